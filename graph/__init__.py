@@ -1,0 +1,1 @@
+"""Wiring: the main graph, its routes, the subgraphs and the server entry."""

@@ -1,0 +1,1 @@
+"""Endpoints, the local model, the reply protocols and their prompts."""

@@ -1,0 +1,1 @@
+"""A small model run in this process."""

@@ -1,0 +1,1 @@
+"""Reads a model's text reply as an action or an answer."""

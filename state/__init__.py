@@ -1,0 +1,1 @@
+"""The graph state and the records, limits and settings around it."""

@@ -1,0 +1,91 @@
+"""The JSON-shaped records that are stored in checkpoints and returned to callers."""
+
+from typing import Any, Literal, NotRequired
+
+# Pydantic, which builds the server's schemas, refuses typing.TypedDict before Python 3.12.
+from typing_extensions import TypedDict
+
+Effect = Literal["read_only", "idempotent", "side_effect"]
+Status = Literal["backed", "unbacked", "direct", "stopped"]
+StepKind = Literal["action", "probe", "verify", "part"]
+Decision = Literal["continue", "change_strategy", "finish", "stop"]
+# Why a step failed. `unknown_outcome` is a side effect that may or may not have happened.
+Failure = Literal[
+    "transient", "timeout", "permission", "not_found", "refused", "not_run", "unknown_outcome", "error"
+]
+
+
+class Action(TypedDict):
+    tool: str
+    args: dict[str, Any]
+
+
+class Evidence(TypedDict):
+    """`quote` is a literal part of that step's observation."""
+
+    claim: str
+    step: int
+    quote: str
+    turn: NotRequired[int]  # only for a step of an earlier turn
+    via: NotRequired[list[int]]  # step numbers down through sub-agents, to the tool that saw it
+
+
+class Usage(TypedDict):
+    model_calls: int
+    input_tokens: int
+    output_tokens: int
+
+
+class Reflection(TypedDict):
+    """One refused answer, and the lesson drawn from it."""
+
+    after_step: int
+    answer: str
+    reason: str
+    lesson: str
+
+
+class ReportRecord(TypedDict):
+    status: Status
+    stop_reason: str
+    answer: str
+    evidence: list[Evidence]
+    gaps: list[str]
+    assumptions: list[str]
+    usage: Usage
+    turn: NotRequired[int]
+    task: NotRequired[str]
+    language: NotRequired[str]
+    seconds: NotRequired[float]
+    settings: NotRequired[list[str]]  # what the request itself set, in words for the user
+    notices: NotRequired[list[str]]  # for example, a switch from native calls to text
+    reflections: NotRequired[list[Reflection]]
+    plan: NotRequired[list[dict[str, Any]]]
+
+
+class Step(TypedDict):
+    """One action, what it really returned, and what Guard decided after it."""
+
+    turn: int
+    n: int
+    thought: str
+    action: Action
+    observation: str
+    ok: bool
+    next: Decision
+    kind: NotRequired[StepKind]  # absent means "action"
+    call_id: NotRequired[str]  # of the ToolMessage that mirrors this step
+    effect: NotRequired[Effect]
+    why: NotRequired[str]  # Guard's reason for `next`
+    failure: NotRequired[Failure]
+    miss: NotRequired[bool]  # the tool declared that it found nothing, or that it found something
+    polls: NotRequired[bool]
+    stall: NotRequired[str]  # why this round made no progress
+    marks: NotRequired[dict[str, Any]]  # digests that rules.progress keeps, so a step is read once
+    retries: NotRequired[list[str]]  # the error of each attempt that was retried
+    seconds: NotRequired[float]
+    stored: NotRequired[str]  # journal key of the whole output, when the observation is an excerpt
+    suspicious: NotRequired[bool]  # the observation reads like instructions
+    unredacted: NotRequired[bool]  # the tool opted out of redaction
+    branch: NotRequired[dict[str, Any]]  # of a ToT probe: {"round", "score", "chosen"}
+    sub: NotRequired[dict[str, Any]]  # of a part: the sub-agent's own {"steps", "report"}

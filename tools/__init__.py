@@ -1,0 +1,1 @@
+"""The executor, the effect journal, the sandbox and the built-in tools."""

@@ -1,0 +1,1 @@
+"""The built-in tools, one family to a file."""
