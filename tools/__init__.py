@@ -1,1 +1,30 @@
-"""The executor, the effect journal, the sandbox and the built-in tools."""
+"""The built-in tools, and what a caller's own tools can use."""
+
+from typing import TYPE_CHECKING
+
+from ..state.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from .base import Miss as Miss
+    from .base import Review as Review
+    from .base import ReviewedTool as ReviewedTool
+    from .base import ToolFailure as ToolFailure
+    from .builtin.toolbox import builtin_tools as builtin_tools
+    from .builtin.web import web_tools as web_tools
+    from .context import current_call as current_call
+    from .mcp import load_mcp_tools as load_mcp_tools
+    from .workspace import Workspace as Workspace
+
+_EXPORTS = {
+    "Miss": ".base",
+    "Review": ".base",
+    "ReviewedTool": ".base",
+    "ToolFailure": ".base",
+    "Workspace": ".workspace",
+    "builtin_tools": ".builtin.toolbox",
+    "current_call": ".context",
+    "load_mcp_tools": ".mcp",
+    "web_tools": ".builtin.web",
+}
+__all__ = list(_EXPORTS)
+__getattr__ = lazy_exports(__name__, _EXPORTS)
