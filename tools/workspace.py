@@ -1,5 +1,9 @@
 """The folder that the built-in tools work in, and what they may do there."""
 
+import errno
+import os
+import re
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -7,7 +11,8 @@ from ..state.errors import SettingsError
 from ..state.settings import default_home
 from .base import ToolFailure
 
-PROTECTED_NAMES = (".git", ".env")
+_PROTECTED = re.compile(r"\.git|git~1|\.env(\..+)?", re.DOTALL)
+_TEMPLATES = (".example", ".sample", ".template", ".dist")
 
 
 @dataclass(frozen=True)
@@ -22,12 +27,20 @@ class Workspace:
     home: Path = field(default_factory=default_home)  # indexes and undo data live here
 
     def __post_init__(self) -> None:
-        root, *extra = (Path(folder).expanduser().resolve() for folder in (self.root, *self.extra_roots))
+        home, root, *extra = (
+            Path(os.path.realpath(Path(folder).expanduser()))
+            for folder in (self.home, self.root, *self.extra_roots)
+        )
         for folder in (root, *extra):
-            if not folder.is_dir():
+            if not os.path.isdir(folder):
                 raise SettingsError(f"The workspace {folder} is not a folder. Name one that exists.")
+            if folder == home:
+                raise SettingsError(
+                    f"The workspace {folder} is also where runs are stored. Set REACT_HOME to another folder."
+                )
         object.__setattr__(self, "root", root)
         object.__setattr__(self, "extra_roots", tuple(extra))
+        object.__setattr__(self, "home", home)
 
     @property
     def roots(self) -> tuple[Path, ...]:
@@ -35,13 +48,63 @@ class Workspace:
 
     def resolve(self, path: str, *, write: bool = False) -> Path:
         """The real path, after `..` and symlinks, or a refusal."""
-        real = (self.root / path).resolve()
-        base = next((root for root in self.roots if real.is_relative_to(root)), None)
+        real = self._follow(path)
+        base = self._base(real)
         if base is None:
             raise ToolFailure(f"Permission denied: {path} is outside the workspace.", "permission")
-        if write and not self.allow_protected and set(real.relative_to(base).parts) & set(PROTECTED_NAMES):
+        if _is_within(real, self.home) and not base.is_relative_to(self.home):
+            raise ToolFailure(f"Permission denied: {path} is in react-loop's own data folder.", "permission")
+        if write and self.read_only:
+            raise ToolFailure(f"Permission denied: {path} is in a read-only workspace.", "permission")
+        if write and not self.allow_protected and self.is_protected(self.root / path):
             raise ToolFailure(f"Permission denied: {path} is protected and stays read-only.", "permission")
         return real
 
+    def is_protected(self, path: Path) -> bool:
+        """Whether `path` is or lies in a `.git` or `.env`, by its name or through a symlink.
+
+        This does not look at `allow_protected`.
+        """
+        named, real = Path(os.path.normpath(self.root / path)), Path(os.path.realpath(self.root / path))
+        for candidate in (named, real):
+            base = self._base(candidate)
+            if base and any(map(_is_protected_name, candidate.relative_to(base).parts)):
+                return True
+        # `.env -> config/dev` makes config/dev the settings file, under whichever name it is written.
+        links = (self.root / name for name in (".git", ".env"))
+        return any(os.path.islink(link) and _is_within(real, Path(os.path.realpath(link))) for link in links)
+
     def display(self, path: Path) -> str:
-        return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else str(path)
+        shown = path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else str(path)
+        return os.fsencode(shown).decode(errors="backslashreplace")
+
+    def _base(self, path: Path) -> Path | None:
+        """The innermost root that holds `path`."""
+        holders = [root for root in self.roots if path.is_relative_to(root)]
+        return max(holders, key=lambda root: len(root.parts), default=None)
+
+    def _follow(self, path: str) -> Path:
+        try:
+            real = os.path.realpath(self.root / path)
+        except ValueError:
+            raise ToolFailure(f"Invalid path: {path!r} has a character that no file name can have.") from None
+        # At a symlink loop, realpath gives up and leaves the links in the rest of the path unresolved.
+        if any(os.path.islink(part) for part in (real, *Path(real).parents)):
+            raise ToolFailure(f"{os.strerror(errno.ELOOP)}: {path}")
+        return Path(real)
+
+
+def _fold(name: str) -> str:
+    """A name as the most lenient file system reads it: macOS and Windows ignore all of these differences."""
+    visible = "".join(char for char in name if unicodedata.category(char) != "Cf")
+    return unicodedata.normalize("NFC", visible).casefold().split(":")[0].rstrip(". ")
+
+
+def _is_protected_name(name: str) -> bool:
+    name = _fold(name)
+    return bool(_PROTECTED.fullmatch(name)) and not name.endswith(_TEMPLATES)
+
+
+def _is_within(path: Path, folder: Path) -> bool:
+    head = path.parts[: len(folder.parts)]
+    return list(map(_fold, head)) == list(map(_fold, folder.parts))
