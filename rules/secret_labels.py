@@ -1,0 +1,194 @@
+"""Finds secrets by the label before them, and tells a literal value from code that only handles one."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from .secret_shapes import Span, is_reference, pattern
+
+# One pattern for each stem: a pattern that starts with a literal is searched many times faster.
+_ASSIGNS = rb"""(?=(?:\\?["'`]\]?|\*\*)?[ \t]{0,40}[:=?]|>|["'], ?["']|["'] value=|\r?\n *value:"""
+_STEMS = (
+    (b"pass", rb"pass(?:word|wd|phrase|code)?\d?" + _ASSIGNS + rb"|(?<!pass) )|pass(?<=requirepass)(?= )"),
+    (b"pw", rb"pwd?" + _ASSIGNS + rb")"),
+    (b"secret", rb"secret(?:_key_base)?" + _ASSIGNS + rb"| )"),
+    (b"token", rb"token" + _ASSIGNS + rb"| (?:is|[\w-]{12}))"),
+    (b"key", rb"key(?:-data)?" + _ASSIGNS + rb"| (?:is|provided|[\w-]{12}))"),
+    (b"auth", rb"auth" + _ASSIGNS + rb")"),
+    (b"credential", rb"credentials?" + _ASSIGNS + rb")"),
+)
+_LABELS = r"""(?x) (?:.*_)? (?:
+    (?P<password> [a-z]*pass(?:word|wd|phrase|code) | (?:require|db|smtp|ssh)pass | pwd
+      | (?<=_)(?<!first_)(?<!second_)(?<!render_)(?<!should_)(?<!all_)(?:pass|pw) )
+  | (?P<api_key> (?:api|app|access|secret|private|auth|signing|encryption|master|account|license|client
+                   |subscription|admin|service|session|shared|hmac|aes|jwt)_?key(?:_data|_base)? )
+  | (?P<secret> [a-z]*secret | credentials? )
+  | (?P<token> (?<!page_)(?<!next_)(?<!continuation_)(?<!pagination_)(?<!cursor_)(?<!sync_)
+               (?:auth|access|api|refresh|bot|id|session)?token | auth ) ) _?\d?"""
+_SEPARATOR = r"""(?x) (?:\\?["'`]\]?|\*\*)? [ \t]{0,40}
+      (?P<sign> :[ ]?(?:str|string|String|&str)[ ]?= | :(?:\*\*)?(?![:=]) | := | => | =(?!=) | ：) [ \t]{0,40}
+    | (?P<tag> > ) | ["'](?P<pair> ,[ ]? | [ ]value= ) | (?P<entry> \r?\n[ ]*value:[ ]* )
+    | [ ](?P<prose> (?:is|was|provided):?[ ] )?"""
+_QUOTED = (
+    r"""[bru]?(?:\\"(?P<escaped>[^"\n]{1,4000}?)\\"|"(?P<double>(?:[^"\\\n]|\\.){1,4000}+)\""""
+    r"""|'(?P<single>[^'\n]{1,4000}+)'|`(?P<tick>[^`\n]{1,200}+)`|[“「](?P<wide>[^”」\n]{1,200}+)[”」])"""
+)
+_BARE = r"""(?:(?!\\[nr"]|</|[&;,][\w -]{1,30}=)[!#-&(-_a-~])"""
+_JUDGED_CHARS = 200
+_CODE = r"""(?x) [*&!(\[{@-]* (?: [A-Za-z_$][\w$]* (?: (?:\??\.|->|::) [A-Za-z_$][\w$]* )*
+      (?: [(\[] (?:[\w$.,=*:(\[\])-]*[)\]][\w.()\[\]]*|[A-Za-z_.,=(\[]*) | <[A-Za-z_,<>]* )
+    | [A-Za-z_$]+ (?: (?:\??\.|->|::) [A-Za-z_$]+\d? )+ | [A-Za-z]+(?:_[A-Za-z]+)+\d? | _\w* | \W* ) [,;:!?)\]}]*"""
+_NOT_VALUES = frozenset(
+    """none null nil undefined true false yes no on off str string bytes int bool boolean any text char varchar
+    optional required value empty unset hidden redacted self this new await lambda not data input field
+    object number unknown example placeholder todo include omit same-origin name user username""".split()  # noqa: SIM905
+)
+_NAMES_A_SECRET = (
+    r"(?i)[a-z_. -]*(?:pass(?:word|wd|phrase)?|pwd|secret|token|key|credentials?)s?(?:[_. -][a-z_. -]*)?:? ?"
+)
+_CHINESE = (
+    r"(?:密[码碼钥鑰]|秘钥|私钥|口令|令牌|授权码)(?:\*\*|[\"'”])?[ \t]{0,8}(?:[是为為][:：]?|[:：=]|(?<= )(?=\S*\d))"
+    r"(?:\*\*)?[ \t]{0,8}[\"'“「`]?(?P<value>[!#-&(-_a-~]{4,}+)"
+)
+_CHINESE_STEMS = ("密", "钥", "令", "授权码")
+# Each entry: a literal that must be present, the pattern, and the kind.
+_PHRASES = (
+    (
+        b"authorization",
+        rb"""authorization\\?["']?\]? ?[:=,] ?\\?["']?(?:(?:basic|bearer|token|bot|apikey) ([\w.~+/=-]{6,})"""
+        rb"""|(?=[\w+/=-]{0,30}\d)([\w+/=-]{16,}))""",
+        "token",
+    ),
+    (b"bearer ", rb"bearer (?=[\w.~+/-]{0,40}\d|[a-z]{20})([\w.~+/=-]{12,})", "token"),
+    (b"cookie", rb"""cookie["']?: ?["']?([\w.-]{1,60}=[^\s"';]{8,}(?:; ?[\w.-]+=[^\s"';]*)*)""", "token"),
+    (b"sig", rb"sig(?:(?<=[?&]sig)|nature(?<=[?&-]signature))=([\w%+/=-]{20,})", "token"),
+    (b"mysql", rb"""mysql\w{0,8} [^\n|;]{0,200}?(?<= )-p["']?([^\s"']{3,})""", "password"),
+    (b"sshpass", rb"""sshpass -p ?["']?([^\s"']{3,})""", "password"),
+    (b"curl ", rb"""curl [^\n|;]{0,200}?(?<= )(?:-u|--user) ["']?[^\s:]{1,80}:([^\s"']{3,})""", "password"),
+    (b"identified by", rb"identified by '([^'\n]{1,200})'", "password"),
+)
+
+
+@lru_cache(maxsize=4096)
+def label_kind(label: str) -> str | None:
+    """The kind of secret that a name such as `dbPassword` or `X-Api-Key` announces."""
+    if not label.isascii():
+        return _chinese_kind(label) if pattern(_CHINESE).search(f"{label}:0000") else None
+    words = pattern(r"(?<=[a-z])(?=[A-Z])|[-. ]").sub("_", label).lower()
+    if found := pattern(_LABELS).fullmatch(words):
+        return found.lastgroup
+    return "key" if words.endswith("_key") and label.isupper() else None
+
+
+def is_literal_secret(value: str, kind: str) -> bool:
+    """Whether a string given for such a label is the secret itself."""
+    if value.lower() in _NOT_VALUES or is_reference(value) or pattern(_NAMES_A_SECRET).fullmatch(value):
+        return False
+    if kind == "password":
+        return len(value.strip()) >= 3 and not pattern(r"[,)+] | \+|.*(?:[:：] ?$|密码|[Pp]assword )").match(
+            value
+        )
+    if " " in value or not value.isascii() or pattern(r"[~.]{0,2}/[a-z.]+/|https?://|[A-Z_]+$").match(value):
+        return False
+    if kind == "key":
+        return len(value) >= 16 and _looks_random(value)
+    return len(value) >= 6 and (_looks_random(value) or len(value) >= (16 if kind == "token" else 8))
+
+
+def labelled_secrets(text: str, folded: bytes) -> Iterator[Span]:
+    """`folded` is the text in lower-case ASCII, one byte to a character."""
+    for literal, stem in _STEMS:
+        done = 0
+        for found in pattern(stem).finditer(folded) if literal in folded else ():
+            if found.start() >= done and (span := _after_label(text, found.start(), found.end())):
+                done = span[1]
+                yield span
+    for literal, phrase, kind in _PHRASES:
+        for found in pattern(phrase).finditer(folded) if literal in folded else ():
+            start, end = found.span(found.lastindex or 0)
+            if not is_reference(text[start:end]) and not pattern(_NAMES_A_SECRET).fullmatch(text, start, end):
+                yield start, end, kind
+    if not text.isascii() and any(stem in text for stem in _CHINESE_STEMS):
+        for labelled in pattern(_CHINESE).finditer(text):
+            value = labelled["value"]
+            if not is_reference(value) and value.lower() not in _NOT_VALUES and not _is_code(value):
+                yield *labelled.span("value"), _chinese_kind(labelled[0])
+
+
+def _chinese_kind(label: str) -> str:
+    return "api_key" if "钥" in label or "鑰" in label else "token" if "令牌" in label else "password"
+
+
+def _looks_random(value: str) -> bool:
+    return pattern(r"\d|[a-z][!@#$%^&*+]|(?:[A-Z][a-z]{0,2}){5}[a-z]").search(value) is not None
+
+
+def _is_code(value: str) -> bool:
+    return pattern(_CODE).fullmatch(value) is not None
+
+
+def _after_label(text: str, stem: int, end: int) -> Span | None:
+    before = text[max(0, stem - 60) : stem]
+    lead = before.rstrip("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-")
+    label = before[len(lead) :] + text[stem:end]
+    if label.lower() == "key":
+        label = "api_key" if lead[-1:] in ("?", "&") else before[-12:] + label
+    kind = label_kind(label) if label.isascii() else label_kind(label.encode("ascii", "ignore").decode())
+    separator = pattern(_SEPARATOR).match(text, end) if kind and label not in ("PWD", "OLDPWD") else None
+    if kind is None or separator is None:
+        return None
+    span = _value(text, separator, lead, label, kind)
+    return span and (*span, "api_key" if kind == "key" else kind)
+
+
+def _value(text: str, separator: re.Match[str], lead: str, label: str, kind: str) -> tuple[int, int] | None:
+    start, form = separator.end(), separator.lastgroup
+    if form == "tag":
+        found = pattern(r"([^<\n]{1,4000}+)</").match(text, start)
+        return found.span(1) if found and is_literal_secret(found[1], kind) else None
+    is_option = form is None and (label.startswith("--") or label == "requirepass")
+    # With no sign between label and value, only a value that looks the part counts.
+    loose = form in (None, "prose", "pair") and not is_option
+    if quoted := pattern(_QUOTED).match(text, start):
+        group = str(quoted.lastgroup)
+        if loose and label != "PASSWORD" and (" " in quoted[group] or not _looks_random(quoted[group])):
+            return None
+        if form == "pair" and not (label.isupper() or "value" in separator[0]):
+            return None
+        return quoted.span(group) if is_literal_secret(quoted[group], kind) else None
+    bare = pattern(f"{_BARE}{{1,{_JUDGED_CHARS}}}+").match(text, start)
+    if bare is None or form == "pair" or is_reference(bare[0].rstrip(",;)")):
+        return None
+    is_variable = separator[0] == "=" and label.isupper() and not bare[0].endswith(",")
+    value = bare[0] if is_variable else bare[0].rstrip(",;.:)]}")
+    if not is_literal_secret(value, kind) or value.startswith("--"):
+        return None
+    if loose:
+        is_secret = len(value) >= 6 and not _is_code(bare[0]) and _is_mixed(value, form)
+    elif is_variable or is_option:
+        is_secret = not pattern(r"[A-Z_]+$|os\.|process\.|[\w.]+[(\[]$").match(value) or value == "ADMIN"
+    else:
+        is_secret = not _is_code(bare[0]) and (
+            _looks_random(value) or _is_setting(text, bare, separator, lead)
+        )
+    if is_secret and len(bare[0]) == _JUDGED_CHARS and (whole := pattern(f"{_BARE}++").match(text, start)):
+        return whole.span()
+    return (start, start + len(value)) if is_secret else None
+
+
+def _is_mixed(value: str, form: str | None) -> bool:
+    if value.isdigit():
+        return form == "prose"
+    return pattern(r"[A-Za-z]{2}[!@#$%^&*_-]?\d|\d[A-Za-z]").search(value) is not None
+
+
+def _is_setting(text: str, word: re.Match[str], separator: re.Match[str], lead: str) -> bool:
+    """A plain word is a value in a line of YAML or INI or in a connection string, and a name in code."""
+    if separator[0] == "=" and lead.endswith((";", "&", "?")):
+        return True
+    if not pattern(r"[ \t]*(?:\r?\n|\Z|\\n)| +#").match(text, word.end()) or word[0][-1] in ",;:.)]}":
+        return False
+    indent = lead.rpartition("\n")[2]
+    if "=" in separator[0]:
+        return not indent or (separator[0] == "=" and not indent.isspace())
+    return not pattern(r"[A-Z][a-z]+(?:[A-Z][a-z]+)+$").match(word[0])
