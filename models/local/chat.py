@@ -1,0 +1,172 @@
+"""The embedded model as a LangChain chat model."""
+
+import re
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from langchain_core.callbacks import AsyncCallbackManagerForLLMRun, CallbackManagerForLLMRun
+from langchain_core.language_models import BaseChatModel, LanguageModelInput
+from langchain_core.language_models.chat_models import agenerate_from_stream, generate_from_stream
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, convert_to_openai_messages
+from langchain_core.messages.tool import tool_call_chunk
+from langchain_core.outputs import ChatGenerationChunk, ChatResult
+from langchain_core.runnables import Runnable
+from langchain_core.tools import BaseTool
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from pydantic import Field
+
+from ...state.errors import SettingsError
+from ...state.settings import Settings
+from ..guided import MAX_REPLY_TOKENS, GuidedProtocol
+from ..types import ReplyProtocol
+from .prompt_cache import PromptCache, prepare_folder
+from .server import Server
+
+DEFAULT_CONTEXT_TOKENS = 8192
+# The server reads a template's markers as control tokens wherever they stand, even in a file's text.
+_TURN_MARKER = re.compile(r"<(?=[|｜][^\s<>]{1,40}[|｜]>|(?:start|end)_of_turn>|/s>)|\[(?=/?INST\])")
+_loading = threading.Lock()
+
+
+class LocalChatModel(BaseChatModel):
+    """Keywords of a call go to llama.cpp: `grammar` (GBNF), `max_tokens`, `temperature` and so on.
+
+    `fixed_messages=N` says that the first N messages hold no user data and may be cached on disk.
+    """
+
+    model_name: str
+    temperature: float = 0
+    max_tokens: int = 256
+    server: Server = Field(exclude=True, repr=False)
+    prompt_cache: PromptCache = Field(exclude=True, repr=False)
+    reply_protocol: ReplyProtocol = Field(default_factory=GuidedProtocol, exclude=True, repr=False)
+
+    @property
+    def _llm_type(self) -> str:
+        return "react-loop-local"
+
+    @property
+    def _identifying_params(self) -> dict[str, Any]:
+        return {"model_name": self.model_name, "temperature": self.temperature, "max_tokens": self.max_tokens}
+
+    def bind_tools(
+        self,
+        tools: Sequence[dict[str, Any] | type | Callable[..., Any] | BaseTool],
+        *,
+        tool_choice: str | None = None,
+        **kwargs: Any,
+    ) -> Runnable[LanguageModelInput, AIMessage]:
+        """Native calls, for a model whose chat template has a place for tools."""
+        choice = tool_choice if tool_choice in ("auto", "none") else "required" if tool_choice else "auto"
+        options = {"max_tokens": MAX_REPLY_TOKENS, **kwargs}
+        return self.bind(
+            tools=[convert_to_openai_tool(tool) for tool in tools], tool_choice=choice, **options
+        )
+
+    def _stream(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: CallbackManagerForLLMRun | None = None,
+        fixed_messages: int = 0,
+        **kwargs: Any,
+    ) -> Iterator[ChatGenerationChunk]:
+        turns = [_defused(turn) for turn in convert_to_openai_messages(messages)]
+        self.prompt_cache.load(turns[:fixed_messages])
+        body = {
+            "messages": turns,
+            "stop": stop or [],
+            "temperature": self.temperature,
+            "max_tokens": self.max_tokens,
+            "chat_template_kwargs": {"enable_thinking": False},
+            "stream_options": {"include_usage": True},
+            **{name: value for name, value in kwargs.items() if value is not None},
+        }
+        for event in self.server.stream("/v1/chat/completions", body):
+            yield ChatGenerationChunk(message=self._chunk(event))
+
+    def _generate(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: CallbackManagerForLLMRun | None = None,
+        **kwargs: Any,
+    ) -> ChatResult:
+        return generate_from_stream(self._stream(messages, stop, **kwargs))
+
+    async def _agenerate(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: AsyncCallbackManagerForLLMRun | None = None,
+        **kwargs: Any,
+    ) -> ChatResult:
+        # Token by token, so that cancelling the task stops the model.
+        return await agenerate_from_stream(self._astream(messages, stop, **kwargs))
+
+    def _chunk(self, event: Mapping[str, Any]) -> AIMessageChunk:
+        choice = (event.get("choices") or [{}])[0]
+        delta = choice.get("delta", {})
+        calls = [
+            tool_call_chunk(
+                name=call["function"].get("name"),
+                args=call["function"].get("arguments"),
+                id=call.get("id"),
+                index=call["index"],
+            )
+            for call in delta.get("tool_calls", [])
+        ]
+        chunk = AIMessageChunk(delta.get("content") or "", tool_call_chunks=calls)
+        if reason := choice.get("finish_reason"):
+            chunk.response_metadata = {"finish_reason": reason, "model_name": self.model_name}
+        if usage := event.get("usage"):
+            chunk.usage_metadata = {
+                "input_tokens": usage["prompt_tokens"],
+                "output_tokens": usage["completion_tokens"],
+                "total_tokens": usage["total_tokens"],
+                "input_token_details": {"cache_read": usage["prompt_tokens_details"]["cached_tokens"]},
+            }
+        return chunk
+
+
+def load_local_model(name: str = "local", settings: Settings | None = None) -> BaseChatModel:
+    """Load "local" (the default model), "local:PATH.gguf" or "local:org/repo[/file.gguf]"."""
+    if not all(map(find_spec, ("xllamacpp", "huggingface_hub", "gguf"))):
+        raise SettingsError(
+            'The local model needs the extra "local". From a clone: pip install ".[local]". '
+            "To use an endpoint instead, set REACT_BASE_URL and REACT_MODEL."
+        )
+    from .weights import cache_folder, find_weights
+
+    settings = settings or Settings()
+    weights = find_weights(name)
+    wanted = settings.context_tokens + MAX_REPLY_TOKENS if settings.context_tokens else DEFAULT_CONTEXT_TOKENS
+    with _loading:
+        server, prompt_cache = _start(weights, wanted, cache_folder() / "prompts")
+    context = min(wanted, server.call("/props")["default_generation_settings"]["n_ctx"])
+    return LocalChatModel(
+        model_name=weights.stem,
+        temperature=settings.temperature or 0,
+        server=server,
+        prompt_cache=prompt_cache,
+        profile={"max_input_tokens": max(context - MAX_REPLY_TOKENS, context // 2)},
+    )
+
+
+@cache
+def _start(weights: Path, context_tokens: int, prompts: Path) -> tuple[Server, PromptCache]:
+    """Agents in one process share a loaded model."""
+    folder = prepare_folder(prompts)
+    server = Server(weights, context_tokens, folder)
+    return server, PromptCache(server, weights, folder)
+
+
+def _defused(turn: dict[str, Any]) -> dict[str, Any]:
+    content = turn.get("content")
+    return (
+        {**turn, "content": _TURN_MARKER.sub("\\g<0>\u200b", content)} if isinstance(content, str) else turn
+    )
