@@ -1,0 +1,204 @@
+"""Calls a chat model until it gives a reply: learns from refusals, retries, and falls back."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
+from langchain_core.runnables import RunnableConfig
+
+from ..state.errors import ModelError, SettingsError
+from ..state.flow import CallTimeout, Flow, sleep
+from .endpoint.advice import cause, explain, without_secrets
+from .endpoint.attempt import Attempt, StreamingAttempt
+from .endpoint.backend import Backend
+from .endpoint.errors import ContextOverflow, ToolsRefused
+from .endpoint.faults import Fault, read_fault
+from .endpoint.quirks import ROLE_ORDER, Drop, Habit, Lesson, lessons, notice
+from .endpoint.replies import stopped_while_thinking, truncation_notice, without_stop_fragment
+from .endpoint.retries import Retries
+from .endpoint.turns import arrange
+from .types import Prompt
+
+__all__ = ["ContextOverflow", "ModelClient", "ToolsRefused"]
+
+REST_S = 30.0
+BROKEN_STREAMS = 2
+_log = logging.getLogger(__name__)
+
+
+class ModelUnusable(ModelError):
+    """A ModelError that keeps the first model's fault, for `doctor`."""
+
+    fault: Fault
+
+
+class ModelClient:
+    """A model and its fallbacks. One client may serve many threads and tasks at once."""
+
+    def __init__(self, model: BaseChatModel, fallbacks: Sequence[BaseChatModel] = ()) -> None:
+        self._backends = [Backend(chat) for chat in (model, *fallbacks)]
+        self.name = self._backends[0].name
+
+    @property
+    def context_tokens(self) -> int | None:
+        """Of the model that the next call goes to."""
+        return self._in_order()[0].context_tokens
+
+    @property
+    def refuses_tools(self) -> bool:
+        """Of the model that the next call goes to."""
+        return self._in_order()[0].refuses_tools
+
+    def call(
+        self,
+        prompt: Prompt,
+        config: RunnableConfig,
+        *,
+        timeout_s: float,
+        deadline: float | None = None,
+        on_token: Callable[[str], None] | None = None,
+        on_restart: Callable[[str], None] | None = None,
+    ) -> Flow[AIMessage]:
+        """Get one reply. `timeout_s` bounds each attempt, and `deadline` (monotonic) all of them.
+
+        Raises ToolsRefused or ContextOverflow when the prompt must change, CallTimeout when time ran
+        out, and ModelError when no model is usable.
+        """
+        ends_at = math.inf if deadline is None else deadline
+        call = _Call(prompt, config, timeout_s, ends_at, on_token, on_restart)
+        backends = self._in_order()
+        failures: list[tuple[Backend, Fault]] = []
+        for backend in backends:
+            outcome = yield from call.ask(backend, has_fallback=backend is not backends[-1])
+            if isinstance(outcome, AIMessage):
+                backend.resting_until = 0.0
+                return outcome
+            failures.append((backend, outcome))
+            rest_s = max(REST_S, timeout_s if outcome.kind == "timeout" else outcome.retry_after_s or 0)
+            backend.resting_until = time.monotonic() + rest_s
+            call.notices.append(f"{backend.name} {cause(outcome, backend.secrets)} Another model took over.")
+        raise _failure(failures)
+
+    def _in_order(self) -> list[Backend]:
+        """A model that has just failed goes last for a while, so that no step waits for it again."""
+        now = time.monotonic()
+        return sorted(self._backends, key=lambda backend: backend.resting_until > now)
+
+
+def _failure(failures: Sequence[tuple[Backend, Fault]]) -> Exception:
+    for backend, fault in failures:
+        if fault.kind == "timeout":
+            return CallTimeout(f"{backend.name} gave {fault.text}")
+    error = ModelUnusable("\n".join(explain(fault, b.name, b.url, b.secrets) for b, fault in failures))
+    error.fault = failures[0][1]
+    return error
+
+
+@dataclass
+class _Call:
+    prompt: Prompt
+    config: RunnableConfig
+    timeout_s: float
+    deadline: float
+    on_token: Callable[[str], None] | None
+    on_restart: Callable[[str], None] | None
+    notices: list[str] = field(default_factory=list)
+
+    def ask(self, backend: Backend, has_fallback: bool) -> Flow[AIMessage | Fault]:
+        """Try one model until it replies or is given up. Each lesson applies once, so this ends."""
+        if self.prompt.tools and backend.refuses_tools:
+            raise ToolsRefused(f"{backend.name} takes no native tool calls.")
+        retries = Retries(self.timeout_s, has_fallback, backend.own_retries)
+        while True:
+            attempt = self._prepare(backend, retries)
+            try:
+                message = yield from backend.send(self.prompt, self.config, attempt)
+            except SettingsError:
+                raise
+            except Exception as error:
+                fault = read_fault(error)
+            else:
+                if not (attempt.transcript and attempt.sent.get("stop") and stopped_while_thinking(message)):
+                    if retries.kinds["unfinished"] >= BROKEN_STREAMS:
+                        backend.learn(Habit.NEVER_STREAM)
+                    return self._deliver(message, attempt)
+                self._withdraw(attempt)
+                backend.learn(Drop("stop"))
+                continue
+            self._withdraw(attempt)
+            _log.info("%s %s", backend.name, cause(fault, backend.secrets))
+            if fault.kind == "bad_generation":
+                metadata = {"finish_reason": "tool_use_failed", "notices": self.notices}
+                return AIMessage(fault.generation, response_metadata=metadata)
+            if self._learn(backend, fault, attempt):
+                continue
+            self._raise_if_prompt_must_change(backend, fault)
+            self._time_left()
+            wait_s = retries.wait_after(fault, was_streaming=attempt.message_id is not None)
+            if wait_s is None or (has_fallback and wait_s >= self._time_left()):
+                return fault
+            if wait_s >= self._time_left():
+                raise CallTimeout(f"no time is left to retry: {backend.name} {cause(fault, backend.secrets)}")
+            yield from sleep(wait_s)
+
+    def _time_left(self) -> float:
+        if (left := self.deadline - time.monotonic()) <= 0:
+            raise CallTimeout("the run's time ran out")
+        return left
+
+    def _prepare(self, backend: Backend, retries: Retries) -> Attempt:
+        quirks = backend.quirks
+        if retries.broken_streams >= BROKEN_STREAMS:
+            quirks |= {Habit.NEVER_STREAM}
+        timeout_s = min(self.timeout_s, self._time_left())
+        attempt_type = StreamingAttempt if self.on_token else Attempt
+        messages = arrange(self.prompt.messages, quirks)
+        return attempt_type(messages, quirks, timeout_s, retries.kinds["stalled"], self.on_token)
+
+    def _learn(self, backend: Backend, fault: Fault, attempt: Attempt) -> bool:
+        """Judged by what this attempt knew: a concurrent call may have learnt the same lesson since."""
+        for lesson in lessons(fault, attempt.sent):
+            if lesson not in attempt.quirks and self._applies(lesson, attempt):
+                backend.learn(lesson)
+                self.notices += filter(None, [notice(lesson, backend.name)])
+                return True
+        return False
+
+    def _applies(self, lesson: Lesson, attempt: Attempt) -> bool:
+        if lesson in (Habit.NO_USER_AFTER_TOOL, Habit.NO_SYSTEM_ROLE):
+            return arrange(self.prompt.messages, attempt.quirks | {lesson}) != attempt.messages
+        return True
+
+    def _raise_if_prompt_must_change(self, backend: Backend, fault: Fault) -> None:
+        if fault.kind == "overflow":
+            if fault.limit:
+                backend.lower_context(fault.limit)
+            raise ContextOverflow(fault.limit)
+        # A template that no order of turns satisfies has no place for tool results.
+        no_tool_role = ROLE_ORDER.search(fault.text) and any(m.type == "tool" for m in self.prompt.messages)
+        if no_tool_role or (fault.kind == "tools" and self.prompt.tools):
+            backend.refuses_tools = True
+            said = without_secrets(fault.text, backend.secrets)
+            raise ToolsRefused(f"{backend.name} takes no native tool calls: {said}")
+
+    def _withdraw(self, attempt: Attempt) -> None:
+        if attempt.message_id and self.on_restart:
+            self.on_restart(attempt.message_id)
+
+    def _deliver(self, message: AIMessage, attempt: Attempt) -> AIMessage:
+        if attempt.sent.get("stop") and isinstance(message.content, str):
+            message.content = without_stop_fragment(message.content, self.prompt.stop)
+        if truncated := truncation_notice(message, attempt.sent):
+            self.notices.append(truncated)
+        if self.notices:
+            message.response_metadata["notices"] = [
+                *message.response_metadata.get("notices", ()),
+                *self.notices,
+            ]
+        if self.on_token and not attempt.spoke and message.text:
+            self.on_token(str(message.text))
+        return message

@@ -1,0 +1,46 @@
+"""Arranges a prompt's turns in an order that strict chat templates accept."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+
+from .quirks import Habit, Quirks
+
+
+def arrange(messages: Sequence[BaseMessage], quirks: Quirks) -> list[BaseMessage]:
+    fold_system, fold_notes = Habit.NO_SYSTEM_ROLE in quirks, Habit.NO_USER_AFTER_TOOL in quirks
+    turns: list[BaseMessage] = []
+    for message in messages:
+        if fold_system and isinstance(message, SystemMessage):
+            message = HumanMessage(message.content)
+        last = turns[-1] if turns else None
+        if fold_notes and isinstance(last, ToolMessage) and isinstance(message, HumanMessage):
+            turns[-1] = _joined(last, last.content, _joined_content("[From the user]", message.content))
+        elif last is not None and last.type == message.type and _can_absorb(last):
+            turns[-1] = _joined(message, last.content, message.content)
+        else:
+            turns.append(message)
+    return turns
+
+
+def _can_absorb(message: BaseMessage) -> bool:
+    if isinstance(message, AIMessage):
+        return not message.tool_calls and not message.invalid_tool_calls
+    return isinstance(message, HumanMessage | SystemMessage)
+
+
+def _joined(message: BaseMessage, first: Any, second: Any) -> BaseMessage:
+    return message.model_copy(update={"content": _joined_content(first, second)})
+
+
+def _joined_content(first: Any, second: Any) -> Any:
+    if not first or not second:
+        return first or second
+    if isinstance(first, str) and isinstance(second, str):
+        return f"{first}\n\n{second}"
+    return [*_blocks(first), *_blocks(second)]
+
+
+def _blocks(content: Any) -> Any:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
