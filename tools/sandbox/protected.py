@@ -1,0 +1,61 @@
+"""Keeps `.git` and `.env` as they were. Mounts guard those that exist; new ones are renamed afterwards."""
+
+import itertools
+import os
+from pathlib import Path
+
+from ..workspace import PROTECTED_NAMES, Workspace
+
+# The folder's inode, the name, and the target if it is a link. It survives the renaming of a parent.
+Identity = tuple[int, str, str | None]
+
+
+def find_protected(workspace: Workspace) -> dict[Identity, Path]:
+    found: dict[Identity, Path] = {}
+    home = str(workspace.home.resolve())
+    pending = [str(root) for root in workspace.roots]
+    while pending:
+        folder = pending.pop()
+        try:
+            with os.scandir(folder) as listing:
+                entries = list(listing)
+        except OSError:  # a folder that cannot be listed may still be entered
+            names = [name for name in PROTECTED_NAMES if os.path.lexists(os.path.join(folder, name))]
+        else:
+            names = [entry.name for entry in entries if entry.name.lower() in PROTECTED_NAMES]
+            pending += [
+                entry.path
+                for entry in entries
+                if entry.is_dir(follow_symlinks=False) and entry.name not in names and entry.path != home
+            ]
+        for path in (Path(folder, name) for name in names):
+            target = os.readlink(path) if path.is_symlink() else None
+            found[path.parent.stat().st_ino, path.name, target] = path
+    return found
+
+
+def set_aside_new(workspace: Workspace, before: dict[Identity, Path]) -> list[str]:
+    """Rename what a command created under a protected name, and say so. Git would obey a planted `.git`."""
+    notes = []
+    after = find_protected(workspace)
+    for identity, path in after.items():
+        if identity not in before:
+            names = (f"{path.name}.blocked{n or ''}" for n in itertools.count())
+            aside = path.with_name(next(name for name in names if not os.path.lexists(path.with_name(name))))
+            if not os.access(path.parent, os.W_OK):
+                path.parent.chmod(path.parent.stat().st_mode | 0o200)
+            path.rename(aside)
+            notes.append(
+                f"Permission denied: {workspace.display(path)} is a protected name, "
+                f"so what the command made there is now {workspace.display(aside)}."
+            )
+    for identity, path in before.items():
+        # A link cannot be mounted over, so it can be removed.
+        target = identity[2]
+        if target and identity not in after and path.parent.resolve() == path.parent and path.parent.is_dir():
+            if not os.path.lexists(path):
+                path.symlink_to(target)
+            notes.append(
+                f"Permission denied: the link {workspace.display(path)} is protected and was put back."
+            )
+    return notes
