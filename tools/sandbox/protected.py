@@ -4,7 +4,7 @@ import itertools
 import os
 from pathlib import Path
 
-from ..workspace import PROTECTED_NAMES, Workspace
+from ..workspace import Workspace, _is_protected_name
 
 # The folder's inode, the name, and the target if it is a link. It survives the renaming of a parent.
 Identity = tuple[int, str, str | None]
@@ -12,7 +12,7 @@ Identity = tuple[int, str, str | None]
 
 def find_protected(workspace: Workspace) -> dict[Identity, Path]:
     found: dict[Identity, Path] = {}
-    home = str(workspace.home.resolve())
+    home = str(workspace.home)
     pending = [str(root) for root in workspace.roots]
     while pending:
         folder = pending.pop()
@@ -20,9 +20,11 @@ def find_protected(workspace: Workspace) -> dict[Identity, Path]:
             with os.scandir(folder) as listing:
                 entries = list(listing)
         except OSError:  # a folder that cannot be listed may still be entered
-            names = [name for name in PROTECTED_NAMES if os.path.lexists(os.path.join(folder, name))]
+            names = [name for name in (".git", ".env") if os.path.lexists(os.path.join(folder, name))]
         else:
-            names = [entry.name for entry in entries if entry.name.lower() in PROTECTED_NAMES]
+            names = [
+                entry.name for entry in entries if entry.name[0] == "." and _is_protected_name(entry.name)
+            ]
             pending += [
                 entry.path
                 for entry in entries

@@ -8,6 +8,8 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
+from ..workspace import _is_protected_name
+
 MAX_FILE_BYTES = 50_000_000
 MAX_TOTAL_BYTES = 250_000_000
 MAX_REBUILDABLE_BYTES = 20_000_000
@@ -66,7 +68,7 @@ def scan(roots: Iterable[str], home: str, known: Snapshot, keep: Keep, *, copy_e
         if old and old.content and old.changed_ns and old._replace(content=None) == entry:
             snapshot[path] = old
             room[path in rebuildable] -= size
-        elif size <= MAX_FILE_BYTES and (copy_env or not path.endswith(os.sep + ".env")):
+        elif size <= MAX_FILE_BYTES and (copy_env or not _is_env_file(path)):
             fresh.append((size, path))
     for size, path in sorted(fresh):
         if size <= room[path in rebuildable]:
@@ -150,3 +152,8 @@ def _copied(path: str, entry: Entry, keep: Keep) -> Entry:
     except OSError:
         return entry
     return entry._replace(content=keep(data)) if len(data) <= MAX_FILE_BYTES else entry
+
+
+def _is_env_file(path: str) -> bool:
+    """A sandboxed command cannot change these, so their secrets need no second home."""
+    return os.sep + ".env" in path and _is_protected_name(os.path.basename(path))
