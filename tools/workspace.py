@@ -85,13 +85,13 @@ class Workspace:
 
     def _follow(self, path: str) -> Path:
         try:
-            real = os.path.realpath(self.root / path)
+            real = Path(os.path.realpath(self.root / path))
         except ValueError:
             raise ToolFailure(f"Invalid path: {path!r} has a character that no file name can have.") from None
         # At a symlink loop, realpath gives up and leaves the links in the rest of the path unresolved.
-        if any(os.path.islink(part) for part in (real, *Path(real).parents)):
+        if any(os.path.islink(part) for part in (real, *real.parents)):
             raise ToolFailure(f"{os.strerror(errno.ELOOP)}: {path}")
-        return Path(real)
+        return real
 
 
 def _fold(name: str) -> str:

@@ -1,0 +1,194 @@
+"""Finding the table in a CSV file or a sheet: its delimiter, its header, and the rows that are data."""
+
+import csv
+import io
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import groupby, islice
+from typing import Any
+
+from ..base import ToolFailure
+from .sql_values import date_readings, number_readings
+
+Row = tuple[int, list[str]]  # with its line number
+_DELIMITERS = "\t;|,"  # in a tie the comma loses, because it is also found inside values
+_SAMPLE_ROWS = 100
+_TITLE_ROWS = 20
+_TOTAL = re.compile(
+    r"((grand |sub-?)?totals?|sum|summe|gesamt(summe)?|totale|totaal|[合总總小][计計]) ?[:：]?", re.IGNORECASE
+)
+
+
+@dataclass
+class Grid:
+    names: list[str]
+    rows: list[Row]  # each as wide as `names`
+    notes: list[str] = field(default_factory=list)  # what was left out or assumed
+
+
+def split_rows(text: str, name: str, delimiter: str = "") -> tuple[list[Row], str]:
+    """The rows that are not blank, and the delimiter."""
+    text, skipped = text.rstrip("\x1a\0"), 0
+    if declared := re.match(r'"?sep=(.)"?\n', text, re.IGNORECASE):
+        text, skipped, delimiter = text[declared.end() :], 1, delimiter or declared[1]
+    delimiter = delimiter or _find_delimiter(text[:100_000])
+    try:
+        return _parse(text, name, skipped, delimiter=delimiter, strict=True), delimiter
+    except ToolFailure:
+        if '\\"' in text:
+            return _parse(text, name, skipped, delimiter=delimiter, strict=True, escapechar="\\"), delimiter
+        # A stray quote is harmless as long as it does not swallow the lines after it.
+        if any(line.count('"') % 2 for line in text.split("\n")):
+            raise
+        return _parse(text, name, skipped, delimiter=delimiter), delimiter
+
+
+def _parse(text: str, name: str, skipped: int, **dialect: Any) -> list[Row]:
+    reader = csv.reader(io.StringIO(text), skipinitialspace=True, **dialect)
+    rows, line = [], skipped + 1
+    try:
+        for cells in reader:
+            if any(stripped := list(map(str.strip, cells))):
+                rows.append((line, stripped))
+            line = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise ToolFailure(
+            f"{name} line {line} is not valid CSV ({error}). Look for an unclosed quote."
+        ) from None
+    return rows
+
+
+def _find_delimiter(sample: str) -> str:
+    """The one that gives the longest run of rows of one width. "\\0" stands for a single column."""
+
+    def rows(delimiter: str) -> list[list[str]]:
+        reader = csv.reader(io.StringIO(sample), delimiter=delimiter, skipinitialspace=True)
+        return list(islice((row for row in reader if "".join(row).strip()), _SAMPLE_ROWS))
+
+    def score(delimiter: str) -> tuple[int, int]:
+        widths = [len(row) for row in rows(delimiter)]
+        runs = [len(list(run)) for width, run in groupby(widths) if width > 1]
+        return max(runs, default=0) + Counter(width for width in widths if width > 1).total() // 2, widths[
+            0:1
+        ] != [1]
+
+    lines = [line.strip() for line in sample.split("\n")[:_SAMPLE_ROWS] if line.strip()]
+    if len(lines) > 1 and not set(lines[0]) & set(_DELIMITERS) and all(map(number_readings, lines[1:])):
+        return "\0"
+    best = max(_DELIMITERS, key=score)
+    return best if score(best)[0] else ","
+
+
+def find_grid(rows: list[Row], name: str, *, skip: int | None = None, header: bool | None = None) -> Grid:
+    """`skip` lines above the header and whether there is a `header` are worked out unless they are given."""
+    rows = [row for row in rows if row[0] > skip] if skip else rows
+    if not rows:
+        raise ToolFailure(f"{name} is empty: it has no header and no rows.")
+    start = 0 if skip is not None else _header_index(rows[:_SAMPLE_ROWS])
+    (line, names), body, notes = rows[start], rows[start + 1 :], []
+    if any(_filled(cells) > 1 for _, cells in rows[:start]):
+        notes.append(f"{name}: the header was taken to be line {line}; skip=N sets the lines above it.")
+    if header is False or (header is None and _is_data(names, body)):
+        body = rows[start:]
+        names = [""] * max(len(cells) for _, cells in body)
+        if header is None:
+            notes.append(f"{name} seems to have no header, so its columns are column0, column1, ...")
+    body = [row for row in body if row[1] != names]  # exports that were pasted together repeat it
+    while len(body) > 1 and _is_footer(body, names):
+        notes.append(f"{name} line {body.pop()[0]} was left out: it is a total or a footnote.")
+    notes += _subtotal_notes(body, name)
+    return _squared(Grid(names, body, notes), name)
+
+
+def _filled(cells: list[str]) -> int:
+    return len(cells) - cells.count("")
+
+
+def _is_value(cell: str) -> bool:
+    return bool(cell and (number_readings(cell) or date_readings(cell)))
+
+
+def _header_index(rows: list[Row]) -> int:
+    counts = Counter(_filled(cells) for _, cells in rows)
+    usual = max(counts, key=lambda count: (counts[count] * min(count, 3), count))
+    top = range(min(len(rows), _TITLE_ROWS))
+    return next((index for index in top if not _is_title(rows[index : index + _TITLE_ROWS], usual)), 0)
+
+
+def _is_title(rows: list[Row], usual: int) -> bool:
+    """Whether the first of `rows` stands above the header, in a table whose rows fill `usual` cells."""
+    cells, filled = rows[0][1], _filled(rows[0][1])
+    if filled == 1 and usual > 1:
+        unnamed_index = usual == 2 and len(rows) > 1 and not cells[0] and bool(rows[1][1][0])
+        return not unnamed_index or not any(map(_is_value, rows[1][1]))
+    labelled = any(map(_is_value, cells)) or any(cell.endswith((":", "：")) for cell in cells)
+    for above, (line, other), below in zip(rows, rows[1:], rows[2:], strict=False):
+        if _filled(other) >= usual and not any(map(_is_value, other)):
+            after_gap, over_values = line > above[0] + 1, any(map(_is_value, below[1]))
+            if filled < _filled(other):
+                return over_values or after_gap or len(cells) < len(other) == len(below[1])
+            return after_gap and over_values and (labelled or usual == 1)
+        if _filled(other) >= usual > 2:
+            break
+    return False
+
+
+def _is_data(first: list[str], body: list[Row]) -> bool:
+    """A first row with a value atop each column of values is no header, unless they count periods."""
+    below = body[0][1] if body else []
+    tops = [top for top, cell in zip(first, below, strict=False) if top and _is_value(cell)]
+    if not tops or not all(map(_is_value, tops)):
+        return False
+    years = all(re.fullmatch(r"(19|20)\d\d", top) for top in tops)
+    dates = all(map(date_readings, tops)) and not any(map(date_readings, below))
+    return not (years or dates)
+
+
+def _is_total(cells: list[str]) -> bool:
+    label, *rest = filter(None, cells)
+    return bool(_TOTAL.fullmatch(label) and rest and all(map(number_readings, rest)))
+
+
+def _is_footer(body: list[Row], names: list[str]) -> bool:
+    (above, _), (line, cells) = body[-2:]
+    if _is_total(cells):
+        return not any(_is_total(other) for _, other in body[:-1]) or line > above + 1
+    if _filled(cells) > 1 or _filled(names) < 2 or not cells[0] or _is_value(cells[0]):
+        return False
+    return line > above + 1 or (len(cells) == 1 and (" " in cells[0] or not cells[0][0].isalnum()))
+
+
+def _subtotal_notes(body: list[Row], name: str) -> list[str]:
+    lines = (line for line, cells in body if _TOTAL.fullmatch(cells[0]) and _is_total(cells))
+    return [
+        f"{name} line {line} looks like a total and was kept: filter it out of sums."
+        for line in islice(lines, 1)
+    ]
+
+
+def _squared(grid: Grid, name: str) -> Grid:
+    """Pad short rows, refuse long ones, drop blank columns and give every other a name of its own."""
+    width = len(grid.names)
+    for line, cells in grid.rows:
+        if len(cells) != width:
+            if any(cells[width:]):
+                raise ToolFailure(
+                    f"{name} line {line} has {len(cells)} values, but the header has {width}. "
+                    "Quote any value that contains the delimiter, or name the extra column."
+                )
+            cells[:] = (cells + [""] * width)[:width]
+    kept = [
+        index for index in range(width) if grid.names[index] or any(cells[index] for _, cells in grid.rows)
+    ]
+    names: dict[str, str] = {}
+    for index in kept:
+        base = unique = " ".join(grid.names[index].replace("\ufeff", "").split()) or f"column{index}"
+        repeats = 0
+        while unique.casefold() in names:
+            unique = f"{base}_{(repeats := repeats + 1)}"
+        names[unique.casefold()] = unique
+    rows = (
+        grid.rows if len(kept) == width else [(line, [cells[i] for i in kept]) for line, cells in grid.rows]
+    )
+    return Grid(list(names.values()), rows, grid.notes)

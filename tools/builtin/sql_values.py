@@ -1,0 +1,84 @@
+"""What a cell may mean as a number or a date, under each convention that can read it."""
+
+import re
+import unicodedata
+from contextlib import suppress
+from datetime import date, datetime, time
+
+Readings = dict[str, str]  # from a convention to the value as SQL writes it
+
+PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]+)?")
+# Digits that name something: postcodes, phone numbers and long IDs.
+CODE = re.compile(r"0\d+|\+\d{9,}|\d{19,}")
+UNIT = re.compile(r"(?:US|HK|[RAC])?\$|[€£¥₹₩元%]|(?<![A-Z])(?:USD|EUR|GBP|CHF|CNY|RMB|JPY|INR)(?![A-Z\d])")
+_NUMBER_STYLES = {
+    mark: re.compile(
+        rf"(\d*|[1-9]\d{{0,2}}(?:[ '’{group}]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}(?!,))"
+        rf"(?:[{mark}](\d+))?([eE][-+]?\d{{1,3}})?",
+        re.ASCII,
+    )
+    for mark, group in ((".", ","), (",", "."))
+}
+_TIME = r"(?:[ T,]+(\d\d?):(\d\d)(?::(\d\d)(\.\d+)?)? ?([ap]m)?)?"
+_DAY = re.compile(
+    rf"(\d{{1,4}}|[a-z]{{3,9}})([-/. 年]+)(\d\d?|[a-z]{{3,9}})(?:st|nd|rd|th)?[-/., 月]+"
+    rf"(\d{{1,4}})日?{_TIME}",
+    re.I,
+)
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d.*)?")
+_MONTHS = "january february march april may june july august september october november december"
+
+
+def number_readings(cell: str) -> Readings:
+    """Keyed by the decimal mark. `1,234` has two readings, and `1.234,5` one."""
+    text = UNIT.sub("", unicodedata.normalize("NFKC", cell)).replace("−", "-").replace("–", "-").strip()
+    negative = text.startswith("-") or text.endswith("-") or (text.startswith("(") and text.endswith(")"))
+    if negative or text.startswith("+"):
+        text = (text[1:-1] if text[0] == "(" else text[1:] if text[0] in "+-" else text[:-1]).strip()
+    readings = {}
+    for mark, style in _NUMBER_STYLES.items():
+        if (found := style.fullmatch(text)) and (found[1] or found[2]):
+            whole = re.sub(r"\D", "", found[1]) or "0"
+            readings[mark] = "-" * negative + whole + (f".{found[2]}" if found[2] else "") + (found[3] or "")
+    return readings
+
+
+def date_readings(cell: str) -> Readings:
+    """Keyed by what comes first, "day" or "month"."""
+    if _ISO.fullmatch(cell):
+        with suppress(ValueError):
+            moment = date.fromisoformat(cell) if len(cell) == 10 else datetime.fromisoformat(cell)
+            return dict.fromkeys(("day", "month"), str(moment))
+    if not (found := _DAY.fullmatch(unicodedata.normalize("NFKC", cell))):
+        return {}
+    first, separator, second, third, *clock = found.groups()
+    if len(first) == 4 and first.isdigit():
+        orders = dict.fromkeys(("day", "month"), (first, second, third))
+    elif first.isalpha() or second.isalpha():
+        orders = dict.fromkeys(
+            ("day", "month"), (third, first, second) if first.isalpha() else (third, second, first)
+        )
+    elif separator == " " or (separator != "/" and len(third) == 2 and len(first + second) < 4):
+        return {}  # more likely a version or a code
+    else:
+        orders = {"day": (third, second, first)} | (
+            {} if "." in separator else {"month": (third, first, second)}
+        )
+    readings = {}
+    for order, (year, month, day) in orders.items():
+        with suppress(ValueError):
+            readings[order] = _moment(year, month, day, clock)
+    return readings
+
+
+def _moment(year: str, month: str, day: str, clock: list[str | None]) -> str:
+    if len(year) not in (2, 4):
+        raise ValueError(year)
+    century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
+    named = (str(number) for number, name in enumerate(_MONTHS.split(), 1) if name.startswith(month.lower()))
+    when = date(century + int(year), int(next(named, month)), int(day))
+    hour, minute, second, fraction, half = clock
+    if hour is None:
+        return str(when)
+    hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
+    return f"{when} {time(hours, int(minute or 0), int(second or 0))}{fraction or ''}"
