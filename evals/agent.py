@@ -1,0 +1,54 @@
+"""react-loop as a solver."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import BaseTool
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
+
+from ..rules.excerpt import excerpt
+from ..tools.builtin.toolbox import builtin_tools
+from .results import Outcome
+from .runner import Solver
+from .scratch import as_workspace
+from .suite import Task
+
+SHORT_ANSWERS = "Give the shortest possible answer: a name, a number, a few words, or yes or no."
+_NOBODY_TO_ASK = {"type": "reject", "message": "Nobody can approve this during an evaluation."}
+_TRACED_CHARS = 2000
+
+
+def instructions_for(tasks: Sequence[Task]) -> str:
+    """Exact match fails a whole sentence, so a suite that is scored by it asks for short answers."""
+    return SHORT_ANSWERS if all(task.answer for task in tasks) else ""
+
+
+def scratch_tools(workspace: Path, only: Sequence[str] | None = None) -> list[BaseTool]:
+    return builtin_tools(as_workspace(workspace), only=only)
+
+
+def agent_solver(model: BaseChatModel, tools: Sequence[str] | None = None, **options: Any) -> Solver:
+    """`tools` names built-in tools; `options` go to `create_agent`."""
+    from ..graph.agent import create_agent
+
+    def solve(task: str, workspace: Path) -> Outcome:
+        agent = create_agent(model, scratch_tools(workspace, tools), checkpointer=InMemorySaver(), **options)
+        config: RunnableConfig = {"configurable": {"thread_id": "eval"}}
+        state = agent.invoke({"messages": task}, config)
+        while pauses := state.get("__interrupt__"):
+            decisions = [_NOBODY_TO_ASK] * len(pauses[0].value["action_requests"])
+            state = agent.invoke(Command(resume={"decisions": decisions}), config)
+        report = state["report"]
+        trace = [
+            {name: step[name] for name in ("thought", "action", "ok")}
+            | {"observation": excerpt(step["observation"], _TRACED_CHARS)}
+            for step in state["steps"]
+        ]
+        trace.append({name: report.get(name) for name in ("stop_reason", "gaps", "reflections")})
+        return Outcome(answer=report["answer"], status=report["status"], trace=trace, **report["usage"])
+
+    return solve
