@@ -39,7 +39,7 @@ def chart(runs):
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" role="img" '
         f'font-family="sans-serif" font-size="13"><title>{title}</title>',
-        f'<rect width="100%" height="100%" fill="white"/>',
+        '<rect width="100%" height="100%" fill="white"/>',
         f'<text x="10" y="22" font-weight="bold">{title}</text>',
     ]
     for row, (label, (key, results)) in enumerate(zip(_labels(runs), runs, strict=True)):
@@ -80,6 +80,6 @@ def _row(label, figures):
         "Backed but wrong": figures["backed"] and f"{figures['backed_wrong']}/{figures['backed']}",
         "Crashed": figures["errors"] and str(figures["errors"]),
         "Calls a task": f"{figures['model_calls'] / tasks:.1f}",
-        "Tokens a task, in / out": f"{figures['input_tokens'] // tasks} / {figures['output_tokens'] // tasks}",
+        "Tokens in / out": f"{figures['input_tokens'] // tasks} / {figures['output_tokens'] // tasks}",
         "Seconds a task": f"{figures['seconds'] / tasks:.0f}",
     }
