@@ -55,7 +55,7 @@ def _sampling(settings: Settings) -> dict[str, Any]:
 def _on_endpoint(name: str, settings: Settings) -> BaseChatModel:
     if not settings.base_url and not settings.api_key:
         raise SettingsError(
-            f"The model {name!r} has no endpoint. Set REACT_BASE_URL (for Ollama, http://localhost:11434/v1), "
+            f"The model {name!r} has no endpoint. Set REACT_BASE_URL to one, ending in /v1, "
             "and REACT_API_KEY if it needs a key. For OpenAI, the key is enough."
         )
     key = settings.api_key or NO_KEY

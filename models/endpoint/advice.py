@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
+from ...rules.redaction import redact
 from .faults import Fault, Kind
 
 _QUOTED_CHARS = 400
@@ -21,6 +22,7 @@ _ADVICE: dict[Kind, tuple[str, str]] = {
     "server": ("keeps failing", _TRY_LATER),
     "connection": ("cannot be reached", "Check that the server is running and that REACT_BASE_URL is right."),
     "empty": ("sent a reply without choices", f"{_CHECK_URL} It must serve OpenAI's chat completions."),
+    "timeout": ("timed out", _TRY_LATER),
     "stalled": ("keeps stalling", _TRY_LATER),
     "unfinished": ("keeps breaking off its reply", _TRY_LATER),
 }
@@ -46,7 +48,7 @@ def cure(fault: Fault, url: str | None) -> str:
         advice = f"It asks for a wait of {fault.retry_after_s:.0f} s. {advice}"
     if "CERTIFICATE_VERIFY_FAILED" in fault.text:
         advice = "Point SSL_CERT_FILE at the certificate of the authority that signed the server's."
-    if url and fault.kind in ("connection", "server") and (proxy := proxy_for(url)):
+    if url and fault.kind in ("connection", "server", "forbidden") and (proxy := proxy_for(url)):
         advice += (
             f" Requests go through the proxy in {proxy}; if it is in the way, unset it or add "
             f"{urlsplit(url).hostname} to NO_PROXY."
@@ -70,4 +72,4 @@ def without_secrets(text: str, secrets: Iterable[str]) -> str:
     for secret in secrets:
         if len(secret) >= _SHORTEST_KEY:
             text = text.replace(secret, "[key]")
-    return re.sub(r"\bsk-[\w*.-]{6,}", "[key]", text)
+    return re.sub(r"\bsk-[\w*.-]{6,}", "[key]", redact(text))

@@ -61,10 +61,10 @@ _OVERFLOW = re.compile(
 )
 _STATED_LIMIT = re.compile(
     r"(?:n_ctx\W+|(?:context|input|prompt|model) (?:length|window|size|limit)(?: is| of)?(?: only)?[ :(]+"
-    r"|tokens allowed \(|token limit:? |limit of |should be \[\d+, ?|tokens > )(\d[\d,]{2,})",
+    r"|tokens allowed \(|model with |token limit:? |limit of |should be \[\d+, ?|tokens > )(\d[\d,]{2,})",
     re.I,
 )
-_TOOLS = r"""['"`]?(?:tools|tool[ _-](?:use|call(?:s|ing)?)|function[ _-]call(?:s|ing)?)\b(?![.\[])['"`]?"""
+_TOOLS = r"""['"`]?(?:tools|tool[ _-](?:use|call(?:s|ing)?)|function[ _-]call(?:s|ing)?)\b(?!\.\w|\[)['"`]?"""
 _NO_TOOLS = re.compile(
     rf"(?:not|n't|that) support (?:the )?{_TOOLS}|enable-auto-tool-choice|tools param requires"
     rf"|(?<!parallel )(?<!\w){_TOOLS} (?:\w+ )?(?:is |are )?(?:currently )?(?:not |un)(?:supported|enabled)"
@@ -96,7 +96,8 @@ def read_fault(error: BaseException) -> Fault:
     status = _status(error, fields)
     evidence = f"{text} {_as_text(fields)}"
     kind = _classify(error, status, fields, evidence)
-    stated = _STATED_LIMIT.search(evidence) if kind == "overflow" else None
+    # The prompt's own size may be stated too, and it is the larger number.
+    sizes = _STATED_LIMIT.findall(evidence) if kind == "overflow" else []
     generation = fields.get("failed_generation") or ""
     return Fault(
         kind,
@@ -104,7 +105,7 @@ def read_fault(error: BaseException) -> Fault:
         status,
         param=str(fields.get("param") or "") or None,
         retry_after_s=_retry_after(error),
-        limit=int(stated[1].replace(",", "")) if stated else None,
+        limit=min((int(size.replace(",", "")) for size in sizes), default=None),
         generation=generation if isinstance(generation, str) else json.dumps(generation, ensure_ascii=False),
     )
 

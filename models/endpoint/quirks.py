@@ -59,7 +59,9 @@ _BAD_ID = re.compile(
     r"tool.?call.?id.*(?:length of 9|a-z)|\.id.{0,40}(?:too long|should match pattern)", re.I
 )
 _LACKING = re.compile(r"missing|must be passed|required|lacks", re.I)
-_UNWANTED = re.compile(r"unsupported|not support|unrecognized|unknown (?:param|field)", re.I)
+_UNWANTED = re.compile(
+    r"unsupported|not support|unrecognized|unknown (?:param|field)|unexpected keyword", re.I
+)
 
 
 def lessons(fault: Fault, sent: Mapping[str, Any]) -> Iterator[Lesson]:

@@ -10,7 +10,8 @@ Json = dict[str, Any]
 
 REASONING_TEXTS = ("reasoning_content", "reasoning", "reasoning_text")
 _STANDARD_FIELDS = {
-    "role", "content", "tool_calls", "function_call", "refusal", "annotations", "audio", "name", "id", "index",
+    "role", "content", "tool_calls", "function_call", "refusal", "annotations", "audio",
+    "name", "id", "index",
 }  # fmt: skip
 _STANDARD_CALL_FIELDS = {"id", "index", "type", "function"}
 
