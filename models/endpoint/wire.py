@@ -22,6 +22,7 @@ from .replies import restore_extras
 from .transcript import Json, Transcript
 
 CONNECT_TIMEOUT_S = 5.0
+_DAY_S = 86_400  # a socket takes no infinite timeout
 
 
 def harden(model: BaseChatOpenAI) -> BaseChatOpenAI:
@@ -94,7 +95,7 @@ class _Resource:
         attempt.sent = payload
         options: Json = {}
         if self._sdk().timeout is None:  # so that an abandoned thread does end
-            options["timeout"] = openai.Timeout(attempt.timeout_s + 1, connect=CONNECT_TIMEOUT_S)
+            options["timeout"] = openai.Timeout(min(attempt.timeout_s, _DAY_S) + 1, connect=CONNECT_TIMEOUT_S)
         # Both are plain JSON already, and the SDK's walk over their types costs more than the rest of a call.
         bulk = {name: payload[name] for name in ("messages", "tools") if name in payload}
         options |= payload | dict.fromkeys(bulk, ()) | {"extra_body": bulk | payload["extra_body"]}

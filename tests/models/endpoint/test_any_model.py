@@ -9,6 +9,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+from langgraph.graph import MessagesState, StateGraph
 
 from react_loop import ModelError
 from react_loop.models.client import ModelClient, ToolsRefused
@@ -130,6 +131,16 @@ def test_cut_off_arguments_in_any_stream_are_invalid(way):
     message = Caller(way, Streaming(reply=lambda _: chunks, bindings=[]))(tools=[LOOKUP])
     assert [call["id"] for call in message.tool_calls] == ["a"]
     assert [call["args"] for call in message.invalid_tool_calls] == ['{"word": "mo']
+
+
+@pytest.mark.filterwarnings("ignore:.*stream_events")
+def test_cut_off_arguments_are_invalid_under_event_streaming_too():
+    piece = {"name": "lookup", "args": '{"word": "to', "id": "a", "index": 0}
+    chunks = [AIMessageChunk(content="Hm.", tool_call_chunks=[piece])]
+    ask, replies = Caller("sync-stream", Streaming(reply=lambda _: chunks, bindings=[])), []
+    graph = StateGraph(MessagesState).add_node("ask", lambda _: replies.append(ask(tools=[LOOKUP])))
+    list(graph.set_entry_point("ask").compile().stream_events({"messages": []}, version="v3"))
+    assert (replies[0].tool_calls, len(replies[0].invalid_tool_calls), ask.tokens) == ([], 1, ["Hm."])
 
 
 def test_a_parsed_call_that_ran_into_the_token_limit_is_invalid():
