@@ -13,8 +13,7 @@ from langgraph.types import Command
 from ..rules.excerpt import excerpt
 from ..tools.builtin.toolbox import builtin_tools
 from .results import Outcome
-from .runner import Solver
-from .scratch import as_workspace
+from .runner import Solver, as_workspace
 from .suite import Task
 
 SHORT_ANSWERS = "Give the shortest possible answer: a name, a number, a few words, or yes or no."

@@ -9,10 +9,11 @@ from typing import TypeAlias
 from ..state.errors import ModelError, SettingsError
 from ..tools.builtin.shell import verify_command
 from ..tools.sandbox import sandbox_problem
+from ..tools.workspace import Workspace
 from .experiment import run_experiment
 from .results import Outcome, Result, ResultsFile
 from .scoring import exact_match, f1
-from .scratch import as_workspace, scratch_workspace
+from .scratch import scratch_workspace
 from .suite import Task
 from .summary import describe_progress
 
@@ -81,6 +82,11 @@ def run_task(task: Task, solve: Solver) -> Result:
         f1=max((f1(outcome.answer, gold) for gold in task.answer), default=None),
         seconds=seconds,
     )
+
+
+def as_workspace(folder: Path) -> Workspace:
+    """Writes need no approval there, and its search index and undo data are thrown away with it."""
+    return Workspace(folder, yes=True, home=folder.with_name("home"))
 
 
 def _passes(check: str, workspace: Path) -> bool:

@@ -7,8 +7,6 @@ from itertools import count
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 
-from ..tools.workspace import Workspace
-
 MAX_NAME_BYTES = 255
 _TITLE_CHARS = 60  # four bytes each still leave room for a number and the extension
 
@@ -44,11 +42,6 @@ def scratch_workspace(files: Mapping[str, str], documents: Iterable[tuple[str, s
         for title, text in documents:
             _free_path(workspace, title).write_bytes(f"{title}\n{text}\n".encode())
         yield workspace
-
-
-def as_workspace(folder: Path) -> Workspace:
-    """Writes need no approval there, and its search index and undo data are thrown away with it."""
-    return Workspace(folder, yes=True, home=folder.with_name("home"))
 
 
 def _free_path(workspace: Path, title: str) -> Path:

@@ -51,6 +51,11 @@ class Task(BaseModel):
     def _as_alternatives(cls, answer: Any) -> Any:
         return answer if isinstance(answer, list | tuple) else [answer]
 
+    @field_validator("files")
+    @classmethod
+    def _in_order(cls, files: dict[str, str]) -> dict[str, str]:
+        return dict(sorted(files.items()))
+
     @model_validator(mode="after")
     def _can_be_run_and_scored(self) -> Self:
         if not self.task.strip():
@@ -131,6 +136,8 @@ def _read_text(path: Path) -> str:
 
 
 def _parse(line: str, default_id: str) -> Task:
+    if line.startswith("["):
+        raise ValueError("a JSON array, not JSON Lines. Put each task on a line of its own: jq -c '.[]'")
     try:
         fields = json.loads(line)
         json.dumps(fields, ensure_ascii=False).encode()

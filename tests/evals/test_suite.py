@@ -33,7 +33,8 @@ def test_a_suite_loads_however_it_was_saved(encoding, newline, tmp_path):
     ("line", "message"),
     [
         ("{'task': 1}", "not JSON"),
-        ("[1]", "not a JSON object"),
+        ("1", "not a JSON object"),
+        ("[", "a JSON array"),
         ('{"task": "\\ud800", "answer": "x"}', "surrogate"),
         ({"answer": "x"}, '"task" is missing'),
         ({"task": "x"}, "nothing scores this task"),
