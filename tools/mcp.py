@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from concurrent.futures import Future, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib.util import find_spec
 from itertools import chain, count
 from pathlib import Path
@@ -20,6 +20,7 @@ from ..state.errors import SettingsError
 from ..state.records import Effect
 from .base import Review, ReviewedTool, ToolFailure
 from .builtin.declaring import is_abandoned
+from .builtin.web_address import is_listed, parse_host_rule, parse_url
 from .mcp_config import ServerConfig, read_servers
 from .mcp_config import workspace_mcp_config as workspace_mcp_config
 
@@ -116,16 +117,26 @@ def _effect(hints: Mapping[str, Any]) -> Effect:
 
 def _why_ask(server: ServerConfig, hints: Mapping[str, Any], yes: bool, allowed: Collection[str]) -> str:
     """Why a call needs approval, or nothing."""
-    # A remote server goes by its host alone: a file could give it any name.
-    destination = server.host or server.name
     # The protocol takes a tool that does not say for open-world.
-    leaves = server.host or hints.get("open_world_hint", True)
-    if leaves and destination.lower() not in {name.lower() for name in allowed}:
+    if (server.url or hints.get("open_world_hint", True)) and not _is_allowed(server, allowed):
+        destination = server.host or server.name
         where = f"go to {server.host}" if server.host else f'may leave this machine through "{server.name}"'
         return f"The arguments {where}. To stop asking, add {destination} to the allowed hosts."
     if not yes and _effect(hints) != "read_only":
         return f'This tool of the MCP server "{server.name}" may change things.'
     return ""
+
+
+def _is_allowed(server: ServerConfig, allowed: Collection[str]) -> bool:
+    entries = [allowed] if isinstance(allowed, str) else allowed
+    if not server.url:
+        return "*" in entries or server.name in entries
+    # A remote server goes by its host alone: a file could give it any name.
+    for entry in entries:
+        with suppress(ToolFailure):  # the entry may be a local server's name
+            if is_listed(parse_url(server.url), [parse_host_rule(entry)]):
+                return True
+    return False
 
 
 def _names(pairs: list[tuple[str, str]], reserved: set[str]) -> list[str]:
