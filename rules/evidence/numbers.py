@@ -1,0 +1,207 @@
+"""Reads numbers however they are spelled, and says which ones a claim could have come from."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import NamedTuple
+
+from ..text import has_han, regex
+
+_SCALES = {
+    **dict.fromkeys(("k", "thousand", "千"), 10**3),
+    **dict.fromkeys(("m", "mn", "million", "百万"), 10**6),
+    **dict.fromkeys(("b", "bn", "billion"), 10**9),
+    **{"hundred": 100, "万": 10**4, "萬": 10**4, "千万": 10**7, "亿": 10**8, "億": 10**8},
+    **dict.fromkeys(("trillion", "万亿"), 10**12),
+}
+_SECONDS = {
+    **dict.fromkeys(("ms", "millisecond", "毫秒"), 0.001),
+    **dict.fromkeys(("s", "sec", "second", "秒"), 1.0),
+    **dict.fromkeys(("min", "minute", "分钟"), 60.0),
+    **dict.fromkeys(("h", "hr", "hour", "小时"), 3600.0),
+    **dict.fromkeys(("day", "天"), 86400.0),
+}
+_BYTE_POWERS = {"byte": 0, "字节": 0, "kb": 1, "kib": 1, "mb": 2, "mib": 2, "gb": 3, "gib": 3, "tb": 4, "tib": 4}
+_UNITS = "|".join(sorted([*_SECONDS, *_BYTE_POWERS, "%", "percent"], key=len, reverse=True))
+_SCALE_WORDS = "|".join(sorted((name for name in _SCALES if len(name) > 1 or has_han(name)), key=len, reverse=True))
+_TAIL = rf"(?:(?P<scale> ?(?:{_SCALE_WORDS})(?![米克瓦卡])|[kmb])(?![a-z]))?(?:[ -]?(?P<unit>{_UNITS})s?(?![a-z]))?"
+_DIGITS = (
+    r"(?P<dotted>\d+(?:\.\d+){2,}+(?!,\d\d?\b))"
+    r"|(?P<european>\d{1,3}(?:\.\d{3})+,\d\d?(?!\d))"
+    r"|(?P<digits>(?:[1-9]\d{0,2}(?:[,_'\u202f]\d{3}(?!\d))+|\d+)(?:\.\d+)?|(?<![\w.])\.\d+)(?P<exponent>e[+-]?\d\d?\b)?"
+)
+_SMALL = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+    "seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_WORD_VALUES = {word: value for value, word in enumerate(_SMALL.split())} | {
+    word: 20 + 10 * at for at, word in enumerate(_TENS.split())
+}
+_ONE_WORD = "|".join(sorted(_WORD_VALUES, key=len, reverse=True))
+_WORDS = rf"\b(?P<words>(?:{_ONE_WORD})(?:(?:[ -]hundred(?: and)?|(?<=ty))[ -](?:{_ONE_WORD})){{0,2}})\b"
+_HAN_DIGITS = dict(zip("零〇一二两三四五六七八九", (0, 0, 1, 2, 2, 3, 4, 5, 6, 7, 8, 9), strict=True))
+_HAN_PLACES = {"十": 10, "百": 100, "千": 1000}
+MEASURES = "个条件行名人次份项张笔台本篇页位家只元岁年倍种款"
+_HAN = (
+    r"(?<![\d第期周几])(?P<percent>百分之)?(?P<han>[一二两三四五六七八九十][零一二两三四五六七八九十百千万亿]{0,15}+"
+    r"(?:点[零一二三四五六七八九]{1,6})?)"
+)
+_HEDGE = r"(?:about|around|roughly|approx\w*\.?|nearly|almost|some|close to|~|≈|约|大概|近|差不多)为?\W{0,3}$"
+_FLOOR = r"(?:over|more than|above|at least|超过|多于|至少|>)\W{0,3}$"
+_CEILING = r"(?:under|less than|fewer than|below|within|at most|不到|不足|少于|<)\W{0,3}$"
+_DECLINE = r"fell|fall|drop|down|declin|decreas|loss|lost|lower|less|minus|negative|below|short|owe|降|减|跌|亏|负|少|零下"
+_LOOSEST = 0.15  # the most that a hedged round number may be off by
+
+
+class Number(NamedTuple):
+    start: int
+    end: int
+    written: Decimal
+    scale: int = 1
+    unit: str = ""
+    spelled: bool = False
+
+    @property
+    def value(self) -> Decimal:
+        return self.written * self.scale if self.scale > 1 else self.written
+
+
+def numbers_in(text: str, *, commas_separate: bool = False) -> Iterator[Number]:
+    """The numbers of a folded text. In CSV, "7,120" may be one number or two, and gives all three."""
+    for found in regex(rf"(?=[\d.])(?:{_DIGITS}){_TAIL}").finditer(text):
+        start, digits = found.start(), found["digits"]
+        if _is_in_a_hash(text, found):
+            continue
+        if found["dotted"]:
+            # Version 3.11.7 backs 3.11, and not 7.
+            digits = ".".join(found["dotted"].split(".")[:2])
+        elif found["european"]:
+            digits = found["european"].replace(".", "").replace(",", ".")
+        elif commas_separate and "," in digits and text[start - 1 : start] != '"':
+            for part in regex(r"[\d.]+").finditer(text, *found.span("digits")):
+                yield Number(part.start(), part.end(), Decimal(part[0]))
+        written = Decimal((digits if digits.isdigit() else regex(r"[^\d.]").sub("", digits)) + (found["exponent"] or ""))
+        if "-" in text[max(0, start - 2) : start]:
+            sign = regex(r"(?<![a-z\d%)-])-[$€£¥]?$").search(text, max(0, start - 2), start)
+            start, written = (sign.start(), written.copy_negate()) if sign else (start, written)
+        yield _with_tail(found, start, written)
+    for found in regex(_WORDS + _TAIL).finditer(text):
+        yield _with_tail(found, found.start(), Decimal(_english_value(found["words"])))._replace(spelled=True)
+    if has_han(text):
+        yield from _han_numbers(text)
+
+
+def han_value(numerals: str) -> Decimal:
+    whole, _, fraction = numerals.partition("点")
+    if fraction:
+        return Decimal(f"{han_value(whole)}.{''.join(str(_HAN_DIGITS[char]) for char in fraction)}")
+    if all(char in _HAN_DIGITS for char in whole):
+        return Decimal("".join(str(_HAN_DIGITS[char]) for char in whole) or 0)
+    for mark in "亿万":
+        high, found, low = whole.rpartition(mark)
+        if found:
+            return han_value(high) * _SCALES[mark] + han_value(low)
+    total = digit = 0
+    for char in whole:
+        total += (digit or 1) * _HAN_PLACES.get(char, 0)
+        digit = _HAN_DIGITS.get(char, 0)
+    return Decimal(total + digit)
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A claimed number, and the range of observed values that round to it."""
+
+    number: Number
+    low: float
+    high: float
+    either_sign: bool
+
+    @classmethod
+    def claimed(cls, number: Number, before: str = "", after: str = "") -> "Quantity":
+        size = abs(float(number.value))
+        last_digit = float(Decimal(1).scaleb(int(number.written.as_tuple().exponent)) * number.scale)
+        below = above = last_digit / 2 if size else 0.0
+        round_unit = float(Decimal(1).scaleb(int(number.value.normalize().as_tuple().exponent)))
+        loose = max(last_digit, min(round_unit, size * 2 * _LOOSEST))
+        if regex(_FLOOR).search(before) or regex(r"\+|多|余").match(after):
+            below, above = 0.0, loose
+        elif regex(_CEILING).search(before):
+            below, above = loose, 0.0
+        elif regex(_HEDGE).search(before) or regex(r".?左右").match(after):
+            below = above = loose / 2
+        either_sign = bool(regex(_DECLINE).search(before + after))
+        return cls(number, size - below, size + above, either_sign)
+
+    def equals(self, seen: Number) -> bool:
+        mine = self.number
+        return seen.value == mine.value and (seen.unit == mine.unit or self._factors(seen)[:1] == [1.0])
+
+    def admits(self, seen: Number) -> bool:
+        if (seen.written < 0) != (self.number.written < 0) and not self.either_sign:
+            return False
+        size = abs(float(seen.value))
+        if size >= 1e15:  # beyond a float's precision, and an identifier rather than an amount
+            return seen.value == self.number.value
+        slack = self.high * 1e-15
+        return any(self.low - slack <= size * factor <= self.high + slack for factor in self._factors(seen))
+
+    def leading_digits(self) -> tuple[str, ...]:
+        """Digits, one run of which any admitted number contains; empty if there is no telling."""
+        if self.number.unit not in ("", "%") or self.low <= 0:
+            return ()
+        low, high = (f"{bound:.12e}".replace(".", "")[:12] for bound in (self.low, self.high))
+        shared = next((at for at in range(12) if low[at] != high[at]), 11)
+        first, last = int(low[: shared + 1]), int(high[: shared + 1])
+        return tuple(str(run).rstrip("0") for run in range(first, last + 1)) if shared > 1 else ()
+
+    def _factors(self, seen: Number) -> list[float]:
+        """What the seen number may be multiplied by, to be in the claim's unit."""
+        mine = self.number
+        if mine.unit in _SECONDS and seen.unit in _SECONDS:
+            return [_SECONDS[seen.unit] / _SECONDS[mine.unit]]
+        if mine.unit in _BYTE_POWERS and (seen.unit in _BYTE_POWERS or not seen.unit):
+            power = _BYTE_POWERS.get(seen.unit, 0) - _BYTE_POWERS[mine.unit]
+            return [1.0] * (not seen.unit) + [1000.0**power, 1024.0**power] + [1 / seen.scale] * (seen.scale > 1)
+        factors = [1.0]
+        if mine.unit == "%" and not seen.unit and seen.written != seen.written.to_integral_value():
+            factors.append(100.0)
+        if seen.unit == "%" and not mine.unit and mine.written < 1:
+            factors.append(0.01)
+        # A table may give its scale in a heading, and "5m" may be metres.
+        if (mine.scale > 1) != (seen.scale > 1):
+            factors.append(mine.scale / seen.scale)
+        return factors
+
+
+def _with_tail(found: re.Match[str], start: int, written: Decimal) -> Number:
+    unit = "%" if found["unit"] == "percent" else found["unit"] or ""
+    return Number(start, found.end(), written, _SCALES[found["scale"].strip()] if found["scale"] else 1, unit)
+
+
+def _is_in_a_hash(text: str, found: re.Match[str]) -> bool:
+    start, end = found.span()
+    if end - start > 60:
+        return True
+    if start and "a" <= text[start - 1] <= "z":
+        return bool(regex(r"\d[a-z]{1,8}$").search(text, max(0, start - 9), start) or regex("[a-z]").match(text, end))
+    return bool(regex(r"[a-f]{1,8}\d[\da-f]{3}").match(text, end))
+
+
+def _english_value(words: str) -> int:
+    value = 0
+    for word in regex("[a-z]+").findall(words):
+        value = value * 100 if word == "hundred" else value + _WORD_VALUES.get(word, 0)
+    return value
+
+
+def _han_numbers(text: str) -> Iterator[Number]:
+    for found in regex(_HAN + _TAIL).finditer(text):
+        numerals = found["han"]
+        is_compound = len(numerals) > 1 and regex("[十百千万亿点]").search(numerals)
+        is_counted = len(numerals) == 1 and (found["unit"] or text[found.end() : found.end() + 1] in tuple(MEASURES))
+        if is_compound or is_counted or found["percent"]:
+            number = _with_tail(found, found.start(), han_value(numerals))
+            yield number._replace(spelled=True, unit="%" if found["percent"] else number.unit)

@@ -1,0 +1,69 @@
+"""Removes what changes from one call to the next without meaning anything."""
+
+import re
+
+from .text import regex
+
+_COLOUR = r"\x1b\[[0-9;?]*[A-Za-z]"
+_CLOCK = r"\d\d?:\d\d:\d\d(?:[.,]\d+)?(?: ?(?:Z|UTC|GMT|[AP]M|[+-]\d\d:?\d\d))?"
+_DATE = r"\d{4}[-/年]\d\d?[-/月]\d\d?日?"
+_TIMESTAMP = rf"(?P<date>{_DATE})[T ]?(?:{_CLOCK}|\d\d:\d\d)|{_CLOCK}|\b1[5-9]\d{{8}}(?:\d{{3}}|\.\d+)?\b"
+_DURATION = r"(?i)((?:\bin|took|elapsed|time|duration|real|user|sys|耗时|用时)\W{0,3})[\d.]+(?:m[\d.]+)? ?(?:[mµn]?s|sec(?:ond)?s?|毫?秒)(?![a-z])"
+_TRACKING = (
+    r"(?i)((?:(?:request|req|trace|span|correlation|session)[ _-]?id|\bpid|nonce)\W{1,4})[\w-]+"
+    r"|(\bat )0x[0-9a-f]{6,}"
+)
+_UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+_PATH = r"/(?<![A-Za-z0-9_.:/<)-]/)[\w.@+-]+(?:/[\w.@+-]+)+/?|\b[A-Za-z]:\\[\w.\\~-]+"
+_TEMPORARY = r"(?i)/(?:private/)?(?:tmp|var/(?:tmp|folders))/|.*\\temp\\"
+_ABOUT_THE_CALL = r"(?i)(?:^\W*|(?:as of|checked|generated|retrieved|fetched|timestamp|\bts|now)(?: at)?\W*)$"
+_LABEL_WORDS = 2
+
+
+def without_noise(text: str) -> tuple[str, str]:
+    """Two readings: one to compare runs of the same action, one to compare different actions.
+
+    Asked again, a question whose answer differs only in a time or a path has brought nothing. Asked
+    something else, a tool may well answer with a time or a path, so the second reading keeps those.
+    """
+    if "\x1b" in text:
+        text = regex(_COLOUR).sub("", text)
+    repeated, compared = [], []
+    for line in text.splitlines():
+        strict, mild = _clean(line) if _may_be_noisy(line) else (line, line)
+        repeated.append(" ".join(strict.replace("./", "").split()))
+        compared.append(mild)
+    return "\n".join(sorted(filter(None, repeated))), " ".join(" ".join(compared).split())
+
+
+def _may_be_noisy(line: str) -> bool:
+    if "/" in line or ":\\" in line or "id" in line or "ID" in line or "Id" in line:
+        return True
+    return bool(regex(r"[0-9](?::\d| ?[mµn毫]?[s秒]|\d{9}|x|[0-9a-fA-F]*-[0-9a-fA-F]{4}-)").search(line))
+
+
+def _clean(line: str) -> tuple[str, str]:
+    line = regex(_TRACKING).sub(r"\1\2", line)
+    mild = regex(_DURATION).sub(r"\1", line)
+    strict = regex(_PATH).sub("/", regex(_TIMESTAMP).sub("@", regex(_UUID).sub("#", mild)))
+    if strict == line:
+        return line, line
+    words = len(regex(r"[A-Za-z]{2,}|[\u4e00-\u9fff]{1,2}").findall(strict[:200]))
+    if not words:
+        return strict, line
+    is_label = words <= _LABEL_WORDS and strict.rstrip(" .\"'}").endswith(("@", "/"))
+    mild = regex(_TIMESTAMP).sub(lambda found: _kept_time(found, is_label), mild)
+    return strict, regex(_PATH).sub(lambda found: _kept_path(found[0], is_label), mild)
+
+
+def _kept_time(found: re.Match[str], is_label: bool) -> str:
+    if regex(_ABOUT_THE_CALL).search(found.string[max(0, found.start() - 20) : found.start()]):
+        return "@"
+    return found[0] if is_label or found[0].count(":") < 2 else found["date"] or "@"
+
+
+def _kept_path(path: str, is_label: bool) -> str:
+    name = regex(r"[/\\]").split(path.rstrip("/"))[-1]
+    if regex(_TEMPORARY).match(path):
+        return name if "." in name and not regex(r"\d|tmp").search(name) else "/"
+    return path if is_label else name
