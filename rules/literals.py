@@ -26,6 +26,10 @@ class CutOff(Unreadable):
     """The text ends before the value does."""
 
 
+class OpenText(CutOff):
+    """The text ends inside a string or the like, so none of the rest can be read as anything else."""
+
+
 def read_value(text: str, start: int = 0, depth: int = 0) -> tuple[Any, int]:
     """The value at `start`, and the position after it."""
     at = _skip_gap(text, start)
@@ -84,7 +88,7 @@ def read_string(text: str, start: int, *, inner_quotes: bool = False) -> tuple[s
                 continue
         body = text[opening.end() : stop.start()]
         return body if verbatim or opening[1] else _unescape(body), stop.end()
-    raise CutOff("a string is never closed")
+    raise OpenText("a string is never closed")
 
 
 def _unescape(body: str) -> str:

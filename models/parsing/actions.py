@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...rules.literals import CutOff, Unreadable, read_value
+from ...rules.literals import CutOff, OpenText, Unreadable, read_value
 from ..types import Call, ToolSpec
 from .arguments import CLOSERS, NOTHING, SHELL, read_brackets, read_input
 from .binding import FINISH, bind, find_action, find_tool, properties, tool_list, unknown_tool, unreadable
@@ -30,6 +30,7 @@ _WORDS_NOT_ARGUMENT = re.compile(
     r"(?:for|the|an?|to|it|on|in|with|about|tool|is|and)\b|-|.*[a-z]\.$|.*。$", re.I
 )
 _WITH = re.compile(r"[ \t]*+(?:[:：]|with (?:input|arguments?):?|(?=\{)|(?:with )?(?=\w++=))")
+_ARITHMETIC = re.compile(r"(?<=\d\)) ?[-+*/^%]{1,2} ?[\d(]")  # as in calculator(1 + 2) * 3
 _SHELL_LANGUAGES = {"sh", "bash", "shell", "zsh", "console"}
 
 
@@ -55,6 +56,8 @@ def read_action(text: str, start: int, tools: Sequence[ToolSpec]) -> Action:
     tool = find_action(name["name"], tools) if name else None
     if name and tool and text[name.end() : name.end() + 1] in CLOSERS:
         action = read_arguments(tool, text, name.end())
+        if _ARITHMETIC.match(text, action.end):
+            return read_arguments(tool, text, name.end(), in_brackets=False)
         below = _INPUT_BELOW.match(text, line_end(text, action.end))
         if not (below and (action.calls[0].problem or not action.calls[0].args)):
             return action
@@ -67,6 +70,8 @@ def read_action(text: str, start: int, tools: Sequence[ToolSpec]) -> Action:
         return Action([], line_end(text, input_at or at), explicit=False)
     if input_at is not None:
         if chosen := named or tool:
+            if below and below[0].count("**") == 1 and _line(text, input_at).endswith("**"):
+                text = text[: text.rindex("**", input_at, line_end(text, input_at))]  # the whole line is bold
             return read_arguments(chosen, text, input_at, in_brackets=False)
         if not (" " in title and is_command(title) and NOTHING.fullmatch(_line(text, input_at))):
             return Action([unknown_tool(title, tools)], line_end(text, input_at))
@@ -99,7 +104,7 @@ def read_blob(text: str, start: int, tools: Sequence[ToolSpec]) -> Action:
 
 def _give_up(text: str, start: int, error: Unreadable) -> int:
     """Where to read on. What follows a string that is never closed is still that string."""
-    return len(text) if isinstance(error, CutOff) and "bracket" not in str(error) else line_end(text, start)
+    return len(text) if isinstance(error, OpenText) else line_end(text, start)
 
 
 def _line(text: str, start: int) -> str:
@@ -142,7 +147,7 @@ def _read_command(text: str, start: int, tools: Sequence[ToolSpec]) -> Action | 
     try:
         end = line_end(text, start) if span else command_end(text, start)
     except CutOff as error:
-        return Action([unreadable(shell, error)], len(text), explicit=False)
+        return Action([unreadable(shell, error)], _give_up(text, start, error), explicit=False)
     command = (span[2] if span else text[start:end]).strip().removeprefix("$ ")
     return Action([bind(shell, [command], {})], end, explicit=False)
 

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from ...rules.literals import OPEN_QUOTE, CutOff, Unreadable, read_string, read_value, read_whole
+from ...rules.literals import OPEN_QUOTE, CutOff, OpenText, Unreadable, read_string, read_value, read_whole
 from ..types import Call, ToolSpec
 from .binding import FINISH, Bare, bind, bind_value, properties, required
 from .layout import BOUNDARY, END_TOKEN, FENCE, SPACE, line_end, read_fence, skip
@@ -20,8 +20,10 @@ _OBJECT = re.compile(r"""\{\s*+(?:\}|\Z|["'“‘/#]|<\||[\w-]++\s*+(?:[:：=]|\
 _COMMA = re.compile(r"\s*+[,，]\s*+|[ \t]*+\n\s*+")
 _BARE_TOKEN = re.compile(r"""\\.|"[^"\n]*+"|(?<!\w)'[^'\n]*+'|[][()（）【】,，\n]""")
 _LINE_OVER = re.compile(r"[ \t`*]*+(?:\n|\Z|<|(?:observation|观察) ?[:：])", re.I)
-_SAME_LINE_REST = re.compile(rf"\"[^\"]*+\"|'[^']*+'|(?P<rest>{END_TOKEN}| Observation:\s*+$)")
-_TICKS = re.compile(r"`{1,3}(?:json ?)?")
+_SAME_LINE_REST = re.compile(rf"\"[^\"]*+\"|'[^']*+'|(?P<rest>{END_TOKEN}|(?<! )</think>| Observation:\s*+$)")
+# Before an object: a code span, or the doubled brace of a prompt template.
+_OBJECT_LEAD = re.compile(r'`{1,3}(?:json ?)?|\{(?=\{")')
+_SEVERAL = re.compile(r"[^\s,]+(?:, ?(?:-?[\d.]+|\w+=[^,]+))+")
 
 
 def read_brackets(tool: ToolSpec, text: str, start: int) -> tuple[Call, int]:
@@ -36,7 +38,7 @@ def read_input(tool: ToolSpec, text: str, start: int) -> tuple[Call, int]:
         return _read_fenced(tool, text, fence)
     if "\n" in text[start:at] and BOUNDARY.match(text, text.rfind("\n", start, at) + 1):
         return bind(tool, [], {}), start
-    if _OBJECT.match(text, opening := skip(_TICKS, text, at)):
+    if _OBJECT.match(text, opening := skip(_OBJECT_LEAD, text, at)):
         value, end = read_value(text, opening)
         return bind(tool, [], value), end
     if OPEN_QUOTE.match(text, at):
@@ -59,7 +61,7 @@ def _read_fenced(tool: ToolSpec, text: str, fence: re.Match[str]) -> tuple[Call,
         closing = FENCE.match(text, skip(SPACE, text, value_end))
         return bind(tool, [], value), closing.end() if closing else value_end
     if body is None:
-        raise CutOff("a fence is never closed")
+        raise OpenText("a fence is never closed")
     name = _NAME.match(body)
     if name and name["name"] in properties(tool) and fence["info"].strip() in ("", "yaml"):
         return _read_list(tool, body, 0, "")[0], end
@@ -87,7 +89,7 @@ def _bind_text(tool: ToolSpec, text: str) -> Call:
         text = span[2].strip()
     if NOTHING.fullmatch(text):
         return bind(tool, [], {})
-    if len(properties(tool)) > 1 and OPEN_QUOTE.match(text):
+    if len(properties(tool)) > 1 and (OPEN_QUOTE.match(text) or _SEVERAL.fullmatch(text)):
         return _read_list(tool, text, 0, "")[0]
     if re.match(r"""\[\s*+["'{]""", text):
         return bind_value(tool, text)
@@ -151,7 +153,8 @@ def _read_item(
         after_space = is_named and _NAME.match(text, skip(SPACE, text, end))
         return bool(closing.match(text, end) or _COMMA.match(text, end) or after_space)
 
-    if OPEN_QUOTE.match(text, start):
+    is_apostrophe = opener == "[" and text.startswith("'", start) and text.find("'", start + 1) < 0
+    if OPEN_QUOTE.match(text, start) and not is_apostrophe:
         value, end = read_string(text, start, inner_quotes=is_named)
         if is_whole(end):
             return value, end

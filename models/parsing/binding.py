@@ -15,7 +15,7 @@ FINISH = ToolSpec("Final Answer", "", {"properties": {"answer": {"type": "string
 _FINISH_NAMES = {"finish", "finalanswer", "answer", "final", "最终答案", "最终回答", "回答", "完成", "结束"}
 _WRAPPERS = {"arguments", "args", "parameters", "params", "input", "kwargs", "properties"}
 _CONTROL_TOKEN = re.compile(r"<[|｜][^<>]*>")
-_NAMESPACE = re.compile(r"^(?:functions?|tools?|default_api|call)[.:/]|:\d+$", re.I)
+_NAMESPACE = re.compile(r"^(?:functions?|tools?|default_api|call)[.:/]|:\d+$|\.call$", re.I)
 _JSON_TYPES = {
     str: "string",
     bool: "boolean",
@@ -129,6 +129,8 @@ def _decode(value: object) -> object:
         text = value.strip().removeprefix("```json").strip("`").strip()
         if text.lower() in ("", "null", "none"):
             return None
+        if re.match(r"<(?:param|arg_|function|tool_|[|｜])", text):
+            raise Unreadable("they are markup and not JSON")
         if not text.startswith(("{", "[", '"')):
             break
         try:
@@ -170,7 +172,10 @@ def bind(tool: ToolSpec, positional: Sequence[Any], named: Mapping[str, Any]) ->
 
 def _finish(positional: Sequence[Any], named: Mapping[str, Any]) -> Call:
     values = [*positional, *named.values()]
-    answer = values[0] if len(values) == 1 else named.get("answer") or named or values or ""
+    if len(values) == 1 and (positional or isinstance(values[0], str)):
+        answer = values[0]
+    else:
+        answer = named.get("answer", named or values or "")
     text = answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
     return Call(FINISH.name, {"answer": "" if answer is None else text.strip()})
 

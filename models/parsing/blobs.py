@@ -1,11 +1,13 @@
 """Tells a JSON object that is a call from one that is data."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ...rules.literals import Unreadable
 from ..types import Call, ToolSpec
-from .arguments import NOTHING
-from .binding import FINISH, bind, bind_value, find_action, properties, unknown_tool
+from .arguments import NOTHING, read_brackets
+from .binding import FINISH, bind, bind_value, find_action, properties, unknown_tool, unreadable
 
 NAME_KEYS = ("action", "tool", "tool_name", "function", "function_name", "recipient_name", "name", "行动")
 THOUGHT_KEYS = ("thought", "thoughts", "reasoning", "思考")
@@ -56,6 +58,12 @@ def blob_calls(value: object, tools: Sequence[ToolSpec], *, is_call: bool = Fals
 def _named_call(
     fields: dict[str, Any], name_key: str, tools: Sequence[ToolSpec], is_call: bool
 ) -> list[Call]:
+    written = re.match(r"[\w.]+(?=[(\[])", fields[name_key])  # as in {"action": "search[tides]"}
+    if written and name_key == "action" and (tool := find_action(written[0], tools)):
+        try:
+            return [read_brackets(tool, fields[name_key], written.end())[0]]
+        except Unreadable as error:
+            return [unreadable(tool, error)]
     tool = find_action(fields[name_key], tools)
     argument_key = next((key for key in _ARGUMENT_KEYS if key in fields), None)
     rest = {key: item for key, item in fields.items() if key not in {name_key, argument_key, *_IGNORED_KEYS}}

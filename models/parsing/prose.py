@@ -2,7 +2,7 @@
 
 import re
 
-from ...rules.literals import CutOff
+from ...rules.literals import CutOff, OpenText
 from .layout import line_end
 
 _COMMANDS = frozenset(
@@ -32,7 +32,7 @@ _FUNCTION_WORD = re.compile(
 _PROGRAM = re.compile(r"(?:\.{1,2}|~|\.?\w+)?/[\w./-]+|[A-Z_][A-Z0-9_]*=\S*|python3\.\d+")
 _SHELL_TOKEN = re.compile(
     r"""\\.|'[^']*+'|"(?:[^"\\]|\\.)*+"|(?<!\S)\#[^\n]*+|(?P<unclosed>['"])"""
-    r"""|(?<!<)<<-? ?['"]?(?P<heredoc>[A-Za-z_]\w*+)['"]?|(?:&&|\|)[ \t]*+\n|(?P<newline>\n)""",
+    r"""|(?<!<)<<-? ?['"]?(?P<heredoc>[A-Za-z_]\w*+)(?!\))['"]?|(?:&&|\|)[ \t]*+\n|(?P<newline>\n)""",
     re.S,
 )
 
@@ -48,8 +48,8 @@ _ANNOUNCEMENT = re.compile(
     r"(?:(?:ok(?:ay)?|sure|so|now|first|next|then|alright|to [^,]{1,80}),? ){0,3}"
     r"(?:I(?: will|['’]ll| need to| should| must| have to|(?: am|['’]m) going to)|let(?: me|['’]s)) "
     r"(?:(?:now|first|just|quickly|try to|start by|begin by|need to|go ahead and) ){0,3}"
-    r"(?:search|look|take a look|check(?! back| in\b)|read|open|run|call(?! you)|us(?:e|ing)\b|calculat|comput"
-    r"|list|find|fetch|quer|inspect|examin|verify|grep|execut|investigat)"
+    r"(?:search|look|take a look|check(?! back| in\b)|read|open|run|call(?! you)|us(?:e|ing)\b|calculat"
+    r"|comput|list|find|fetch|quer|inspect|examin|verify|grep|execut|investigat)"
     r"|(?:(?:好的|好|首先|接下来|现在|下面)[，,]?){0,2}(?:让我们?|我们?(?:将|会|来|先|需要|要|去|得|这就|马上|现在))"
     r"[先来去要再]{0,2}(?:[帮为][你您])?(?:查|搜|检索|检查|看|读|打开|运行|执行|调用|使用|用|计算|算|列出)",
     re.I,
@@ -86,7 +86,7 @@ def command_end(text: str, start: int) -> int:
                 return line_end(text, last.start())
             break
     if heredoc:
-        raise CutOff("a here-document is never closed")
+        raise OpenText("a here-document is never closed")
     return len(text)
 
 

@@ -31,7 +31,7 @@ _KEYWORDS = {
     "final": layout.FINAL,
     "answer": layout.ANSWER,
 }
-_LINE = r"(?:^|(?<=think>))"
+_LINE = r"(?:^|(?<=think[>\]▷])|(?<=thinking>)|(?<=reasoning>))"
 _PATTERN = "|".join(
     [
         *(rf"(?P<{kind}>{_LINE}{keyword(words)})" for kind, words in _KEYWORDS.items()),
@@ -47,9 +47,10 @@ _MARKS_IN_LINES = layout.marks(
     rf"{_PATTERN}|(?<=[\s。；！，])(?P<late_action>{label('(?-i:Action)|行动')})"
     rf"|(?<=[\s。；！，])(?P<late_final>{label('(?-i:Final Answer)|最终答案')})"
 )
+_LEAKED_CALL = layout.marks(rf"^(?:{markup.OPENER})(?! [a-z])")
 _CALL_NAME = re.compile(r"[\w.]+")
 _REPLY_OVER = re.compile(
-    rf"[\s\]`]*+(?:\Z|{keyword(layout.OBSERVATION)}|{layout.RESIDUE}|{layout.END_TOKEN}|</tool_call>"
+    rf"[\s\]`]*+(?:\Z|{keyword(layout.ANY_KEYWORD)}|{layout.RESIDUE}|{layout.END_TOKEN}|</tool_call>"
     r"|,? ?[\w.]++\(|\{)",
     re.I,
 )
@@ -186,11 +187,16 @@ class Scanner:
         self.found.unfinished = True
         return len(self.text)
 
-    def _answer(self, start: int, form: Form) -> int:
+    def _answer(self, start: int, form: Form) -> int | None:
         if end := reasoning.after_stray_close(self.text, start):
             return self._forget(end)
+        if self.reads < MAX_READS and next(layout.unquoted(_LEAKED_CALL, self.text, start), None):
+            self.reads += 1
+            return None  # markup is never shown as an answer
         self._note_keyword()
-        answer = _ANSWER_RESIDUE.sub("", reasoning.strip_reasoning(self.text[start:])).strip()
+        # The colon stands for the keyword: a tag straight after it does not open a line.
+        answer = reasoning.strip_reasoning(":" + self.text[start:]).removeprefix(":")
+        answer = _ANSWER_RESIDUE.sub("", answer).strip()
         bolded = self.text[max(0, start - 30) : start].rpartition("\n")[2].count("**") == 1
         answer = answer.replace("**", "", 1) if bolded else answer
         decisions = self.found.decisions
@@ -219,6 +225,8 @@ class Scanner:
             return None
         count = len(self.found.decisions)
         is_json = self.text.startswith(("{", "["), start)
+        if not (is_json or self.found.prose or fence["info"].startswith("tool")):
+            return None
         end = self._blob(start, fenced=True) if is_json else self._lone_call(start)
         decided = end is not None and len(self.found.decisions) > count
         return max(end or 0, read_fence(self.text, fence)[1]) if decided else None
