@@ -54,7 +54,7 @@ class ReportRecord(TypedDict):
     assumptions: list[str]
     usage: Usage
     turn: NotRequired[int]
-    task: NotRequired[str]
+    max_steps: NotRequired[int]
     language: NotRequired[str]
     seconds: NotRequired[float]
     settings: NotRequired[list[str]]  # what the request itself set, in words for the user
@@ -74,6 +74,7 @@ class Step(TypedDict):
     ok: bool
     next: Decision
     kind: NotRequired[StepKind]  # absent means "action"
+    round: NotRequired[int]  # shared by the steps that one model reply asked for together
     call_id: NotRequired[str]  # of the ToolMessage that mirrors this step
     effect: NotRequired[Effect]
     why: NotRequired[str]  # Guard's reason for `next`

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .builtin.web import web_tools as web_tools
     from .context import current_call as current_call
     from .mcp import load_mcp_tools as load_mcp_tools
+    from .toolset import Toolset as Toolset
     from .workspace import Workspace as Workspace
 
 _EXPORTS = {
@@ -20,6 +21,7 @@ _EXPORTS = {
     "Review": ".base",
     "ReviewedTool": ".base",
     "ToolFailure": ".base",
+    "Toolset": ".toolset",
     "Workspace": ".workspace",
     "builtin_tools": ".builtin.toolbox",
     "current_call": ".context",

@@ -30,6 +30,7 @@ class Review:
     preview: str = ""  # the exact command or diff, for the person who approves
     effect: Effect | None = None  # of this call, where it differs from the tool's
     red_line: bool = False  # a denial that ends the run
+    failure: Failure = "refused"  # how a denial is recorded
 
 
 class ReviewedTool(StructuredTool):
@@ -40,3 +41,4 @@ class ReviewedTool(StructuredTool):
     """
 
     review: Callable[[dict[str, Any]], Review] | None = None
+    workspace: Any = None  # of a built-in tool; a `verify` command is confined to it too

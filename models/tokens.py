@@ -1,0 +1,41 @@
+"""Estimates a request's size without a tokenizer, erring on the high side."""
+
+import json
+
+from langchain_core.messages import AIMessage, BaseMessage
+
+from .memo import per_message
+from .types import Prompt
+
+_PER_MESSAGE = 8
+_PER_IMAGE = 1500
+_DIGITS = b"0123456789"
+
+
+def text_tokens(text: str) -> int:
+    """Three bytes to a token, which is one for each Chinese character. Digits pack worse."""
+    data = text.encode(errors="replace")
+    digits = len(data) - len(data.translate(None, _DIGITS))
+    return (len(data) + digits) // 3 + 1
+
+
+@per_message
+def message_tokens(message: BaseMessage) -> int:
+    tokens = _PER_MESSAGE + text_tokens(message.text)
+    if isinstance(message.content, list):
+        tokens += _PER_IMAGE * sum(
+            isinstance(block, dict) and "image" in str(block.get("type")) for block in message.content
+        )
+    if isinstance(message, AIMessage) and (message.tool_calls or message.additional_kwargs):
+        extras = [message.tool_calls, message.additional_kwargs]
+        tokens += text_tokens(json.dumps(extras, ensure_ascii=False, default=str))
+    return tokens
+
+
+@per_message
+def _tool_tokens(tool: object) -> int:
+    return _PER_MESSAGE + text_tokens(json.dumps(vars(tool), ensure_ascii=False, default=str))
+
+
+def prompt_tokens(prompt: Prompt) -> int:
+    return sum(map(message_tokens, prompt.messages)) + sum(map(_tool_tokens, prompt.tools))

@@ -1,0 +1,88 @@
+"""One model call, charged to the turn."""
+
+import time
+from collections.abc import Callable
+
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
+from langchain_core.runnables import RunnableConfig
+from langgraph.constants import TAG_NOSTREAM
+
+from ..models.client import ContextOverflow, ModelClient
+from ..models.parsing.reply import strip_reasoning
+from ..models.tokens import message_tokens, prompt_tokens, text_tokens
+from ..models.types import Prompt
+from ..rules.excerpt import excerpt
+from ..rules.redaction import redact
+from ..state.errors import ModelError
+from ..state.flow import CallTimeout, Flow
+from .log import log_messages
+from .run import Run, Stop
+
+REQUEST_SHARE = 0.85  # of the context; the rest is room for the reply
+
+
+def call_model(
+    run: Run,
+    client: ModelClient,
+    prompt: Prompt,
+    role: str,
+    *,
+    visible: bool = False,
+    on_token: Callable[[str], None] | None = None,
+    on_restart: Callable[[str], None] | None = None,
+) -> Flow[AIMessage]:
+    """`role` says what the call is for. Only a `visible` call reaches the chat stream."""
+    turn, own_bound = run.turn, role == "summary"
+    if stop := run.exhausted(model_calls=0 if own_bound else 1):
+        raise stop
+    labels = {
+        "react_role": role,
+        "react_turn": turn.number,
+        "react_step": run.next_n,
+        "react_depth": run.setup.depth,
+    }
+    config: RunnableConfig = {**run.config, "metadata": {**run.config.get("metadata", {}), **labels}}
+    if not visible:
+        config["tags"] = [*run.config.get("tags", ()), TAG_NOSTREAM]
+    left = run.seconds_left
+    log_messages(config, "prompt", run.next_n, prompt.messages)
+    try:
+        message = yield from client.call(
+            prompt,
+            config,
+            timeout_s=run.limits.step_timeout_s,
+            deadline=None if left is None else time.monotonic() + left,
+            on_token=on_token,
+            on_restart=on_restart,
+        )
+    except CallTimeout:
+        turn.model_calls += 1
+        raise run.exhausted() or Stop("timeout", f"step_timeout_s = {run.limits.step_timeout_s}") from None
+    log_messages(config, "reply", run.next_n, [message])
+    turn.side_calls += own_bound
+    turn.model_calls += not own_bound
+    # Without figures from the endpoint, an estimate still lets `max_tokens` bind.
+    usage = message.usage_metadata
+    turn.input_tokens += usage["input_tokens"] if usage else prompt_tokens(prompt)
+    turn.output_tokens += usage["output_tokens"] if usage else message_tokens(message)
+    for notice in message.response_metadata.get("notices", ()):
+        run.notify(notice)
+    return message
+
+
+def consult(run: Run, client: ModelClient, role: str, instructions: str, material: str) -> Flow[str]:
+    """A call outside the conversation, without tools."""
+    context = min(run.setup.context_tokens, client.context_tokens or run.setup.context_tokens)
+    room = int(context * REQUEST_SHARE) - text_tokens(instructions) - 20
+    if room < 100:
+        raise Stop("context_limit", str(context))
+    while (tokens := text_tokens(material)) > room:
+        material = excerpt(material, int(len(material) * room / tokens * 0.95))
+    prompt = Prompt([SystemMessage(instructions), HumanMessage(material)])
+    try:
+        message = yield from call_model(run, client, prompt, role)
+    except ContextOverflow as overflow:
+        raise ModelError(
+            f"The {role} prompt is too long for {client.name}. Lower context_tokens."
+        ) from overflow
+    return redact(strip_reasoning(message.text).strip(), personal=run.setup.redact_personal)

@@ -1,0 +1,95 @@
+"""Tree of Thoughts: when the loop is stalled, try several different moves and go on with the best."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..rules.progress import action_key, score_probe
+from ..state.flow import Flow
+from ..state.turn import Outcome, QueuedCall
+from .act import reviewed, run_call
+from .asking import ask
+from .guard import conclude
+from .ledger import announce, step_of
+from .observe import observed
+from .offer import queue
+from .reason import take_answer, wants_action
+from .run import Run, Stop
+
+_LEAD = "Of the moves just tried, step {step} brought the most. Go on from it."
+
+
+def propose(run: Run) -> Flow[dict[str, Any] | None]:
+    """Queue the read-only moves as probes, and hold back one that is not."""
+    turn = run.turn
+    turn.branching = False
+    asked = yield from ask(run, "branch")
+    turn.thought = asked.reply.thought
+    if not wants_action(run, asked):
+        take_answer(run, asked)  # if it is no answer either, Reason asks for a change of strategy
+        return None
+    valid = [call for call in queue(run, asked.reply.calls) if _is_runnable(run, call)]
+    moves = _untried(run, valid)[: min(run.limits.max_branches, run.actions_left)]
+    if valid and not moves:
+        turn.stalls += 1
+        if turn.stalls >= run.limits.stall_stop:
+            raise Stop("no_progress", "every move proposed had been tried")
+    probes, held = [], []
+    for call in moves:
+        (probes if (yield from _can_probe(run, call)) else held).append(call)
+    turn.calls = probes
+    return {"held": held[:1], "carried": asked.message.additional_kwargs}
+
+
+def probe(run: Run, task: dict[str, Any]) -> Flow[dict[str, Any]]:
+    index = task["index"]
+    outcome = yield from run_call(run, run.turn.calls[index], run.next_n + index)
+    return {"results": [{"index": index, "outcome": outcome, "seconds": run.seconds}]}
+
+
+def choose(run: Run) -> None:
+    """Score the probes on what they returned. The held move goes ahead only if none brought anything."""
+    turn, probes = run.turn, list(run.turn.calls)
+    results = sorted(run.state.get("results", ()), key=lambda result: result["index"])
+    outcomes: list[Outcome] = [result["outcome"] for result in results]
+    turn.seconds = max([turn.seconds, *(result["seconds"] for result in results)])
+    scores = [
+        score_probe(step_of(run, call, outcome, "probe"), run.steps, run.task)
+        for call, outcome in zip(probes, outcomes, strict=True)
+    ]
+    best = scores.index(max(scores)) if any(scores) else None
+    held: list[QueuedCall] = (
+        [] if best is not None else [{**c, "gated": True} for c in run.state.get("held", ())]
+    )
+    turn.calls = [*probes, *held]
+    if not turn.calls:
+        return
+    turn.round = run.next_n
+    announce(run, turn.calls, extras=run.state.get("carried"))
+    for index, (call, outcome) in enumerate(zip(probes, outcomes, strict=True)):
+        step = observed(run, call, outcome, "probe")
+        step["branch"] = {"round": turn.round, "score": round(scores[index], 3), "chosen": index == best}
+        conclude(run, step, outcome)
+    turn.branching = False
+    if best is not None and len(probes) > 1:
+        turn.lead = _LEAD.format(step=run.next_n - len(probes) + best)
+
+
+def _is_runnable(run: Run, call: QueuedCall) -> bool:
+    return "settled" not in call and call["tool"] in run.tools
+
+
+def _untried(run: Run, calls: Sequence[QueuedCall]) -> list[QueuedCall]:
+    """A move made before the last change to the world may give something new, so it counts as untried."""
+    tried: set[str] = set()
+    for step in run.steps:
+        if step["ok"] and "stall" not in step and step.get("effect") != "read_only":
+            tried.clear()
+        tried.add(action_key(step["action"]))
+    keyed = {action_key({"tool": call["tool"], "args": call["args"]}): call for call in calls}
+    return [call for key, call in keyed.items() if key not in tried]
+
+
+def _can_probe(run: Run, call: QueuedCall) -> Flow[bool]:
+    review = yield from reviewed(run, call)
+    effect = review.effect or run.tools[call["tool"]].effect
+    return effect == "read_only" and review.decision != "ask" and call["tool"] not in run.setup.interrupt_on

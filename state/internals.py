@@ -1,0 +1,37 @@
+"""What LangGraph passes to a node without a public name. Its version is bounded for this file's sake."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.runnables import RunnableConfig
+from langgraph._internal._constants import CONFIG_KEY_CHECKPOINTER, CONFIG_KEY_DURABILITY, CONFIG_KEY_RUNTIME
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.pregel._messages import StreamMessagesHandler
+from langgraph.runtime import DEFAULT_RUNTIME, Runtime
+
+RUNTIME_KEY = CONFIG_KEY_RUNTIME
+
+
+def runtime_of(config: RunnableConfig) -> Runtime[Any]:
+    runtime: Runtime[Any] = config.get("configurable", {}).get(RUNTIME_KEY, DEFAULT_RUNTIME)
+    return runtime
+
+
+def checkpointer_of(config: RunnableConfig) -> BaseCheckpointSaver[Any] | None:
+    """The saver in force, whether it came from the builder, a parent graph or a server."""
+    saver = config.get("configurable", {}).get(CONFIG_KEY_CHECKPOINTER)
+    return saver if isinstance(saver, BaseCheckpointSaver) else None
+
+
+def durability_of(config: RunnableConfig) -> str:
+    return str(config.get("configurable", {}).get(CONFIG_KEY_DURABILITY, "async"))
+
+
+def handlers_of(config: RunnableConfig) -> Sequence[BaseCallbackHandler]:
+    callbacks = config.get("callbacks") or []
+    return callbacks if isinstance(callbacks, list) else callbacks.handlers
+
+
+def streams_messages(config: RunnableConfig) -> bool:
+    return any(isinstance(handler, StreamMessagesHandler) for handler in handlers_of(config))

@@ -1,0 +1,89 @@
+"""The graph's channels, and which of them a caller may write and read."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, NamedTuple, NotRequired, get_type_hints
+
+from langchain_core.messages import AnyMessage
+from langgraph.channels.delta import DeltaChannel
+from langgraph.graph.message import _messages_delta_reducer
+from langgraph.managed import RemainingSteps
+from typing_extensions import TypedDict
+
+from .errors import SettingsError
+from .records import ReportRecord, Step
+
+# Each snapshot stores the whole list again; replaying this many small writes costs far less.
+_SNAPSHOT_EVERY = 5000
+
+
+def append_steps(ledger: list[Step], writes: Sequence[Sequence[Step]]) -> list[Step]:
+    """Append-only: a step that is not past the last one changes nothing."""
+    ledger = list(ledger)
+    for step in (step for write in writes for step in write):
+        if not ledger or (step["turn"], step["n"]) > (ledger[-1]["turn"], ledger[-1]["n"]):
+            ledger.append(step)
+    return ledger
+
+
+Messages = Annotated[
+    list[AnyMessage],
+    DeltaChannel(_messages_delta_reducer, snapshot_frequency=_SNAPSHOT_EVERY),  # type: ignore[arg-type]
+]
+Ledger = Annotated[list[Step], DeltaChannel(append_steps, snapshot_frequency=_SNAPSHOT_EVERY)]
+
+
+class AgentInput(TypedDict):
+    messages: Messages
+
+
+class AgentState(AgentInput):
+    """What `invoke` returns. Subclass it for `state_schema`."""
+
+    steps: Ledger
+    report: NotRequired[ReportRecord | None]
+    structured_response: NotRequired[Any]
+
+
+class PartInput(AgentInput):
+    """A sub-agent's turn is seeded by its parent."""
+
+    react_turn: dict[str, Any]
+
+
+class PartOutput(AgentState):
+    react_turn: dict[str, Any]
+
+
+class LoopState(PartOutput):
+    react_steps_left: RemainingSteps
+
+
+OWN_KEYS = frozenset(LoopState.__annotations__)
+_LANGCHAIN_KEYS = {"messages", "structured_response", "jump_to"}
+
+
+class Schemas(NamedTuple):
+    state: Any
+    input: Any
+    output: Any
+
+
+def schemas_for(state_schema: type | None, *, sub_agent: bool = False) -> Schemas:
+    """Ours, with the fields of the caller's `state_schema` added to each."""
+    bases = (LoopState, PartInput, PartOutput) if sub_agent else (LoopState, AgentInput, AgentState)
+    if state_schema is None:
+        return Schemas(*bases)
+    ours, theirs = _hints(LoopState), _hints(state_schema)
+    added = {
+        key: hint for key, hint in theirs.items() if key not in _LANGCHAIN_KEYS and hint != ours.get(key)
+    }
+    if taken := sorted(added.keys() & OWN_KEYS):
+        raise SettingsError(f"state_schema has a field named {taken[0]}, which the agent writes. Rename it.")
+    make: Any = TypedDict
+    return Schemas(*(make(base.__name__, {**_hints(base), **added}, total=False) for base in bases))
+
+
+def _hints(schema: type) -> dict[str, Any]:
+    hints = get_type_hints(schema, include_extras=True)
+    model_fields = getattr(schema, "model_fields", hints)
+    return {key: hint for key, hint in hints.items() if key in model_fields}

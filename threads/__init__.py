@@ -1,0 +1,1 @@
+"""Threads as the command line and the board keep them."""
