@@ -68,9 +68,7 @@ def run(args: argparse.Namespace) -> int:
     }
     label = f"{Path(args.suite).stem}-{key['model']}"
     store = ResultsFile(args.results or results_path(settings.home / "evals", label, key), key)
-    solve = agent_solver(
-        model, tools, system_prompt=instructions or None, protocol=settings.protocol, limits=settings.limits()
-    )
+    solve = agent_solver(model, tools, system_prompt=instructions or None, settings=settings)
     results = run_suite(
         tasks, solve, store, fresh=args.fresh, upload=args.upload, unsandboxed=args.unsandboxed, show=warn
     )

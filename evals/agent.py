@@ -5,11 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
-from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.types import Command
 
+from ..graph.agent import create_agent
 from ..rules.excerpt import excerpt
 from ..tools.builtin.toolbox import builtin_tools
 from .results import Outcome
@@ -17,7 +15,6 @@ from .runner import Solver, as_workspace
 from .suite import Task
 
 SHORT_ANSWERS = "Give the shortest possible answer: a name, a number, a few words, or yes or no."
-_NOBODY_TO_ASK = {"type": "reject", "message": "Nobody can approve this during an evaluation."}
 _TRACED_CHARS = 2000
 
 
@@ -32,15 +29,11 @@ def scratch_tools(workspace: Path, only: Sequence[str] | None = None) -> list[Ba
 
 def agent_solver(model: BaseChatModel, tools: Sequence[str] | None = None, **options: Any) -> Solver:
     """`tools` names built-in tools; `options` go to `create_agent`."""
-    from ..graph.agent import create_agent
 
     def solve(task: str, workspace: Path) -> Outcome:
-        agent = create_agent(model, scratch_tools(workspace, tools), checkpointer=InMemorySaver(), **options)
-        config: RunnableConfig = {"configurable": {"thread_id": "eval"}}
-        state = agent.invoke({"messages": task}, config)
-        while pauses := state.get("__interrupt__"):
-            decisions = [_NOBODY_TO_ASK] * len(pauses[0].value["action_requests"])
-            state = agent.invoke(Command(resume={"decisions": decisions}), config)
+        # With no checkpointer, whatever would still need approval is refused.
+        agent = create_agent(model, scratch_tools(workspace, tools), **options)
+        state = agent.invoke({"messages": task})
         report = state["report"]
         trace = [
             {name: step[name] for name in ("thought", "action", "ok")}

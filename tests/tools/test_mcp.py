@@ -10,12 +10,13 @@ import pytest
 
 pytest.importorskip("fastmcp", reason="needs the extra mcp")
 
-from react_loop import SettingsError
+from react_loop import SettingsError, create_agent
 from react_loop.state.flow import run_flow
 from react_loop.tools import ToolFailure, load_mcp_tools
 from react_loop.tools.executor import Execution, execute
 from react_loop.tools.mcp import _names
 from react_loop.tools.toolset import DeclaredTool
+from support.endpoint import Endpoint, calls
 
 AWKWARD = {"command": sys.executable, "args": [str(Path(__file__).parents[1] / "support" / "mcp_server.py")]}
 
@@ -68,7 +69,10 @@ def test_the_real_git_server_works_and_its_hints_become_effects(repository):
         review = tools["git_add"].review(where | {"files": ["说明.txt"]})
         assert review.decision == "ask"
         assert "说明.txt" in review.preview
-        assert "Untracked" in tools["git_status"].invoke(where)
+        script = [calls(("git_status", where)), "说明.txt is untracked."]
+        with Endpoint(script) as endpoint:
+            out = create_agent(endpoint.model(), loaded).invoke({"messages": "What is new?"})
+        assert "Untracked" in out["steps"][0]["observation"]
         asyncio.run(tools["git_add"].ainvoke(where | {"files": ["说明.txt"]}))
     assert git(repository, "status", "--short").startswith("A ")
     with pytest.raises(ToolFailure, match="has been closed"):
