@@ -7,14 +7,16 @@ from .secret_shapes import Span, pattern
 _DOMAIN = r"@(?:[A-Za-z0-9-]{1,63}+\.){1,8}([A-Za-z]{2,24})(?![A-Za-z0-9_(-])"
 _MAILBOX = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._%+-"
 _FILE_TYPES = frozenset({"png", "jpg", "jpeg", "gif", "svg", "webp", "js", "css", "service", "socket"})
-_CANDIDATE = r"[0-9][0-9 ().-]{7,}"
+_CANDIDATE = r"[0-9][0-9 ().-]{7,}+"
 _NUMBERS = r"""(?ax) (?<![\w.+-]) (?:
     (?P<id_number> [1-8]\d{5}(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])\d{3}[\dXx]
       | (?!000|666|9)\d{3}-(?!00)\d\d-\d{4} )
   | (?P<card> (?:4\d|5[1-5]|6[025])\d\d(?P<gap>[ -]?)\d{4}(?P=gap)\d{4}(?P=gap)\d{4}(?:(?P=gap)\d{3})?
       | 3[47]\d\d[ -]?\d{6}[ -]?\d{5} )
   | (?P<phone> (?:(?:\+|00)?86[ -]?)?1[3-9]\d(?:\d{8}|[ -]\d{4}[ -]\d{4})
-      | \+[1-9]\d{9,13} | \+[1-9]\d{0,2}[ -](?=(?:[ ().-]{0,2}\d){7})(?:\(\d{1,4}\)[ ]?)?\d{1,11}(?:[ -]\d{2,8}){0,4}
+      | \+[1-9]\d{9,13}
+      | \+[1-9]\d{0,2}[ -](?=(?:[ ().-]{0,2}\d){7})(?!\d{4}-\d\d-)
+        (?:\(\d{1,4}\)[ ]?)?\d{1,11}(?:[ -]\d{2,8}){0,4}
       | (?:\+?1[ .-])?(?:\([2-9]\d\d\)[ ]?\d{3}[ .-]|[2-9]\d\d-\d{3}-|[2-9]\d\d\.\d{3}\.)\d{4}
       | (?:0[1-9]\d{1,2}-|\(0[1-9]\d{1,2}\)[ ]?)\d{3,4}[ -]?\d{4} | 0[1-9]\d{1,3}[ ]\d{3,4}[ ]?\d{3,4} )
   ) (?![\w]|[.-]\d)"""
@@ -26,7 +28,8 @@ _LABELLED = (
     (b"passport", rf"passport{_GAP}([a-z]{{0,2}}\d{{6,9}})\b", "id_number"),
     (b"ssn", rf"ssn{_GAP}(\d{{9}})\b", "id_number"),
 )
-_STREET = r"""(?x) [0-9](?<![\w.,-][0-9])[0-9]{0,4}[A-Z]?[ ](?:(?:[A-Z][A-Za-z]{0,20}\.?|\d{1,3}(?:st|nd|rd|th))[ ]){1,4}
+_STREET = r"""(?x) [0-9](?<![\w.,-][0-9])[0-9]{0,4}[A-Z]?[ ]
+    (?:(?:[A-Z][A-Za-z]{0,20}\.?|\d{1,3}(?:st|nd|rd|th))[ ]){1,4}
     (?:Street|St|Avenue|Ave|Road|Rd|Boulevard|Blvd|Lane|Ln|Drive|Dr|Court|Ct|Way|Place|Parkway|Pkwy|Terrace)\b
     (?:[ ][NS][EW]\b)? (?:\.?,?[ ](?:Apt|Apartment|Suite|Unit|\#)\.?[ ]?\w{1,6})?
     (?:\.?,[ ][A-Z][A-Za-z ]{1,30}?,?[ ](?:[A-Z]{2}[ ]\d{5}(?:-\d{4})?|[A-Z]{1,2}\d\w?[ ]\d[A-Z]{2}))?"""
@@ -53,7 +56,7 @@ def personal_data(text: str, folded: bytes) -> Iterator[Span]:
             yield *labelled.span(1), kind
     for found in pattern(_STREET).finditer(text):
         yield *found.span(), "address"
-    if not text.isascii():
+    if not text.isascii() and pattern(_HAN).search(text):
         yield from _chinese(text)
 
 

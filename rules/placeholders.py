@@ -173,6 +173,6 @@ def _fill(text: str, values: list[tuple[_Slot, str]]) -> tuple[str, list[tuple[_
 
 def _unclear(slot: _Slot) -> ValueError:
     return ValueError(
-        f"Line {slot.line + 1} has {slot.mark}, and it is not clear which hidden value of this file it stands "
-        "for. Change only the other lines, with edit_file, or ask the user to fill the value in."
+        f"Line {slot.line + 1} has {slot.mark}, and it is not clear which hidden value of this file it "
+        "stands for. Change only the other lines, with edit_file, or ask the user to fill the value in."
     )

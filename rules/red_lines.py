@@ -39,6 +39,7 @@ _SYSTEM_FOLDER = (
 )
 _FORMATTERS = r"mkfs(?:\..+)?|mke2fs|mkswap|mkdosfs|newfs.*|wipefs|blkdiscard|[cs]?fdisk|s?gdisk|parted"
 _POWER = {"shutdown", "reboot", "halt", "poweroff", "kexec"}
+_POWER_CALLS = {f"systemctl {verb}" for verb in _POWER} | {"init 0", "init 6", "telinit 0", "telinit 6"}
 _ACCOUNTS = {"userdel", "deluser", "groupdel", "lvremove", "vgremove", "pvremove"}
 _FIND_FILTERS = r"-(?:i?name|i?path|i?regex|[acm](?:time|min)|newer|empty|size|user)"
 _DELETES_IN_CODE = (
@@ -229,9 +230,7 @@ def _machine(name: str, args: list[str]) -> Iterator[str]:
         yield "it formats or repartitions a disk"
     elif f"{name} {''.join(operands[:1])}".startswith(("diskutil erase", "zpool destroy", "zfs destroy")):
         yield "it erases a disk"
-    elif name in _POWER or (name == "systemctl" and _POWER & set(args)):
-        yield "it shuts the machine down"
-    elif name in ("init", "telinit") and operands in (["0"], ["6"]):
+    elif name in _POWER or f"{name} {''.join(operands[:1])}" in _POWER_CALLS:
         yield "it shuts the machine down"
     elif name == "killall5" or (
         name == "kill" and args[-1:] in (["1"], ["-1"]) and not {"-0", "-l"} & set(args)

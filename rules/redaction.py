@@ -10,7 +10,8 @@ from .secret_shapes import Span, pattern, shaped_secrets
 
 _SHORTEST_REMEMBERED = 8
 # What people give as the key to a local server that wants none.
-_DUMMY = r"(?i)(?:sk-)?(?:(?:not?|needed|required|none|empty|dummy|unused|placeholder|local|lm|studio|api|key|x+)[-_ ]?)+"
+_DUMMY_WORD = "not?|needed|required|none|empty|dummy|unused|placeholder|local|lm|studio|api|key|x++"
+_DUMMY = rf"(?i)(?:sk-)?(?:(?:{_DUMMY_WORD})[-_ ]?)+"
 _remembered: set[str] = set()
 
 

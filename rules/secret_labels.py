@@ -33,23 +33,33 @@ _QUOTED = (
     r"""[bru]?(?:\\"(?P<escaped>[^"\n]{1,4000}?)\\"|"(?P<double>(?:[^"\\\n]|\\.){1,4000}+)\""""
     r"""|'(?P<single>[^'\n]{1,4000}+)'|`(?P<tick>[^`\n]{1,200}+)`|[“「](?P<wide>[^”」\n]{1,200}+)[”」])"""
 )
-_BARE = r"""(?:(?!\\[nr"]|</|[&;,][\w -]{1,30}=)[!#-&(-_a-~])"""
+_BARE = r"""(?:(?!\\[nr"]|</|\)\]\(|[&;,][\w -]{1,30}=)[!#-&(-_a-~])"""
 _JUDGED_CHARS = 200
-_CODE = r"""(?x) [*&!(\[{@-]* (?: [A-Za-z_$][\w$]* (?: (?:\??\.|->|::) [A-Za-z_$][\w$]* )*
-      (?: [(\[] (?:[\w$.,=*:(\[\])-]*[)\]][\w.()\[\]]*|[A-Za-z_.,=(\[]*) | <[A-Za-z_,<>]* )
-    | [A-Za-z_$]+ (?: (?:\??\.|->|::) [A-Za-z_$]+\d? )+ | [A-Za-z]+(?:_[A-Za-z]+)+\d? | _\w* | \W* ) [,;:!?)\]}]*"""
+_CODE = r"""(?x) [*&!(\[{@-]*+ (?:
+      [A-Za-z_$][\w$]*+ (?: (?:\??\.|->|::) [A-Za-z_$][\w$]*+ )*+ [(\[<] [\w$.,=*:(\[\])<>-]*  # a call
+    | [A-Za-z_$]++\d* (?: (?:\??\.|->|::) [A-Za-z_$][\w$]*+ )++ (?<!\d\d)                   # an attribute
+    | [A-Za-z]++\d? (?:_[A-Za-z]++)++ (?:\d|64)? | _\w* | [A-Za-z]++\)\..* | \W*            # a name
+    ) [,;:!?)\]}]*"""
+_TYPE = r"(?:[A-Z][A-Za-z0-9]*)?(?:Key|Token|Auth|Credential|Secret|Password)s?(?:[A-Z][a-z]+)*|OAuth\d"
+_PASSWORD_TYPE = r"(?:[A-Z][A-Za-z]*)?(?:Str|String|Bytes|Type|Field|Hash|Input|Mgr|Manager|Policy)"
 _NOT_VALUES = frozenset(
-    """none null nil undefined true false yes no on off str string bytes int bool boolean any text char varchar
-    optional required value empty unset hidden redacted self this new await lambda not data input field
-    object number unknown example placeholder todo include omit same-origin name user username""".split()  # noqa: SIM905
+    """none null nil undefined true false yes no on off str string bytes int bool boolean any text char
+    varchar optional required value empty unset hidden redacted self this new await lambda not data input
+    field object number unknown placeholder todo include omit same-origin name user username requires
+    not-needed not-required""".split()  # noqa: SIM905
 )
-_NAMES_A_SECRET = (
-    r"(?i)[a-z_. -]*(?:pass(?:word|wd|phrase)?|pwd|secret|token|key|credentials?)s?(?:[_. -][a-z_. -]*)?:? ?"
-)
+# The name of a secret where its value could be: a key, the name of a variable, or a blank to fill in.
+_SECRET_WORD = "(?:password|passwd|passphrase|pwd|secret|token|key|credentials?)"
+_NAMES_A_SECRET = rf"""(?x)
+    (?i: (?:(?:api|access|auth|client|new|old|current|confirm|db)[_ -]?)? {_SECRET_WORD}
+    | (?:your|enter|insert)[\w -]*{_SECRET_WORD}[a-z_ -]* ) | (?:[A-Z]+_)+{_SECRET_WORD.upper()}"""
 _CHINESE = (
-    r"(?:密[码碼钥鑰]|秘钥|私钥|口令|令牌|授权码)(?:\*\*|[\"'”])?[ \t]{0,8}(?:[是为為][:：]?|[:：=]|(?<= )(?=\S*\d))"
+    r"(?:密[码碼钥鑰]|秘钥|私钥|口令|令牌|授权码)(?:\*\*|[\"'”])?[ \t]{0,8}"
+    r"(?:[是为為][:：]?|[:：=]|(?<= )(?=[!-~]{0,40}\d))"
     r"(?:\*\*)?[ \t]{0,8}[\"'“「`]?(?P<value>[!#-&(-_a-~]{4,}+)"
 )
+# A path, a URL, a constant, a colour, a pattern or a dotted number.
+_NOT_A_KEY = r"[~.]{0,2}/[a-z.]+/|https?://|[A-Z_]+$|#\w{6}$|[\[(\\^<]|\d+(?:\.\d+)+$|__"
 _CHINESE_STEMS = ("密", "钥", "令", "授权码")
 # Each entry: a literal that must be present, the pattern, and the kind.
 _PHRASES = (
@@ -60,12 +70,12 @@ _PHRASES = (
         "token",
     ),
     (b"bearer ", rb"bearer (?=[\w.~+/-]{0,40}\d|[a-z]{20})([\w.~+/=-]{12,})", "token"),
-    (b"cookie", rb"""cookie["']?: ?["']?([\w.-]{1,60}=[^\s"';]{8,}(?:; ?[\w.-]+=[^\s"';]*)*)""", "token"),
+    (b"cookie", rb"""cookie["']?: ?["']?([\w.-]{1,60}=[^\s"';\\]{8,}(?:; ?[\w.-]+=[^\s"';\\]*)*)""", "token"),
     (b"sig", rb"sig(?:(?<=[?&]sig)|nature(?<=[?&-]signature))=([\w%+/=-]{20,})", "token"),
     (b"mysql", rb"""mysql\w{0,8} [^\n|;]{0,200}?(?<= )-p["']?([^\s"']{3,})""", "password"),
     (b"sshpass", rb"""sshpass -p ?["']?([^\s"']{3,})""", "password"),
     (b"curl ", rb"""curl [^\n|;]{0,200}?(?<= )(?:-u|--user) ["']?[^\s:]{1,80}:([^\s"']{3,})""", "password"),
-    (b"identified by", rb"identified by '([^'\n]{1,200})'", "password"),
+    (b"identified by", rb"identified by '([^'\n]{1,200})'(?= ?[;\r\n]| [a-z]|\Z)", "password"),
 )
 
 
@@ -88,10 +98,12 @@ def is_literal_secret(value: str, kind: str) -> bool:
         return len(value.strip()) >= 3 and not pattern(r"[,)+] | \+|.*(?:[:：] ?$|密码|[Pp]assword )").match(
             value
         )
-    if " " in value or not value.isascii() or pattern(r"[~.]{0,2}/[a-z.]+/|https?://|[A-Z_]+$").match(value):
+    if " " in value or not value.isascii() or pattern(_NOT_A_KEY).match(value):
         return False
     if kind == "key":
         return len(value) >= 16 and _looks_random(value)
+    if kind == "token" and pattern(r"[a-z]+(?:_[a-z]+)+").fullmatch(value):
+        return False
     return len(value) >= 6 and (_looks_random(value) or len(value) >= (16 if kind == "token" else 8))
 
 
@@ -166,11 +178,14 @@ def _value(text: str, separator: re.Match[str], lead: str, label: str, kind: str
     if loose:
         is_secret = len(value) >= 6 and not _is_code(bare[0]) and _is_mixed(value, form)
     elif is_variable or is_option:
-        is_secret = not pattern(r"[A-Z_]+$|os\.|process\.|[\w.]+[(\[]$").match(value) or value == "ADMIN"
+        is_secret = not pattern(r"[A-Z]+_[A-Z_]+$|process\.|[a-z_.]{4,}[(\[]").match(value)
+    elif pattern(_PASSWORD_TYPE if kind == "password" else _TYPE).fullmatch(value):
+        is_secret = False
+    elif _is_code(bare[0]):
+        is_yaml = separator[0] == ": " and pattern(r"[a-z][a-z0-9_]+").fullmatch(bare[0]) is not None
+        is_secret = is_yaml and label.lower() not in value and _is_setting(text, bare, separator, lead)
     else:
-        is_secret = not _is_code(bare[0]) and (
-            _looks_random(value) or _is_setting(text, bare, separator, lead)
-        )
+        is_secret = _looks_random(value) or _is_setting(text, bare, separator, lead)
     if is_secret and len(bare[0]) == _JUDGED_CHARS and (whole := pattern(f"{_BARE}++").match(text, start)):
         return whole.span()
     return (start, start + len(value)) if is_secret else None
@@ -189,6 +204,4 @@ def _is_setting(text: str, word: re.Match[str], separator: re.Match[str], lead: 
     if not pattern(r"[ \t]*(?:\r?\n|\Z|\\n)| +#").match(text, word.end()) or word[0][-1] in ",;:.)]}":
         return False
     indent = lead.rpartition("\n")[2]
-    if "=" in separator[0]:
-        return not indent or (separator[0] == "=" and not indent.isspace())
-    return not pattern(r"[A-Z][a-z]+(?:[A-Z][a-z]+)+$").match(word[0])
+    return "=" not in separator[0] or not indent or (separator[0] == "=" and not indent.isspace())

@@ -11,17 +11,18 @@ pattern = cache(re.compile)
 
 _WORD = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
 _WORD_MASK = bytes(ord("x" if byte in _WORD else " ") for byte in range(256))
-_LONG_WORD = b"x" * 16
+_LONG_WORD = b"x" * 18 + b"x*"
+_SNAKE_CASE = rb"(?:[a-z]{0,15}+_)++[a-z]{0,15}+|-+"
 _LONGEST_PREFIX = 40  # how far before its first long word a key can start
 _VENDORS = r"""(?ax) (?: (?<![A-Za-z0-9]) | (?<=\\[nrt]) | (?<=%3D) | (?<=/bot) ) (?:
     (?P<api_key>
-        sk-(?:proj|ant|svcacct|admin|or|lf)-[\w-]{16,}
+        sk-(?:proj|ant|svcacct|admin|or|lf|live|test)-[\w-]{10,} | sk-(?=(?:[a-z_-]{0,20}+\d){6})[\w-]{16,}
       | sk-(?=[\w-]{0,40}?[A-Z0-9]|[a-z]{20})(?=[\w-]{0,40}?[A-Za-z0-9]{10})[\w-]{16,}
       | [sr]k_(?:live|test)_[A-Za-z0-9]{10,} | whsec_[A-Za-z0-9+/=]{20,}
       | (?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b | LTAI[A-Za-z0-9]{12,24}\b | AKID[A-Za-z0-9]{28,}
       | AKLT[\w-]{30,} | AIza[\w-]{30,} | GOCSPX-[\w-]{20,} | lsv2_(?:pt|sk)_\w{20,} | ls__[a-f0-9]{24,}
       | (?:gsk_|xai-|pplx-|r8_|csk-|fw_|lin_api_|ntn_)[A-Za-z0-9]{24,} | (?:nvapi|tvly)-[\w-]{24,}
-      | pcsk_\w{30,} | sb_secret_[\w-]{20,} | SG\.[\w-]{16,32}\.[\w-]{16,} | (?:key-|SK)[a-f0-9]{32}\b
+      | pcsk_\w{30,} | sb_secret_[\w-]{20,} | SG\.[\w-]{18,32}\.[\w-]{16,} | (?:key-|SK)[a-f0-9]{32}\b
       | [a-f0-9]{32}\.(?=[a-z0-9]{0,15}[A-Z])[A-Za-z0-9]{16}\b )
   | (?P<token>
         gh[pousr]_[A-Za-z0-9]{20,} | github_pat_\w{22,} | gl(?:pat|rt|dt|ptt)-[\w-]{16,}
@@ -44,8 +45,8 @@ _KEY_ENDS = r"-----END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 # Key material follows the header at once, or fills a line. Code that only names the header has neither.
 _KEY_MATERIAL = r"\A(?:\\[nr]|[^A-Za-z]){0,40}?[A-Za-z0-9+/]{8}|[A-Za-z0-9+/]{60}"
 _CUT_KEY = r"(?:(?s:.){1,120}?[A-Za-z0-9+/=]{40,}+)*+(?:(?:\s|\\[nr]){1,12}[A-Za-z0-9+/=]++(?=\s*\Z))?"
-_REFERENCE = r"""(?x) \$\{.* | \$\(.* | \$[A-Z_][A-Z0-9_]* | \$[a-z_]+ | \$\d | .*\{\{.* | \#?\{[\w.\[\]()'"!:]*\}
-    | <.*> | %\(?\w*\)?[sdrv] | %\w+% | [*xX.•…_\#?-]+ | \[REDACTED:[a-z_]+\].*"""
+_REFERENCE = r"""(?x) \$[{(].* | \$(?:[A-Z_][A-Z0-9_]*|[a-z_]+|\d) | .*\{\{.* | <.*> | %\w+% | [*xX.•…_\#?-]+
+    | (?: (?:\#?\{[\w.\[\]()'"!:]*\} | %(?:\(\w+\))?[sdrv]) :? )+ | \[REDACTED:[a-z_]+\].*"""
 
 
 def is_reference(value: str) -> bool:
@@ -64,23 +65,18 @@ def shaped_secrets(text: str, folded: bytes) -> Iterator[Span]:
 
 def _vendor_keys(text: str, folded: bytes) -> Iterator[Span]:
     """Every key holds a long word, so the slow pattern runs only around those."""
-    mask = folded.translate(_WORD_MASK) + b" "
-    done = 0
-    while (start := mask.find(_LONG_WORD, done)) >= 0:
-        end = mask.find(b" ", start)
-        if not pattern(rb"[a-z_]++(?![\w-])").match(folded, start) or _has_key_prefix(text, start):
-            if text[start - 1 : start] in (".", ":", "%"):
-                start = max(done, start - _LONGEST_PREFIX)
-            if text[end : end + 1] in (".", "=", "+", "/"):
-                end = _end_of(r"[A-Za-z0-9_.=+/-]*", text, end)
-            for found in pattern(_VENDORS).finditer(text, start, end):
-                yield found.start(), found.end(), str(found.lastgroup)
+    is_identifier, done = pattern(_SNAKE_CASE).fullmatch, 0
+    for word in pattern(_LONG_WORD).finditer(folded.translate(_WORD_MASK)):
+        start, end = word.span()
+        if end <= done or is_identifier(folded, start, end):
+            continue
+        if text[start - 1 : start] in (".", ":", "%"):
+            start = max(done, start - _LONGEST_PREFIX)
+        if text[end : end + 1] in (".", "=", "+", "/"):
+            end = _end_of(r"[A-Za-z0-9_.=+/-]*", text, end)
+        for found in pattern(_VENDORS).finditer(text, start, end):
+            yield found.start(), found.end(), str(found.lastgroup)
         done = end
-
-
-def _has_key_prefix(text: str, start: int) -> bool:
-    """A word of letters alone is nearly always an identifier: one try, at its start, is enough."""
-    return text[start - 1 : start] in (".", "\\") or pattern(_VENDORS).match(text, start) is not None
 
 
 def _end_of(regex: str, text: str, start: int) -> int:

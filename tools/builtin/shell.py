@@ -28,7 +28,7 @@ class ShellArgs(BaseModel):
 
 
 def shell_tool(workspace: Workspace, *, unsandboxed: bool = False) -> ReviewedTool:
-    """`unsandboxed` lets commands run unasked where no sandbox is to be had. One that works is always used."""
+    """`unsandboxed` lets commands run unasked where there is no sandbox. One that works is always used."""
 
     def review(args: dict[str, Any]) -> Review:
         return _review(args["command"], workspace, unsandboxed)

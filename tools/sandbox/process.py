@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..base import ToolFailure
+from ..builtin.decoding import decode
 from ..context import current_call
 
 HEAD_BYTES, TAIL_BYTES = 12_000_000, 4_000_000
@@ -112,4 +113,5 @@ def _read(selector: selectors.BaseSelector, output: _Output) -> bool:
 
 
 def _decode(data: bytearray) -> str:
-    return data.decode(errors="replace")
+    """`cat` prints a file as it was saved, and a secret in UTF-16 would escape redaction."""
+    return decode(bytes(data)).text

@@ -56,9 +56,8 @@ class Restorer:
             self._leave(path, self.result.failed, "undo never deletes git history")
         elif not self.force and (change.shared or not same(now, change.after)):
             self._leave(path, self.result.conflicts, "it was also changed outside this thread")
-        elif now and now.kind in ("folder", "closed") and os.path.basename(path) != ".git":
-            if change.before and now.mode & 0o700 != 0o700:
-                os.chmod(path, now.mode | 0o700)
+        elif change.before and now and now.kind == "folder" and now.mode & 0o700 != 0o700:
+            os.chmod(path, now.mode | 0o700)  # so that what it holds can be restored
 
     def _move_back_uncopied(self) -> None:
         """A file too large to copy, or a `.git`, may only have been moved."""

@@ -1,0 +1,41 @@
+from pathlib import Path
+
+import pytest
+
+from react_loop.cli.main import main
+from react_loop.state.settings import UntrustedFolder, load_settings
+from react_loop.tools import Workspace
+from react_loop.tools.undo import recorded
+from support.calls import in_call
+
+
+def test_undo_says_what_it_did_and_what_it_left(capsys):
+    Path("a").write_text("old")
+    with in_call("t"), recorded(Workspace(Path())):
+        Path("a").write_text("new")
+        Path("b\x1b").write_text("new")
+    Path("a").write_text("mine")
+    assert main(["undo", "t"]) == 1
+    printed = capsys.readouterr()
+    assert "removed b\\x1b" in printed.out and "left alone a" in printed.err and "--force" in printed.err
+    assert main(["undo", "t", "--force"]) == 0
+    assert Path("a").read_text() == "old"
+
+
+def test_undo_of_an_unknown_thread(capsys):
+    assert main(["undo", "nobody"]) == 2
+    assert "react-loop runs" in capsys.readouterr().err
+
+
+def test_trust_and_revoke():
+    Path(".env").write_text("REACT_BASE_URL=https://example.com/v1")
+    assert main(["trust"]) == 0
+    assert load_settings().base_url == "https://example.com/v1"
+    assert main(["trust", ".", "--revoke"]) == 0
+    with pytest.raises(UntrustedFolder):
+        load_settings()
+
+
+def test_trust_needs_a_folder(capsys):
+    assert main(["trust", "missing"]) == 2
+    assert "not a folder" in capsys.readouterr().err

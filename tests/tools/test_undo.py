@@ -1,0 +1,234 @@
+import os
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from react_loop.state.errors import SettingsError
+from react_loop.tools import ToolFailure, Workspace
+from react_loop.tools.undo import forget, recorded, snapshot, undo, undoable_threads
+from react_loop.tools.undo.store import Store, store_path
+from support.calls import in_call, wait_until
+
+FILES = "mkdir -p d/e empty; echo 1 > a; echo 2 > d/b; echo 3 > d/e/数据; ln -s a link; echo a > .gitignore"
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    (tmp_path / "work").mkdir()
+    workspace = Workspace(tmp_path / "work")
+    user(workspace, FILES)
+    return workspace
+
+
+def user(workspace, command):
+    subprocess.run(["bash", "-c", command], cwd=workspace.root, stderr=subprocess.DEVNULL)
+
+
+def agent(workspace, command, thread="t"):
+    with in_call(thread), recorded(workspace):
+        user(workspace, command)
+
+
+def tree(workspace):
+    def state(path):
+        if path.is_symlink():
+            return os.readlink(path)
+        return path.stat().st_mode, path.is_file() and path.read_bytes()
+
+    return {path.relative_to(workspace.root): state(path) for path in workspace.root.rglob("*")}
+
+
+CHANGES = [
+    "echo 9 > a",
+    "rm -r d empty link",
+    "mkdir -p x/y; echo n > x/y/new; echo n > $'odd\\n\\xff'",
+    "chmod 750 a d",
+    "mv d moved",
+    "rm a; mkdir a; touch a/inner",
+    "rm -r d; echo file > d",
+    "rm -r d; ln -s empty d",
+    "ln -sfn d link",
+    "rm link; echo x > link",
+    "echo 7 > d/b; chmod 500 d",
+]
+
+
+@pytest.mark.parametrize("command", CHANGES)
+def test_a_change_is_taken_back(workspace, home, command):
+    before = tree(workspace)
+    agent(workspace, command)
+    assert tree(workspace) != before
+    assert undo("t", home).complete
+    assert tree(workspace) == before
+    assert undoable_threads(home) == []
+
+
+@settings(max_examples=8)
+@given(st.lists(st.sampled_from(CHANGES), min_size=2, max_size=4))
+def test_any_series_of_changes_is_taken_back(tmp_path_factory, commands):
+    workspace = Workspace(tmp_path_factory.mktemp("work"), home=tmp_path_factory.mktemp("home"))
+    user(workspace, FILES)
+    before = tree(workspace)
+    for command in commands:
+        agent(workspace, command)
+    assert undo("t", workspace.home).complete
+    assert tree(workspace) == before
+
+
+def test_named_paths_and_the_folders_made_for_them(workspace, home):
+    before, new = tree(workspace), workspace.root / "x/y/new"
+    with pytest.raises(RuntimeError), in_call(), recorded(workspace, [workspace.root / "a", new]):
+        user(workspace, "echo 9 > a; mkdir -p x/y; touch x/y/new")
+        raise RuntimeError
+    assert undo("t", home).restored == [workspace.root / "a"]
+    assert tree(workspace) == before
+
+
+def test_nothing_is_recorded_outside_a_thread(workspace, home):
+    with recorded(workspace):
+        user(workspace, "rm a")
+    assert not store_path(home).exists() and undo("t", home).restored == []
+
+
+@pytest.mark.parametrize("then", ["true", "echo again >> a"])
+def test_the_users_own_edit_is_kept_unless_forced(workspace, home, then):
+    agent(workspace, "echo 9 > a; echo 9 > d/b")
+    user(workspace, "echo mine >> a; echo mine > notes")
+    agent(workspace, then)
+    result = undo("t", home)
+    assert (list(result.conflicts), result.restored) == ([workspace.root / "a"], [workspace.root / "d/b"])
+    assert "mine" in (workspace.root / "a").read_text()
+    assert undo("t", home, force=True).complete
+    assert (workspace.root / "a").read_text() == "1\n" and (workspace.root / "notes").exists()
+
+
+def test_a_new_folder_that_holds_the_users_file_stays_even_when_forced(workspace, home):
+    agent(workspace, "mkdir out; touch out/made")
+    user(workspace, "touch out/mine")
+    assert not undo("t", home, force=True).complete
+    assert os.listdir(workspace.root / "out") == ["mine"]
+
+
+def test_threads_are_undone_one_by_one(workspace, home):
+    agent(workspace, "echo 8 > a", "first")
+    agent(workspace, "echo 9 > a", "second")
+    assert not undo("first", home).complete
+    assert undo("second", home).complete and undo("first", home).complete
+    assert (workspace.root / "a").read_text() == "1\n"
+
+
+def test_a_restore_never_follows_a_link_out(workspace, home, tmp_path):
+    (tmp_path / "outside").mkdir()
+    agent(workspace, "rm d/b")
+    user(workspace, "rm -r d; ln -s ../outside d")
+    assert list(undo("t", home, force=True).failed) == [workspace.root / "d/b"]
+    assert os.listdir(tmp_path / "outside") == []
+
+
+def test_git_history_is_neither_copied_nor_deleted(workspace, home):
+    user(workspace, "mkdir d/.git; echo old > d/.git/HEAD")
+    agent(workspace, "mv d moved; echo new > moved/.git/HEAD; mkdir .git")
+    assert list(undo("t", home, force=True).failed) == [workspace.root / ".git"]
+    assert (workspace.root / "d/.git/HEAD").read_text() == "new\n"
+    assert not (workspace.root / "moved").exists()
+
+
+class TestFilesTooLargeToCopy:
+    @pytest.fixture(autouse=True)
+    def large(self, workspace, monkeypatch):
+        monkeypatch.setattr(snapshot, "MAX_FILE_BYTES", 100)
+        user(workspace, "seq 100 > large")
+
+    def test_a_change_is_reported(self, workspace, home):
+        agent(workspace, "echo x > large; echo 9 > a")
+        result = undo("t", home)
+        assert "too large" in result.failed[workspace.root / "large"]
+        assert result.restored == [workspace.root / "a"]
+
+    def test_a_move_is_taken_back(self, workspace, home):
+        before = tree(workspace)
+        agent(workspace, "mkdir x; mv large x/other")
+        assert undo("t", home).complete and tree(workspace) == before
+
+    def test_what_was_made_from_a_lost_file_stays(self, workspace, home):
+        agent(workspace, "gzip large")
+        assert list(undo("t", home).conflicts) == [workspace.root / "large.gz"]
+        assert (workspace.root / "large.gz").exists()
+
+
+def test_unchanged_files_are_not_read_again(workspace, monkeypatch):
+    time.sleep(0.05)  # a file changed within the clock's last tick is always read
+    agent(workspace, "true")
+    read, keep = [], Store.keep
+    monkeypatch.setattr(Store, "keep", lambda store, data: read.append(data) or keep(store, data))
+    agent(workspace, "echo 9 > a", "another")
+    assert read == [b"9\n"]
+
+
+def test_a_kill_in_mid_command_is_undone_and_later_edits_are_kept(workspace, home):
+    script = (
+        "import subprocess, time; from react_loop.tools import Workspace\n"
+        "from react_loop.tools.context import *; from react_loop.tools.undo import recorded\n"
+        "CURRENT_CALL.set(CallContext('key', 0, 't'))\n"
+        "with recorded(Workspace('.')):\n"
+        "    subprocess.run('echo 9 > a; echo 9 > d/b; rm link; touch started', shell=True); time.sleep(60)"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], cwd=workspace.root) as victim:
+        try:
+            wait_until((workspace.root / "started").exists)
+            with pytest.raises(SettingsError, match="right now"):
+                undo("t", home)
+        finally:
+            victim.kill()
+    wait_until(lambda: list(home.glob("undo/*.died")))
+    user(workspace, "sleep 0.05; echo mine > d/b; touch notes")
+    result = undo("t", home)
+    assert [path.name for path in (*result.restored, *result.removed)] == ["a", "link", "started"]
+    assert list(result.conflicts) == [workspace.root / "d/b"]
+    assert (workspace.root / "notes").exists() and os.listdir(home / "undo") == ["undo.db"]
+
+
+def test_the_data_is_private_holds_no_env_file_and_can_be_forgotten(workspace, home):
+    user(workspace, "echo hidden > .env")
+    agent(workspace, "echo 9 > a")
+    assert store_path(home).stat().st_mode & 0o077 == store_path(home).parent.stat().st_mode & 0o077 == 0
+    with closing(sqlite3.connect(store_path(home))) as database:
+        assert (snapshot.digest(b"hidden\n"),) not in database.execute("SELECT digest FROM copies").fetchall()
+        forget("t", home)
+        assert database.execute("SELECT count(*) FROM copies").fetchone() == (0,)
+    assert undoable_threads(home) == []
+
+
+def test_no_change_is_made_that_could_not_be_recorded(workspace, tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(ToolFailure, match="REACT_HOME"):
+        agent(replace(workspace, home=tmp_path / "file"), "rm a")
+    assert (workspace.root / "a").exists()
+
+
+def test_version_1_data_is_still_read(tmp_path, home):
+    dump = (Path(__file__).parent / "undo_v1.sql").read_text().replace("/WORKSPACE", str(tmp_path))
+    store_path(home).parent.mkdir()
+    with closing(sqlite3.connect(store_path(home))) as database:
+        database.create_function("bytes", 1, os.fsencode)
+        database.executescript(dump)
+    (tmp_path / "a").write_text("new\n")
+    (tmp_path / "a").chmod(0o644)
+    assert undo("t", home).complete and undo("crashed", home).complete
+    assert (tmp_path / "a").read_text() == (tmp_path / "b").read_text() == "old\n"
+
+
+def test_newer_data_is_left_alone(workspace, home):
+    agent(workspace, "rm a")
+    with closing(sqlite3.connect(store_path(home))) as database:
+        database.execute("PRAGMA user_version = 99")
+    with pytest.raises(SettingsError, match="newer"):
+        undo("t", home)
