@@ -48,7 +48,8 @@ class Workspace:
 
     def resolve(self, path: str, *, write: bool = False) -> Path:
         """The real path, after `..` and symlinks, or a refusal."""
-        real = self._follow(path)
+        named = self.root / (os.path.expanduser(path) if path.partition("/")[0] == "~" else path)
+        real = _follow(named, path)
         base = self._base(real)
         if base is None:
             raise ToolFailure(f"Permission denied: {path} is outside the workspace.", "permission")
@@ -56,7 +57,7 @@ class Workspace:
             raise ToolFailure(f"Permission denied: {path} is in react-loop's own data folder.", "permission")
         if write and self.read_only:
             raise ToolFailure(f"Permission denied: {path} is in a read-only workspace.", "permission")
-        if write and not self.allow_protected and self.is_protected(self.root / path):
+        if write and not self.allow_protected and self.is_protected(named):
             raise ToolFailure(f"Permission denied: {path} is protected and stays read-only.", "permission")
         return real
 
@@ -68,7 +69,7 @@ class Workspace:
         named, real = Path(os.path.normpath(self.root / path)), Path(os.path.realpath(self.root / path))
         for candidate in (named, real):
             base = self._base(candidate)
-            if base and any(map(_is_protected_name, candidate.relative_to(base).parts)):
+            if base and any(map(is_protected_name, candidate.relative_to(base).parts)):
                 return True
         # `.env -> config/dev` makes config/dev the settings file, under whichever name it is written.
         links = (self.root / name for name in (".git", ".env"))
@@ -83,15 +84,16 @@ class Workspace:
         holders = [root for root in self.roots if path.is_relative_to(root)]
         return max(holders, key=lambda root: len(root.parts), default=None)
 
-    def _follow(self, path: str) -> Path:
-        try:
-            real = Path(os.path.realpath(self.root / path))
-        except ValueError:
-            raise ToolFailure(f"Invalid path: {path!r} has a character that no file name can have.") from None
-        # At a symlink loop, realpath gives up and leaves the links in the rest of the path unresolved.
-        if any(os.path.islink(part) for part in (real, *real.parents)):
-            raise ToolFailure(f"{os.strerror(errno.ELOOP)}: {path}")
-        return real
+
+def _follow(named: Path, path: str) -> Path:
+    try:
+        real = Path(os.path.realpath(named))
+    except ValueError:
+        raise ToolFailure(f"Invalid path: {path!r} has a character that no file name can have.") from None
+    # At a symlink loop, realpath gives up and leaves the links in the rest of the path unresolved.
+    if any(os.path.islink(part) for part in (real, *real.parents)):
+        raise ToolFailure(f"{os.strerror(errno.ELOOP)}: {path}")
+    return real
 
 
 def _fold(name: str) -> str:
@@ -100,7 +102,7 @@ def _fold(name: str) -> str:
     return unicodedata.normalize("NFC", visible).casefold().split(":")[0].rstrip(". ")
 
 
-def _is_protected_name(name: str) -> bool:
+def is_protected_name(name: str) -> bool:
     name = _fold(name)
     return bool(_PROTECTED.fullmatch(name)) and not name.endswith(_TEMPLATES)
 

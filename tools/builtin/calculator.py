@@ -15,6 +15,7 @@ from typing import Any
 from ..base import ReviewedTool, ToolFailure
 from .declaring import declare
 
+Number = Fraction | float  # a float once a step could not be exact
 MAX_CHARS = 2000
 MAX_DIGITS = 4000
 _MAX_BITS = int(MAX_DIGITS * math.log2(10))
@@ -64,7 +65,8 @@ def calculate(expression: str) -> str:
         # Numbers are quoted so that Python does not round them to floats.
         tree = ast.parse(_NUMBER.sub(lambda number: f"('{number[0]}')", text), mode="eval").body
         if isinstance(tree, ast.Compare) and len(tree.ops) == 1 and type(tree.ops[0]) in _OPERATORS:
-            return str(_OPERATORS[type(tree.ops[0])](_value(tree.left), _value(tree.comparators[0]))).lower()
+            sides = (_as_shown(_value(side)) for side in (tree.left, *tree.comparators))
+            return str(_OPERATORS[type(tree.ops[0])](*sides)).lower()
         return _show(_value(tree))
     except ZeroDivisionError:
         reason = "division by zero"
@@ -84,7 +86,7 @@ def calculate(expression: str) -> str:
 def _tidy(expression: str) -> str:
     """From how people and small models write sums to how Python does."""
     text = re.sub("[⁰¹²³⁴-⁹⁻]+", r"^(\g<0>)", expression)
-    text = re.sub("[¼-¾⅐-⅞]", r"(\g<0>)", text)
+    text = re.sub(r"(\d*) ?([¼-¾⅐-⅞])", r"(0\1+\2)", text)
     text = " ".join(unicodedata.normalize("NFKC", text).translate(_SYMBOLS).lower().split())
     text = text.replace("'", "").replace('"', "").replace("math.", "").strip("=? ")
     text = re.sub(r"\\(times|cdot)|(?<=[\d)]) ?x ?(?=[\d(])", "*", text)
@@ -112,8 +114,8 @@ def _drop_thousands_commas(text: str) -> str:
     return _GROUPED.sub(ungroup, text)
 
 
-def _value(node: ast.expr) -> Fraction:
-    result: Fraction | float
+def _value(node: ast.expr) -> Number:
+    result: Number
     match node:
         case ast.Constant(value=str(digits)):
             result = _number(digits)
@@ -135,10 +137,9 @@ def _value(node: ast.expr) -> Fraction:
             raise ValueError("give one expression, and write decimals with a point")
         case _:
             raise SyntaxError
-    exact = Fraction(f"{result:.16g}" if isinstance(result, float) else result)
-    if _bits(exact) > _MAX_BITS:
+    if not math.isfinite(result) if isinstance(result, float) else _bits(Fraction(result)) > _MAX_BITS:
         raise OverflowError
-    return exact
+    return result if isinstance(result, float) else Fraction(result)
 
 
 def _call(name: str, arguments: list[ast.expr]) -> Any:
@@ -164,7 +165,13 @@ def _bits(number: Fraction) -> int:
     return max(number.numerator.bit_length(), number.denominator.bit_length())
 
 
-def _whole(number: Fraction, most: float = math.inf) -> int:
+def _as_shown(number: Number) -> Fraction:
+    """A float without the noise in its last digit."""
+    return Fraction(f"{number:.15g}") if isinstance(number, float) else number
+
+
+def _whole(number: Number, most: float = math.inf) -> int:
+    number = _as_shown(number)
     if number.denominator != 1:
         raise ValueError(f"{_show(number)} is not a whole number")
     if abs(number) > most:
@@ -172,24 +179,32 @@ def _whole(number: Fraction, most: float = math.inf) -> int:
     return number.numerator
 
 
-def _power(base: Fraction, exponent: Fraction) -> Fraction | float:
-    if exponent.denominator == 1 and _bits(base) * abs(exponent) <= 2 * _MAX_BITS:
-        exact = base**exponent.numerator
-        if _bits(exact) <= _MAX_BITS:
+def _power(base: Number, exponent: Number) -> Number:
+    if isinstance(base, Fraction) and isinstance(exponent, Fraction) and exponent.denominator == 1:
+        if (
+            _bits(base) * abs(exponent) <= 2 * _MAX_BITS
+            and _bits(exact := base**exponent.numerator) <= _MAX_BITS
+        ):
             return exact
-    if base < 0 and exponent.denominator != 1:
+        # Too long to be exact, like daily interest over a century. A float base would drift.
+        context = Context(prec=40, traps=[])
+        return float(context.power(context.divide(base.numerator, base.denominator), exponent.numerator))
+    if base < 0 and exponent % 1:
         raise ValueError("a negative number has no real root")
     return math.pow(base, exponent)
 
 
-def _round(number: Fraction, places: Fraction = Fraction(0)) -> Fraction:
+def _round(number: Number, places: Number = Fraction(0)) -> Fraction:
     """Halves go away from zero, as on an invoice."""
     scale = Fraction(10) ** _whole(places, MAX_DIGITS)
-    return (1 if number >= 0 else -1) * math.floor(abs(number) * scale + Fraction(1, 2)) / scale
+    return (1 if number >= 0 else -1) * math.floor(abs(_as_shown(number)) * scale + Fraction(1, 2)) / scale
 
 
-def _show(number: Fraction) -> str:
-    """Every digit of a number that ends within 30 decimals, and otherwise 15 significant ones."""
+def _show(number: Number) -> str:
+    """Every digit of an exact number that ends within 30 decimals, and otherwise 15 significant ones."""
+    if isinstance(number, float) and abs(number) >= 1e15:
+        return f"{number:.15g}"
+    number = _as_shown(number)
     whole_digits = len(str(abs(math.trunc(number))))
     ends = 10**30 % number.denominator == 0
     context = Context(prec=whole_digits + 30 if ends else max(15, whole_digits + 2))
@@ -197,7 +212,7 @@ def _show(number: Fraction) -> str:
     return f"{decimal:f}" if decimal.adjusted() > -30 else f"{decimal:e}"
 
 
-_OF_A_LIST: dict[str, Callable[[list[Fraction]], Any]] = {
+_OF_A_LIST: dict[str, Callable[[list[Any]], Any]] = {
     "sum": sum,
     "min": min,
     "max": max,
@@ -210,14 +225,14 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "pow": _power,
     "int": math.trunc,
     "ln": math.log,
+    "sin": lambda angle: round(math.sin(angle), 15),
+    "cos": lambda angle: round(math.cos(angle), 15),
+    "tan": lambda angle: round(math.tan(angle), 15),
     "percent": lambda number: number / 100,
     "factorial": lambda number: math.factorial(_whole(number, MAX_DIGITS)),
     "comb": lambda total, chosen: math.comb(_whole(total, _MAX_BITS), _whole(chosen)),
     "gcd": lambda *numbers: math.gcd(*map(_whole, numbers)),
     "lcm": lambda first, second: math.lcm(_whole(first), _whole(second)),
     **{name: getattr(math, name) for name in ("floor", "ceil", "sqrt", "exp", "log", "log2", "log10")},
-    **{
-        name: getattr(math, name)
-        for name in ("sin", "cos", "tan", "asin", "acos", "atan", "radians", "degrees")
-    },
+    **{name: getattr(math, name) for name in ("asin", "acos", "atan", "radians", "degrees")},
 }

@@ -32,7 +32,8 @@ class Decoded:
     @property
     def is_binary(self) -> bool:
         sample = self.text[:_SAMPLE]
-        return len(_CONTROL.findall(sample)) > len(sample) // 100
+        strays = len(sample) // 100 or int(sample.count("\n") > 1)
+        return len(_CONTROL.findall(sample)) > strays
 
     def encode(self, text: str) -> bytes:
         """`text` saved as this file was. Raises UnicodeEncodeError if the encoding lacks a character."""
@@ -76,7 +77,7 @@ def _bare_utf16(sample: bytes) -> str:
     text = texts[name]
     readable = len(_EVERYDAY.findall(text)) >= 0.9 * len(text) and not _CONTROL.search(text)
     # ASCII with a stray NUL reads as Han too, but then nearly every byte is printable.
-    narrow = sample.isascii() and sample.count(0) < len(sample) // 8 and "\n" not in text
+    narrow = sample.isascii() and sample.count(0) < len(sample) / 4 and "\n" not in text
     return name if readable and not narrow else ""
 
 
@@ -89,7 +90,7 @@ def _narrow_encoding(data: bytes) -> str:
     if sound >= 2 * damaged:
         return "utf-8"
     if _reads_as_chinese(data):
-        return "gb18030"  # a superset of GBK
+        return "gbk" if _decodes(data, "gbk") else "gb18030"
     return "cp1252" if _decodes(data, "cp1252") else "latin-1"
 
 

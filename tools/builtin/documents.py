@@ -2,8 +2,10 @@
 
 import errno
 import io
+import logging
 import os
 import stat
+import warnings
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -27,6 +29,10 @@ _SAVE_AS = {".xls": "xlsx", ".ods": "xlsx", ".doc": "docx", ".odt": "docx", ".pp
 
 class BinaryFile(ToolFailure):
     """The file holds no text, so a search of its folder has missed nothing."""
+
+
+class SheetNumber(str):
+    """A cell that holds a real number, so that its point is a decimal point in any country."""
 
 
 def read_bytes(path: Path, name: str, limit: int = MAX_FILE_BYTES) -> bytes:
@@ -85,6 +91,8 @@ def read_sheets(data: bytes, name: str) -> dict[str, list[list[str]]]:
     with _parsing(name, "xlsx"):
         import openpyxl
 
+        warnings.filterwarnings("ignore", module="openpyxl")  # about styles and the like, which are not read
+
         def load(data_only: bool) -> Any:
             return openpyxl.load_workbook(_archive(data, name), read_only=True, data_only=data_only)
 
@@ -114,7 +122,7 @@ def _cell_text(value: object, number_format: str) -> str:
     if isinstance(value, int) and set(number_format) == {"0"}:
         return str(value).zfill(len(number_format))  # a postcode shown as 00501
     if isinstance(value, float):
-        return str(int(value)) if value.is_integer() and abs(value) < 1e18 else f"{value:.15g}"
+        return SheetNumber(int(value) if value.is_integer() and abs(value) < 1e18 else f"{value:.15g}")
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
     return "" if value is None else str(value)
@@ -172,6 +180,9 @@ def _word_pieces(element: Any) -> Iterator[str]:
 def _pdf_text(data: bytes, name: str) -> str:
     with _parsing(name, "PDF"):
         import pypdf
+
+        if not (log := logging.getLogger("pypdf")).handlers:
+            log.addHandler(logging.NullHandler())  # or its remarks on each odd file go to the terminal
 
         reader = pypdf.PdfReader(io.BytesIO(data))
         if reader.is_encrypted and not reader.decrypt(""):

@@ -2,6 +2,7 @@
 
 import os
 import time
+import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +13,8 @@ from ...rules.redaction import redact
 from ..base import Miss, ReviewedTool, ToolFailure
 from ..workspace import Workspace
 from .declaring import PAGE_CHARS, clip, declare, is_abandoned, os_errors
-from .documents import BinaryFile, read_text, unread_note
+from .documents import HTML, BinaryFile, read_text, unread_note
+from .html_text import html_to_text
 from .walking import is_glob, locate, matching_files, walk
 
 MAX_HITS = 100
@@ -28,7 +30,7 @@ def grep_tool(workspace: Workspace) -> ReviewedTool:
             raise ToolFailure("The pattern is empty. Give the text to look for.")
         real = locate(workspace, path)
         unread: list[str] = []
-        for compiled in _readings(pattern):
+        for compiled in _readings(_plain(pattern)):
             unread.clear()
             texts = _texts(workspace, path, real, unread)
             if found := _report(compiled, texts):
@@ -41,6 +43,15 @@ def grep_tool(workspace: Workspace) -> ReviewedTool:
         )
 
     return declare(grep, "read_only")
+
+
+def _plain(text: str) -> str:
+    """Without the differences that cannot be seen: decomposed accents and no-break spaces."""
+    return (
+        text
+        if text.isascii()
+        else unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\u202f", " ")
+    )
 
 
 def _readings(pattern: str) -> Iterator[regex.Pattern[str]]:
@@ -85,7 +96,10 @@ def _report(pattern: regex.Pattern[str], texts: Iterator[tuple[str, str]]) -> st
     shown: list[str] = []
     total = size = 0
     for name, text in texts:
-        hits = _hits(pattern, text, name)
+        hits = _hits(pattern, _plain(text), name)
+        if not hits and name.lower().endswith(HTML):  # tags and entities can hide what the page says
+            text = html_to_text(text)
+            hits = _hits(pattern, _plain(text), name)
         total += len(hits)
         if hits and len(shown) < MAX_HITS and size < PAGE_CHARS - 1000:
             # The whole file is redacted: one line of a private key does not look like a secret.

@@ -32,7 +32,7 @@ def read_file_tool(workspace: Workspace) -> ReviewedTool:
         real = locate(workspace, path)
         text = redact(read_text(real, path, markup=raw))
         if not text.strip():
-            only_markup = real.suffix.lower() in HTML and not raw
+            only_markup = real.suffix.lower() in HTML and not raw and real.stat().st_size
             return Miss(f"{path} has no visible text: try raw=true." if only_markup else f"{path} is empty.")
         lines = text.removesuffix("\n").split("\n")
         if max(map(len, lines)) <= PAGE_CHARS:

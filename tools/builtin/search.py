@@ -1,6 +1,8 @@
 """search: the passages that best match a question."""
 
 from collections import Counter
+from dataclasses import replace
+from pathlib import PurePath
 
 from ..base import Miss, ReviewedTool, ToolFailure
 from ..workspace import Workspace
@@ -24,10 +26,24 @@ def search_tool(workspace: Workspace) -> ReviewedTool:
         passages, unread = find_passages(workspace, terms, _CANDIDATES)
         if not passages:
             return Miss(f"No results for {query}.{unread_note(unread)}")
-        shown = (f"{passage.name}:{passage.line}: {passage.text}" for passage in _choose(passages))
+        shown = (
+            f"{passage.name}:{passage.line}: {passage.text}"
+            for passage in _choose(_favour_named(passages, terms))
+        )
         return "\n\n".join(shown) + unread_note(unread)
 
     return declare(search, "read_only")
+
+
+def _favour_named(passages: list[Passage], terms: list[str]) -> list[Passage]:
+    """A file whose whole name is in the query rises, the more so the more of the query that is."""
+
+    def score(passage: Passage) -> float:
+        name = set(query_terms(PurePath(passage.name).stem))
+        return passage.score * (1 + len(name) / len(terms) * name.issubset(terms))
+
+    scored = (replace(passage, score=score(passage)) for passage in passages)
+    return sorted(scored, key=lambda passage: -passage.score)
 
 
 def _choose(passages: list[Passage]) -> list[Passage]:

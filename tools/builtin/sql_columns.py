@@ -8,10 +8,10 @@ from datetime import datetime
 
 from ...rules.redaction import redact
 from .declaring import clip
+from .documents import SheetNumber
 from .sql_rows import Grid
-from .sql_values import CODE, PLAIN_NUMBER, UNIT, Readings, date_readings, number_readings
+from .sql_values import CODE, MISSING, PLAIN_NUMBER, UNIT, Readings, date_readings, number_readings
 
-_MISSING = {"", "-", "--", "–", "—", "n/a", "#n/a", "na", "nan", "null", "none", "\\n"}
 _EXACT_DECIMALS = 9
 
 
@@ -43,7 +43,7 @@ class _Cells:
     def __init__(self, grid: Grid, index: int, hints: Hints) -> None:
         self.name, self._grid, self._index, self._file = grid.names[index], grid, index, hints.name
         distinct = dict.fromkeys(cells[index] for _, cells in grid.rows)
-        self.missing = {cell: "" for cell in distinct if len(cell) < 5 and cell.lower() in _MISSING}
+        self.missing = {cell: "" for cell in distinct if len(cell) < 5 and cell.lower() in MISSING}
         self.present = [cell for cell in distinct if cell not in self.missing]
         self.is_code = any(map(CODE.fullmatch, self.present))
         self.kind, self.readings = "text", dict[str, Readings]()
@@ -68,8 +68,8 @@ class _Cells:
 
 def type_columns(grid: Grid, hints: Hints) -> list[Column]:
     columns = [_Cells(grid, index, hints) for index in range(len(grid.names))]
-    # One column's `12,5` settles what another's `1.250` means. In a sheet, real numbers always have a point.
-    in_file = {convention for cells in columns if hints.delimiter for convention in cells.conventions()}
+    # One column's `12,5` settles what another's `1.250` means.
+    in_file = {convention for cells in columns for convention in cells.conventions()}
     return [
         Column(cells.name, kind="code") if hints.all_text else _typed(cells, hints, in_file)
         for cells in columns
@@ -77,6 +77,8 @@ def type_columns(grid: Grid, hints: Hints) -> list[Column]:
 
 
 def _number(cell: str) -> Readings:
+    if isinstance(cell, SheetNumber):
+        return {".": cell, ",": cell}
     if PLAIN_NUMBER.fullmatch(cell) and cell[-4:-3] != ".":
         return {".": cell} if "." in cell else {".": cell, ",": cell}
     return number_readings(cell)
@@ -142,7 +144,7 @@ def _settled(cells: _Cells, hints: Hints, in_file: set[str]) -> Column:
 
 def _writes_points(delimiter: str, doubtful: str) -> bool:
     """Where the decimal mark is a comma, programs separate values by semicolons."""
-    return delimiter == "," or (delimiter != ";" and "," not in doubtful)
+    return delimiter == "," or (delimiter not in (";", "") and "," not in doubtful)
 
 
 def _ambiguity(cells: _Cells, cell: str, hints: Hints) -> str:

@@ -95,6 +95,8 @@ def find_grid(rows: list[Row], name: str, *, skip: int | None = None, header: bo
         if header is None:
             notes.append(f"{name} seems to have no header, so its columns are column0, column1, ...")
     body = [row for row in body if row[1] != names]  # exports that were pasted together repeat it
+    if len(body) > 1 and _is_units(body[0][1], body[1][1]):
+        notes.append(f"{name} line {body.pop(0)[0]} was left out: it holds units, not data.")
     while len(body) > 1 and _is_footer(body, names):
         notes.append(f"{name} line {body.pop()[0]} was left out: it is a total or a footnote.")
     notes += _subtotal_notes(body, name)
@@ -143,6 +145,12 @@ def _is_data(first: list[str], body: list[Row]) -> bool:
     years = all(re.fullmatch(r"(19|20)\d\d", top) for top in tops)
     dates = all(map(date_readings, tops)) and not any(map(date_readings, below))
     return not (years or dates)
+
+
+def _is_units(cells: list[str], below: list[str]) -> bool:
+    """A row with no value in it, and words only above numbers."""
+    under = [other for cell, other in zip(cells, below, strict=False) if cell]
+    return len(under) < len(cells) and not any(map(_is_value, cells)) and all(map(number_readings, under))
 
 
 def _is_total(cells: list[str]) -> bool:

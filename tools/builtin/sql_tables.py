@@ -1,6 +1,8 @@
 """Loading the files that a query names into DuckDB, each read in its own way."""
 
 import csv
+import json
+import re
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -10,7 +12,7 @@ from ...rules.redaction import redact
 from ..base import ToolFailure
 from ..workspace import Workspace
 from .declaring import is_abandoned
-from .documents import MB, WORKBOOKS, decode_text, read_bytes, read_sheets
+from .documents import MB, WORKBOOKS, SheetNumber, decode_text, read_bytes, read_sheets
 from .sql_columns import Column, Hints, type_columns
 from .sql_query import Query, Source
 from .sql_rows import Row, find_grid, split_rows
@@ -106,6 +108,8 @@ class Loader:
             raise ToolFailure(
                 f"{name} is not a table. sql reads {', '.join(FORMATS)}; save it as one of those."
             )
+        if not data:
+            raise ToolFailure(f"{name} is empty: it has no header and no rows.")
         table = _Table(name, f"file_{next(self._numbers)}", [])
         copy = self.scratch / table.sql_name
         if file_format in ("csv", "xlsx"):
@@ -116,7 +120,7 @@ class Loader:
                 """delim=',', quote='"', escape='"', new_line='\\n')"""
             )
         elif file_format == "json":
-            copy.write_text(decode_text(data, name).text, encoding="utf-8")
+            copy.write_text(_valid_json(decode_text(data, name).text, name), encoding="utf-8")
             reader = f"read_json({literal(str(copy))}, sample_size=-1, maximum_object_size={MAX_TABLE_BYTES})"
         else:
             copy.write_bytes(data)
@@ -179,7 +183,10 @@ class Loader:
             raise ToolFailure(
                 f"{name} has no sheet {wanted} with data. It has: {', '.join(sheets)}.", "not_found"
             )
-        rows = [[cell.strip() for cell in row] for row in sheets.get(wanted, [])]
+        rows = [
+            [cell if isinstance(cell, SheetNumber) else cell.strip() for cell in row]
+            for row in sheets.get(wanted, [])
+        ]
         width = max(map(len, rows), default=0)
         return [(line, row + [""] * (width - len(row))) for line, row in enumerate(rows, 1) if any(row)]
 
@@ -212,6 +219,17 @@ def identifier(name: str) -> str:
 
 def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
+
+
+def _valid_json(text: str, name: str) -> str:
+    """One or more JSON values. DuckDB would read an array that was cut short as if it were whole."""
+    decoder, value_start, end = json.JSONDecoder(), re.compile(r"\S"), 0
+    try:
+        while start := value_start.search(text, end):
+            end = decoder.raw_decode(text, start.start())[1]
+    except (ValueError, RecursionError) as error:
+        raise ToolFailure(f"{name} cannot be read as JSON: {error}.") from None
+    return text
 
 
 def _flag(source: Source, option: str) -> bool:

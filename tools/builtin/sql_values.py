@@ -7,6 +7,7 @@ from datetime import date, datetime, time
 
 Readings = dict[str, str]  # from a convention to the value as SQL writes it
 
+MISSING = {"", "-", "--", "–", "—", "n/a", "#n/a", "na", "nan", "null", "none", "\\n"}
 PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]+)?")
 # Digits that name something: postcodes, phone numbers and long IDs.
 CODE = re.compile(r"0\d+|\+\d{9,}|\d{19,}")

@@ -64,7 +64,8 @@ def builtin_tools(
         if only is not None:
             raise SettingsError(str(MissingExtra("The sql tool", "sql")))
         names.remove("sql")
-    return [makers[name](folder) for name in names if not (folder.read_only and name in _WRITERS)]
+    tools = [makers[name](folder) for name in names if not (folder.read_only and name in _WRITERS)]
+    return [tool.model_copy(update={"workspace": folder}) for tool in tools]
 
 
 def _listed(values: Sequence[str | Path] | Path) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...rules.placeholders import PLACEHOLDER
-from ...rules.redaction import redact, restore
+from ...rules.redaction import has_placeholder, redact, restore
 from ..base import Review, ReviewedTool, ToolFailure
 from ..workspace import Workspace
 from .declaring import PAGE_CHARS, declare
@@ -158,4 +158,6 @@ def _apply(workspace: Workspace, change: _Change) -> str:
     diff = change.diff.split("\n", 2)[2].rstrip("\n")
     if len(diff) > PAGE_CHARS // 2:
         diff = diff[: PAGE_CHARS // 2].rpartition("\n")[0] + "\n[The rest of the diff is not shown]"
+    if change.created and has_placeholder(change.data.decode()):
+        diff += "\n[The file holds the placeholder itself, not the secret]"
     return f"{'Created' if change.created else 'Changed'} {change.path}\n{diff}".rstrip("\n")

@@ -4,7 +4,7 @@ import itertools
 import os
 from pathlib import Path
 
-from ..workspace import Workspace, _is_protected_name
+from ..workspace import Workspace, is_protected_name
 
 # The folder's inode, the name, and the target if it is a link. It survives the renaming of a parent.
 Identity = tuple[int, str, str | None]
@@ -23,7 +23,7 @@ def find_protected(workspace: Workspace) -> dict[Identity, Path]:
             names = [name for name in (".git", ".env") if os.path.lexists(os.path.join(folder, name))]
         else:
             names = [
-                entry.name for entry in entries if entry.name[0] == "." and _is_protected_name(entry.name)
+                entry.name for entry in entries if entry.name[0] == "." and is_protected_name(entry.name)
             ]
             pending += [
                 entry.path

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
-from ..workspace import _is_protected_name
+from ..workspace import is_protected_name
 
 MAX_FILE_BYTES = 50_000_000
 MAX_TOTAL_BYTES = 250_000_000
@@ -156,4 +156,4 @@ def _copied(path: str, entry: Entry, keep: Keep) -> Entry:
 
 def _is_env_file(path: str) -> bool:
     """A sandboxed command cannot change these, so their secrets need no second home."""
-    return os.sep + ".env" in path and _is_protected_name(os.path.basename(path))
+    return os.sep + ".env" in path and is_protected_name(os.path.basename(path))
