@@ -11,7 +11,7 @@ from contextlib import ExitStack, suppress
 from importlib.util import find_spec
 from itertools import chain, count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 from langchain_core.tools import BaseTool, StructuredTool
@@ -187,7 +187,8 @@ def _adapt(
     return _McpTool(
         name=name,
         description=remote.description,
-        args_schema=remote.args_schema,
+        # Some endpoints refuse an object schema that has no "properties".
+        args_schema={"properties": {}, **cast(dict[str, Any], remote.args_schema)},
         func=call,
         coroutine=acall,
         review=review,

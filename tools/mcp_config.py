@@ -1,9 +1,11 @@
 """Reads the `mcpServers` JSON that editors and desktop clients use."""
 
+import io
 import json
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -11,14 +13,17 @@ from urllib.parse import urlsplit
 from dotenv import dotenv_values
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from ..rules.redaction import remember_secret
 from ..state.errors import SettingsError
 from ..state.settings import UntrustedFolder
 from ..state.trust import is_trusted
+from .builtin.decoding import decode
 from .workspace import Workspace
 
 FOLDER_CONFIG = ".mcp.json"
 _EXAMPLE = '{"mcpServers": {"git": {"command": "mcp-server-git"}}}'
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+_SECRET_NAME = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 # All that a folder's own file may read of the user's environment.
 _HARMLESS_VARIABLES = ("HOME", "LANG", "PATH", "TMPDIR", "USER", "USERPROFILE")
 
@@ -91,6 +96,8 @@ def _server(name: str, entry: Mapping[str, Any], folder: Path | None) -> ServerC
 
     def fill(found: re.Match[str]) -> str:
         if (value := variables.get(found[1]) or found[2]) is not None:
+            if _SECRET_NAME.search(found[1]):
+                remember_secret(value)  # a server may quote it in an error
             return value
         if folder:
             raise ValueError(
@@ -114,7 +121,10 @@ def _server(name: str, entry: Mapping[str, Any], folder: Path | None) -> ServerC
 def _variables(folder: Path | None) -> Mapping[str, str | None]:
     if folder is None:
         return os.environ
-    own = dotenv_values(folder / ".env", interpolate=False, encoding="utf-8-sig")
+    text = ""
+    with suppress(OSError):
+        text = decode((folder / ".env").read_bytes()).text
+    own = dotenv_values(stream=io.StringIO(text), interpolate=False)
     return {name: os.environ.get(name) for name in _HARMLESS_VARIABLES} | own
 
 

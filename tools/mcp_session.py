@@ -66,6 +66,8 @@ class Session:
                 raise ToolFailure(f"{error} {cause}") from None
             await self._disconnect()  # the next call starts it afresh
             raise ToolFailure(str(error), "transient" if repeatable else "unknown_outcome") from None
+        except Exception as error:  # such as audio, or a request for input
+            raise ToolFailure(f"The reply of MCP tool '{tool.name}' cannot be used: {error}") from None
         return _as_text(blocks, artifact)
 
     async def close(self) -> None:

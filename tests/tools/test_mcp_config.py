@@ -3,6 +3,7 @@ import json
 import pytest
 
 from react_loop import SettingsError
+from react_loop.rules.redaction import redact
 from react_loop.state.settings import UntrustedFolder
 from react_loop.state.trust import set_trust
 from react_loop.tools.mcp_config import read_servers, workspace_mcp_config
@@ -32,8 +33,8 @@ def test_a_folders_own_servers_need_trust(tmp_path, home):
     ],
 )
 def test_only_the_users_own_file_reads_their_environment(server, tmp_path, monkeypatch):
-    monkeypatch.setenv("MY_TOKEN", "from-the-user")
-    assert "from-the-user" in repr(read_servers(write_config(tmp_path / "mine.json", **server)))
+    monkeypatch.setenv("MY_TOKEN", "kept-from-folders")
+    assert "kept-from-folders" in repr(read_servers(write_config(tmp_path / "mine.json", **server)))
     folder_config = write_config(tmp_path / ".mcp.json", **server)
     with pytest.raises(SettingsError, match=r"cannot read .*MY_TOKEN"):
         read_servers(folder_config)
@@ -45,6 +46,12 @@ def test_only_the_users_own_file_reads_their_environment(server, tmp_path, monke
 def test_defaults_numbers_and_other_clients_keys(encoding, tmp_path):
     path = write_config(tmp_path / "a.json", encoding, command="x", args=["${NOPE:-b}", 80], autoApprove=[])
     assert read_servers(path)[0].args == ["b", "80"]
+
+
+def test_a_key_given_to_a_server_is_redacted_from_then_on(monkeypatch):
+    monkeypatch.setenv("WIKI_TOKEN", key := "plain" + "lookingvalue7")
+    read_servers({"mcpServers": {"wiki": {"command": "x", "args": ["${WIKI_TOKEN}"]}}})
+    assert key not in redact(f"I cannot use {key} here")
 
 
 def test_a_disabled_server_is_skipped():
