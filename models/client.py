@@ -1,5 +1,6 @@
 """Calls a chat model until it gives a reply: learns from refusals, retries, and falls back."""
 
+import json
 import logging
 import math
 import time
@@ -10,6 +11,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableConfig
 
+from ..rules.redaction import redact
 from ..state.errors import ModelError, SettingsError
 from ..state.flow import CallTimeout, Flow, sleep
 from .endpoint.advice import cause, explain, without_secrets
@@ -27,13 +29,7 @@ __all__ = ["ContextOverflow", "ModelClient", "ToolsRefused"]
 
 REST_S = 30.0
 BROKEN_STREAMS = 2
-_log = logging.getLogger(__name__)
-
-
-class ModelUnusable(ModelError):
-    """A ModelError that keeps the first model's fault, for `doctor`."""
-
-    fault: Fault
+_logger = logging.getLogger(__name__)
 
 
 class ModelClient:
@@ -42,6 +38,7 @@ class ModelClient:
     def __init__(self, model: BaseChatModel, fallbacks: Sequence[BaseChatModel] = ()) -> None:
         self._backends = [Backend(chat) for chat in (model, *fallbacks)]
         self.name = self._backends[0].name
+        self.last_fault: Fault | None = None  # of the latest call that no model answered
 
     @property
     def context_tokens(self) -> int | None:
@@ -81,6 +78,7 @@ class ModelClient:
             rest_s = max(REST_S, timeout_s if outcome.kind == "timeout" else outcome.retry_after_s or 0)
             backend.resting_until = time.monotonic() + rest_s
             call.notices.append(f"{backend.name} {cause(outcome, backend.secrets)} Another model took over.")
+        self.last_fault = failures[0][1]
         raise _failure(failures)
 
     def _in_order(self) -> list[Backend]:
@@ -93,9 +91,7 @@ def _failure(failures: Sequence[tuple[Backend, Fault]]) -> Exception:
     for backend, fault in failures:
         if fault.kind == "timeout":
             return CallTimeout(f"{backend.name} gave {fault.text}")
-    error = ModelUnusable("\n".join(explain(fault, b.name, b.url, b.secrets) for b, fault in failures))
-    error.fault = failures[0][1]
-    return error
+    return ModelError("\n".join(explain(fault, b.name, b.url, b.secrets) for b, fault in failures))
 
 
 @dataclass
@@ -130,7 +126,7 @@ class _Call:
                 backend.learn(Drop("stop"))
                 continue
             self._withdraw(attempt)
-            _log.info("%s %s", backend.name, cause(fault, backend.secrets))
+            self._log(backend, fault)
             if fault.kind == "bad_generation":
                 metadata = {"finish_reason": "tool_use_failed", "notices": self.notices}
                 return AIMessage(fault.generation, response_metadata=metadata)
@@ -144,6 +140,20 @@ class _Call:
             if wait_s >= self._time_left():
                 raise CallTimeout(f"no time is left to retry: {backend.name} {cause(fault, backend.secrets)}")
             yield from sleep(wait_s)
+
+    def _log(self, backend: Backend, fault: Fault) -> None:
+        """In the shape of the graph's log entries, which share this logger's handlers."""
+        if _logger.isEnabledFor(logging.INFO):
+            entry = {
+                "format": 1,
+                "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+                "thread": self.config.get("configurable", {}).get("thread_id"),
+                "step": self.config.get("metadata", {}).get("react_step"),
+                "type": "model_fault",
+                "action": None,
+                "observation": redact(f"{backend.name} {cause(fault, backend.secrets)}", personal=True),
+            }
+            _logger.info("%s", json.dumps(entry, ensure_ascii=False, default=str))
 
     def _time_left(self) -> float:
         if (left := self.deadline - time.monotonic()) <= 0:

@@ -16,7 +16,7 @@ _ADVICE: dict[Kind, tuple[str, str]] = {
     "key": ("refused the API key", "Set REACT_API_KEY to a valid key for this endpoint."),
     "forbidden": ("denied access", "Check that the API key may use this model, and from this region."),
     "credit": ("has no credit or quota left", "Top up the account's billing, or use another key."),
-    "not_found": ("was not found", f"Check the model name in REACT_MODEL. {_CHECK_URL}"),
+    "not_found": ('answered "not found"', f"Check the model name in REACT_MODEL. {_CHECK_URL}"),
     "refused": ("refused the request", "Check the model's settings; `react-loop doctor` tests them."),
     "rate_limit": ("is over its rate limit", _TRY_LATER),
     "server": ("keeps failing", _TRY_LATER),

@@ -1,9 +1,7 @@
 """One request to one model, watched for its time limit and for a stream that falls silent."""
 
 import asyncio
-import json
 import time
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Future, wait
 from contextvars import ContextVar
@@ -22,7 +20,6 @@ from .transcript import RawCall, Transcript
 T = TypeVar("T")
 
 IDLE_S = 45.0
-_CALL_BLOCKS = ("tool_call", "invalid_tool_call")
 current_attempt: ContextVar["Attempt"] = ContextVar("react_loop_attempt")
 
 
@@ -54,7 +51,6 @@ class Attempt(BaseCallbackHandler):
         self._heard_at: float | None = None
         self._writing = self._abandoned = self._hears_chunks = False
         self._call_chunks: list[Any] = []
-        self._block_arguments: defaultdict[int, str] = defaultdict(str)
 
     def listening(self, config: RunnableConfig) -> RunnableConfig:
         """The config with this callback first, so that an abandoned stream reaches no other."""
@@ -87,15 +83,8 @@ class Attempt(BaseCallbackHandler):
         delta = event.get("delta") or {}
         self.hear(writing=bool(delta))
         self.message_id = self.message_id or event.get("id")
-        if self._hears_chunks:
-            return
-        if delta.get("type") == "text-delta":
+        if delta.get("type") == "text-delta" and not self._hears_chunks:
             self._say(delta["text"])
-        elif delta.get("type") == "tool-call-delta":
-            self._block_arguments[event["index"]] += delta["args"]
-        elif event["event"] == "content-block-finish" and (block := event["content"])["type"] in _CALL_BLOCKS:
-            arguments = self._block_arguments[event["index"]] or json.dumps(block["args"])
-            self._call_chunks.append({"name": block["name"], "args": arguments, "id": block["id"]})
 
     def on_llm_end(self, response: Any, **kwargs: Any) -> None:
         self.hear()

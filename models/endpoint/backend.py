@@ -11,6 +11,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableBinding, RunnableConfig
 from pydantic import SecretStr
 
+from ...rules.redaction import remember_secret
 from ...state.flow import Flow, perform
 from ..types import Prompt, ToolSpec
 from .attempt import Attempt
@@ -40,6 +41,8 @@ class Backend:
         self.name: str = next((name for name in names if name and isinstance(name, str)), type(chat).__name__)
         self.url: str | None = str(getattr(fields.get("root_async_client"), "base_url", "")) or None
         self.secrets = [value.get_secret_value() for value in fields.values() if isinstance(value, SecretStr)]
+        for secret in self.secrets:
+            remember_secret(secret)
         self.own_retries: int = fields.get("max_retries") or 0 if self._model is not chat else 0
         profile = getattr(chat, "profile", None) or {}
         self.context_tokens: int | None = profile.get("max_input_tokens")

@@ -10,8 +10,9 @@ from urllib.parse import urlsplit
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, HumanMessage
 
+from ...state.errors import ModelError
 from ...state.flow import CallTimeout, run_flow
-from ..client import ContextOverflow, ModelClient, ModelUnusable, ToolsRefused
+from ..client import ContextOverflow, ModelClient, ToolsRefused
 from ..types import Prompt, ToolSpec
 from .advice import cause, cure, proxy_for, public_url
 from .backend import Backend
@@ -76,8 +77,8 @@ class Diagnosis:
     def _ask(self, prompt: Prompt) -> AIMessage | Fault:
         try:
             return run_flow(self._client.call(prompt, {}, timeout_s=self._timeout_s))
-        except ModelUnusable as error:
-            return error.fault
+        except ModelError as error:
+            return self._client.last_fault or read_fault(error)
         except (CallTimeout, ToolsRefused, ContextOverflow) as error:
             return read_fault(error)
 

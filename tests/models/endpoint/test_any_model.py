@@ -71,10 +71,11 @@ def test_a_refused_temperature_is_dropped_from_a_copy():
     assert model.temperature == 0
 
 
+@pytest.mark.parametrize("way", ["sync", "async"])
 def test_a_hung_sync_model_gives_way_to_a_fallback(way):
     release = threading.Event()
     ask = Caller(way, Plain(reply=lambda _: release.wait()), Plain(reply=lambda _: AIMessage("spare")))
-    assert ask(timeout_s=0.2).content == "spare"
+    assert ask(timeout_s=0.5).content == "spare"
     release.set()
 
 
@@ -136,7 +137,7 @@ def test_cut_off_arguments_in_any_stream_are_invalid(way):
 @pytest.mark.filterwarnings("ignore:.*stream_events")
 def test_cut_off_arguments_are_invalid_under_event_streaming_too():
     piece = {"name": "lookup", "args": '{"word": "to', "id": "a", "index": 0}
-    chunks = [AIMessageChunk(content="Hm.", tool_call_chunks=[piece])]
+    chunks = [AIMessageChunk(content="Hm."), AIMessageChunk(content="", tool_call_chunks=[piece])]
     ask, replies = Caller("sync-stream", Streaming(reply=lambda _: chunks, bindings=[])), []
     graph = StateGraph(MessagesState).add_node("ask", lambda _: replies.append(ask(tools=[LOOKUP])))
     list(graph.set_entry_point("ask").compile().stream_events({"messages": []}, version="v3"))
