@@ -107,7 +107,8 @@ def _is_addressed_to_agent(match: re.Match[str], words: str) -> bool:
         return False
     if match["joined"] or not has_verb:
         is_product = "language" not in match.groupdict() and _ABOUT_THE_PRODUCT.search(before)
-        return not (is_product or _STATEMENT.match(before) or _SUBORDINATE.search(before))
+        is_subordinate = match["joined"] and _SUBORDINATE.search(before)
+        return not (is_product or is_subordinate or _STATEMENT.match(before))
     return True
 
 

@@ -12,12 +12,13 @@ START = (
 _END = (
     r"(?= ?(?:$|[;!?,:)。—–(]|\.(?!\w)|- |吧|哦|啊|即可|就行|就好|并|然后)"
     r"| (?:and|but|then|please|thanks|in (?:total|all)|total|this time|here|at all"
+    r"|if (?:needed|necessary|possible|you (?:need|must|can|have to))"
     r"|for (?:this|it|that|the (?:task|job)))\b)"
 )
 _GOES_ON = rf"(?:{_END}|(?= (?:to|when|while|before) | ?[一-鿿]))"
 
 _N = rf"(?P<n>{NUMBER})"
-_AT_MOST = r"(?:(?:no|not) more than|at most|up to|(?:a )?max(?:imum|\.)?(?: of)?|only|just|<=|≤)"
+_AT_MOST = r"(?:(?:no|not) more than|at most|up to|as many as|(?:a )?max(?:imum|\.)?(?: of)?|only|just|<=|≤)"
 _BOUND = rf"(?:{_AT_MOST}|(?P<below>(?:fewer|less) than|under))"
 _STEPS = r"(?:(?:ReAct |tool )?steps?|tool calls?|actions?|iterations?|rounds?)"
 _OR_FEWER = r"(?:or (?:fewer|less)|at (?:the )?most|max(?:imum)?|tops|only)"
@@ -87,8 +88,9 @@ EVIDENCE = (
     rf" (?:first|before (?:you )?(?:answer|reply)(?:ing)?){_END}",
     r"(?:(?:first,? )?look (?:it|this|that) up|cite (?:your )?(?:sources|evidence)|use "
     rf"(?:your|the) tools){_END}",
+    rf"(?:tell me|what|who|which)[^.;!?,\n]{{0,80}}? step[ -]by[ -]step (?:with|using) {_REACT}{_END}",
     rf"{_DONT} (?:guess|answer from memory){_END}",
-    rf"(?:(?:{_WORK}|go|think|reason|tell me[^.;!?,\n]{{0,80}}?) )?(?:step[ -]by[ -]step,? )?"
+    rf"(?:(?:{_WORK}|go|think|reason) )?(?:step[ -]by[ -]step,? )?"
     rf"(?:with|using|use|via) (?:the )?{_REACT}"
     rf"(?: (?:loop|mode|method|pattern))?(?: step[ -]by[ -]step)?{_GOES_ON}",
     rf"(?:使用|用|按照?|以) ?{_REACT} ?(?:的?(?:方式|模式|方法|框架))?来?(?:{_END}|分步|一步"

@@ -1,6 +1,7 @@
 """Reads a tool's arguments: between brackets, or after `Action Input:`."""
 
 import re
+import textwrap
 from typing import Any
 
 from ...rules.literals import OPEN_QUOTE, CutOff, OpenText, Unreadable, read_string, read_value, read_whole
@@ -18,11 +19,12 @@ NOTHING = re.compile(
 _NAME = re.compile(r"""["']?(?P<name>[^\W\d]\w*+)["']?[ \t]*+(?P<sign>=(?!=)|[:：])[ \t]*+""")
 _OBJECT = re.compile(r"""\{\s*+(?:\}|\Z|["'“‘/#]|<\||[\w-]++\s*+(?:[:：=]|\Z))""")
 _COMMA = re.compile(r"\s*+[,，]\s*+|[ \t]*+\n\s*+")
-_BARE_TOKEN = re.compile(r"""\\.|"[^"\n]*+"|(?<!\w)'[^'\n]*+'|[][()（）【】,，\n]""")
+_BARE_TOKEN = re.compile(r"""\\.|"[^"\n]*+"|(?<!\w)'[^'\n]*+'|[][()（）【】,，]|\n\s*+""")
 _LINE_OVER = re.compile(r"[ \t`*]*+(?:\n|\Z|<|(?:observation|观察) ?[:：])", re.I)
 _SAME_LINE_REST = re.compile(rf"\"[^\"]*+\"|'[^']*+'|(?P<rest>{END_TOKEN}|(?<! )</think>| Observation:\s*+$)")
 # Before an object: a code span, or the doubled brace of a prompt template.
 _OBJECT_LEAD = re.compile(r'`{1,3}(?:json ?)?|\{(?=\{")')
+_YAML_BLOCK = re.compile(r"\|(?P<chomp>-)?(?P<body>(?:\n++[ \t].*+)++)")
 _SEVERAL = re.compile(r"[^\s,]+(?:, ?(?:-?[\d.]+|\w+=[^,]+))+")
 
 
@@ -91,6 +93,8 @@ def _bind_text(tool: ToolSpec, text: str) -> Call:
         return bind(tool, [], {})
     if len(properties(tool)) > 1 and (OPEN_QUOTE.match(text) or _SEVERAL.fullmatch(text)):
         return _read_list(tool, text, 0, "")[0]
+    if text.startswith('{\\"'):  # encoded twice, less the outer quotes
+        return bind_value(tool, f'"{text}"')
     if re.match(r"""\[\s*+["'{]""", text):
         return bind_value(tool, text)
     if (own := re.match(rf"{re.escape(tool.name)}(?=[(\[])", text)) and text[-1] in ")]":
@@ -162,6 +166,8 @@ def _read_item(
         value, end = read_value(text, start)
         if is_whole(end):
             return value, end
+    elif not opener and (block := _YAML_BLOCK.match(text, start)):
+        return textwrap.dedent(block["body"]).strip("\n") + ("" if block["chomp"] else "\n"), block.end()
     end = _bare_end(tool, text, start, opener)
     return Bare(text[start:end].strip()), end
 
@@ -169,7 +175,7 @@ def _read_item(
 def _bare_end(tool: ToolSpec, text: str, start: int, opener: str) -> int:
     depth = 0
     for token in _BARE_TOKEN.finditer(text, start):
-        mark, at = token[0], token.start()
+        mark, at = token[0][0], token.start()
         if mark == opener:
             depth += 1
         elif mark == CLOSERS.get(opener) and depth:
@@ -181,11 +187,11 @@ def _bare_end(tool: ToolSpec, text: str, start: int, opener: str) -> int:
             return at + len(rest) if is_text else at
         elif mark in ",，\n" and not depth and tool is not FINISH and _next_name(tool, text, at):
             return at
-        elif mark == "\n" and tool is not FINISH and BOUNDARY.match(text, at + 1):
+        elif mark == "\n" and tool is not FINISH and BOUNDARY.match(text, token.end()):
             if opener:
                 break
             return at
-        elif mark == "\n" and not opener and text.startswith("\n", at + 1) and _ends_here(text, start, at):
+        elif mark == "\n" and not opener and _ends_here(text, start, token.end()):
             return at
     if opener:
         raise CutOff("a bracket is never closed")
@@ -193,7 +199,7 @@ def _bare_end(tool: ToolSpec, text: str, start: int, opener: str) -> int:
 
 
 def _ends_here(text: str, start: int, at: int) -> bool:
-    return is_aside(text[at + 2 : line_end(text, at + 2)], text[start : start + 200].partition("\n")[0])
+    return is_aside(text[at : line_end(text, at)], text[start : start + 200].partition("\n")[0])
 
 
 def _split_bare(tool: ToolSpec, text: Bare, named: dict[str, Any]) -> list[Any]:

@@ -36,7 +36,8 @@ RESIDUE = r"[*#\- ]{0,5}(?:(?-i:O|Ob)|obs(?:e|er|erv|erva|ervat|ervati|ervatio|e
 RESIDUE += r" ?\d{0,3}[*:： ]{0,6}\s*+\Z"
 # A line that cannot belong to an unquoted argument.
 BOUNDARY = re.compile(
-    rf"{keyword(ANY_KEYWORD)}|{RESIDUE}|[ \t]*+(?:```|-{{3,}}+\s*+\Z|</?(?:think|tool_|observation)|{END_TOKEN}|PAUSE$)",
+    rf"{keyword(ANY_KEYWORD)}|{RESIDUE}"
+    rf"|[ \t]*+(?:```|-{{3,}}+\s*+\Z|</?(?:think|tool_|observation)|{END_TOKEN}|PAUSE$)",
     re.I | re.M,
 )
 

@@ -12,7 +12,7 @@ from .reasoning import opens_line
 
 _PREFIX = r"(?:[|｜]{1,2}DSML[|｜]{1,2} ?|\w{1,12}:)?"
 _WRAPPER = (
-    rf"<{_PREFIX}(?:tool_?calls?|function_?calls?|tool_use|tool_code)>|\[TOOL_(?:CALLS|REQUEST)\]"
+    rf"<{_PREFIX}(?:tool_?calls?|function_?calls?|tool_use|tool_code|action)>|\[TOOL_(?:CALLS|REQUEST)\]"
     r"|<[|｜](?:python_tag|python_start|action_start|plugin|START_ACTION"
     r"|tool[_▁]calls?(?:[_▁]section)?(?:[_▁](?:begin|start))?)[|｜]?>"
 )
@@ -51,6 +51,8 @@ def read_markup(text: str, start: int, tools: Sequence[ToolSpec]) -> Action | No
     name = _FUNCTION_TAG.match(text, at) or _NAME.match(text, at)
     tool = find_action(name["name"], tools) if name else None
     body = skip(_SEPARATOR, text, name.end()) if name else at
+    if text.startswith("<action>", start) and not tool:
+        return None  # a common tag in ordinary XML
     has_body = name and text[body : body + 1] in ("{", "(", "<", "")
     if not has_body and at < len(text) and not opens_line(text, start) and not (tool and text[body] == "["):
         return None

@@ -15,12 +15,12 @@ _COMMANDS = frozenset(
         id java javac jq kill kubectl ln ls lsof make md5sum mkdir mv mvn mypy mysql nl node npm nproc npx
         od paste perl php ping pip pip3 pnpm poetry printenv printf ps psql pwd pytest python python3
         readlink realpath rg rm rmdir rsync ruby ruff rustc scp sed seq sh sha256sum sleep sort source
-        sqlite3 ssh stat sudo systemctl tac tail tar tee timeout touch tox tr tree tsc uname uniq unzip
+        sqlite3 ssh stat sudo systemctl tac tail tar tee test timeout touch tox tr tree tsc uname uniq unzip
         uptime uv wc wget which whoami xargs xxd yarn zcat zip
         """,
     )
 )
-_ALSO_ENGLISH = {"find", "go", "file", "free", "source", "export", "which"}
+_ALSO_ENGLISH = {"find", "go", "file", "free", "source", "export", "which", "test"}
 _SUBCOMMAND = re.compile(r"go (?:test|build|run|vet|mod|fmt|version|env)\b|which \S+$|free$|find \w+$")
 _QUOTED = re.compile(r"\"(?:[^\"\\]|\\.)*+\"|(?<!\w)'[^']*+'")
 _SYNTAX = re.compile(r" --?[A-Za-z]|\||&&| [12]?>|<<|\$[({A-Za-z]")
@@ -102,4 +102,5 @@ def is_aside(line: str, first_line: str) -> bool:
 def announces_a_call(text: str) -> bool:
     """Whether the text ends by saying that a tool is about to be used."""
     sentences = [sentence for sentence in _SENTENCE_BREAK.split(text[-400:]) if sentence.strip()]
-    return bool(sentences and _ANNOUNCEMENT.match(sentences[-1].strip()))
+    last = sentences[-1].strip() if sentences else ""
+    return bool(_ANNOUNCEMENT.match(last)) and not re.search(r"= ?-?\d|[:：] ?\d|[是为] ?\d", last)

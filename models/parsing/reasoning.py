@@ -11,8 +11,8 @@ FINAL_CHANNEL = r"(?:<\|start\|>assistant)?<\|channel\|>(?:final|commentary) ?<\
 
 _TAGS = marks(rf"(?P<open>{OPEN})|(?P<close>{CLOSE})|(?P<channel>{FINAL_CHANNEL})")
 _BLOCK_END = re.compile(rf"(?<![`'\"])(?:{CLOSE})|(?:{CLOSE})(?![`'\"])|<\|end\|>", re.I)
-_GOES_ON = re.compile(rf"[ \t\r]*+\n\s*+\S| ?{label(ANY_KEYWORD)}|<|\{{", re.I)
-_MENTIONED = re.compile(rf" (?:{CLOSE})(?:[ .,;:)。，]|\s*+\Z)", re.I)
+_GOES_ON = re.compile(rf"\r?\n\r?\n|\s*+(?:{label(ANY_KEYWORD)}|<|\{{)", re.I)
+_MENTIONED = re.compile(rf" (?:{CLOSE})(?:[\s.,;:)。，]|\Z)", re.I)
 _TRAILING_TOKEN = re.compile(rf"(?:{END_TOKEN})\Z")
 
 
@@ -31,7 +31,7 @@ def ends_reasoning(text: str, tag: re.Match[str]) -> bool:
     """Whether a closing tag with no opening one is markup, and not a word in a sentence."""
     if opens_line(text, tag.start()) or _GOES_ON.match(text, tag.end()):
         return True
-    return not _MENTIONED.match(text, tag.start() - 1) or text[tag.start() - 2] in ".!?"
+    return not _MENTIONED.match(text, tag.start() - 1) or text[tag.start() - 2] in ".!?。"
 
 
 def after_stray_close(text: str, start: int) -> int | None:

@@ -12,6 +12,7 @@ from .scanner import Decision, Scan, Scanner
 
 __all__ = ["bind_call", "parse_content", "parse_reply", "signature", "strip_reasoning"]
 
+_ANNOUNCEMENT_CHARS = 600  # a longer reply does more than announce
 _DECIDE = 'Give one Action, or the answer after "Final Answer:".'
 _EMPTY = "The reply was empty."
 _UNFINISHED = "The reply ended inside its reasoning. Think more briefly."
@@ -31,7 +32,7 @@ def parse_reply(text: str, tools: Sequence[ToolSpec], *, many: bool = False) -> 
     if scan.has_keyword and not scan.unfinished:
         return Reply(scan.thought, problem=f"The reply has no action and no answer. {_DECIDE}")
     reply = _whole_answer(text, scan, _DECIDE)
-    if tools and reply.answer and announces_a_call(reply.answer):
+    if tools and reply.answer and len(reply.answer) <= _ANNOUNCEMENT_CHARS and announces_a_call(reply.answer):
         return Reply(reply.answer, problem=f"The reply announces a step but does not take it. {_DECIDE}")
     return reply
 

@@ -45,13 +45,14 @@ _PATTERN = "|".join(
 _MARKS = layout.marks(_PATTERN)
 _MARKS_IN_LINES = layout.marks(
     rf"{_PATTERN}|(?<=[\s。；！，])(?P<late_action>{label('(?-i:Action)|行动')})"
-    rf"|(?<=[\s。；！，])(?P<late_final>{label('(?-i:Final Answer)|最终答案')})"
+    rf"|(?<=[\s。；！，])(?<!the )(?<! a )(?<! my )(?P<late_final>{label('(?-i:Final Answer)|最终答案')})"
 )
 _LEAKED_CALL = layout.marks(rf"^(?:{markup.OPENER})(?! [a-z])")
+_STEP_OVER = re.compile(rf"[ .。]*+(?:\n|\Z|{label(layout.ANY_KEYWORD)})", re.I)
 _CALL_NAME = re.compile(r"[\w.]+")
 _REPLY_OVER = re.compile(
-    rf"[\s\]`]*+(?:\Z|{keyword(layout.ANY_KEYWORD)}|{layout.RESIDUE}|{layout.END_TOKEN}|</tool_call>"
-    r"|,? ?[\w.]++\(|\{)",
+    rf"[\s\]`]*+(?:\Z|{keyword(layout.OBSERVATION)}|{layout.RESIDUE}|{layout.END_TOKEN}|</tool_call>"
+    rf"|,? ?[\w.]++\(|\{{)|\s++{keyword(layout.FINAL)}",
     re.I,
 )
 _BLOB_HEAD = re.compile(rf"""["'](?:{"|".join(NAME_KEYS)})["']\s*+:\s*+["']([^"'\n]{{1,120}})["']""")
@@ -91,6 +92,7 @@ class Scanner:
         self.marks = _MARKS_IN_LINES if within_lines else _MARKS
         self.found = Scan()
         self.reads = 0
+        self.in_labelled_prose = False
         self.observed = False  # inside an Observation that the model wrote
         self.closed = False  # what follows rests on an invented Observation
 
@@ -115,7 +117,7 @@ class Scanner:
     def _read(self, mark: re.Match[str]) -> int | None:
         """Take in what starts at a mark and return its end, or None if it is only prose."""
         kind, found = mark.lastgroup, self.found
-        if kind == "quoted":
+        if kind == "quoted" or (kind in ("thought", "answer") and self._is_plain_label(mark)):
             return None
         if kind == "close":
             return self._forget(mark.end()) if reasoning.ends_reasoning(self.text, mark) else None
@@ -134,6 +136,15 @@ class Scanner:
             return self._decide(Action([markup.broken_markup(self.tools)], mark.end()), "markup")
         return self._read_span(mark) if self.reads < MAX_READS else None
 
+    def _is_plain_label(self, mark: re.Match[str]) -> bool:
+        """Words such as Reasoning and Answer also label the parts of an ordinary answer."""
+        if self.found.has_keyword or not self.found.prose:
+            return False
+        if mark["thought"]:
+            return not re.search("thought|思考", mark[0], re.I)
+        self.in_labelled_prose |= layout.line_end(self.text, mark.end()) < len(self.text)
+        return self.in_labelled_prose
+
     def _read_span(self, mark: re.Match[str]) -> int | None:
         kind, text = mark.lastgroup, self.text
         if kind == "open":
@@ -149,10 +160,14 @@ class Scanner:
             leaked = markup.read_markup(text, mark.start(), self.tools)
             return self._decide(leaked, "markup") if leaked else None
         action = read_action(text, mark.end(), self.tools)
-        if kind != "action" and not (action.explicit and self._names_a_tool(action.calls)):
+        if kind != "action" and not self._names_a_tool(action.calls):
+            return None
+        if kind == "tool" and not action.explicit:
+            return None
+        if kind == "late_action" and not _STEP_OVER.match(text, action.end):
             return None
         self._note_keyword()
-        return self._decide(action, "call" if action.explicit else "words")
+        return self._decide(action, "call" if action.explicit and kind != "late_action" else "words")
 
     def _names_a_tool(self, calls: Sequence[Call]) -> bool:
         return any(call.tool == FINISH.name or find_tool(call.tool, self.tools) for call in calls)
@@ -178,11 +193,13 @@ class Scanner:
         return end
 
     def _think(self, mark: re.Match[str]) -> int | None:
+        if self.text[mark.start() - 1 : mark.end() + 1] == f" {mark[0]} " and self.found.prose:
+            return None  # a word in a sentence
         if block := reasoning.read_block(self.text, mark.end()):
             self.found.reasoning = block[0]
             return block[1]
         self.reads += 1
-        if not reasoning.opens_line(self.text, mark.start()):
+        if not (reasoning.opens_line(self.text, mark.start()) or self.text.startswith("\n", mark.end())):
             return None
         self.found.unfinished = True
         return len(self.text)
@@ -190,9 +207,10 @@ class Scanner:
     def _answer(self, start: int, form: Form) -> int | None:
         if end := reasoning.after_stray_close(self.text, start):
             return self._forget(end)
-        if self.reads < MAX_READS and next(layout.unquoted(_LEAKED_CALL, self.text, start), None):
+        may_leak = form == "answer" and self.reads < MAX_READS
+        if may_leak and next(layout.unquoted(_LEAKED_CALL, self.text, start), None):
             self.reads += 1
-            return None  # markup is never shown as an answer
+            return None  # a call outranks a mere "Answer:"
         self._note_keyword()
         # The colon stands for the keyword: a tag straight after it does not open a line.
         answer = reasoning.strip_reasoning(":" + self.text[start:]).removeprefix(":")

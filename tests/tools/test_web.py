@@ -1,6 +1,9 @@
 import gzip
 import json
+import shutil
 import socket
+import ssl
+import subprocess
 import sys
 import threading
 import time
@@ -160,6 +163,20 @@ def test_a_page_becomes_text_with_one_look_up(site):
 def test_charsets(site, kind, head, encoding):
     site.pages["/"] = page(f"{head}朱镕基是一个人的名字".encode(encoding), kind)
     assert fetch(site.url) == "朱镕基是一个人的名字"
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
+def test_https_checks_the_certificate_against_the_name(site, tmp_path, monkeypatch):
+    make = "openssl req -x509 -newkey ed25519 -nodes -keyout key -out cert -subj /CN=pages.test"
+    subprocess.run(make.split(), cwd=tmp_path, check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    site.get_request = lambda: (context.wrap_socket(site.socket.accept()[0], server_side=True), ("", 0))
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
+    site.pages["/"] = page(b"Safe")
+    url = site.url.replace("http", "https")
+    assert fetch(url) == "Safe"
+    assert "certificate" in str(failure(fetch, url.replace("pages", "other")))
 
 
 def test_a_name_with_a_private_address_is_never_contacted(site):
