@@ -81,9 +81,6 @@ class _Examiner:
                 self._blame(claim)
         if not self.supported and not self.faults:
             self._check_as_a_whole(verified)
-        checks = [source for source in self._ledger.current if source.step.get("kind") == "verify"]
-        if verified and checks and checks[-1].step["ok"]:
-            self._back("verify", Hit(checks[-1], _verdict_of(checks[-1])))
 
     def assumed_operands(self) -> Iterator[str]:
         for source in dict.fromkeys(hit.source for hit in self.hits.values()):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple
 
+from ..numerals import read_number
 from ..text import has_han, regex
 
 _SCALES = {
@@ -31,15 +32,10 @@ _DIGITS = (
     r"|(?P<european>\d{1,3}(?:\.\d{3})+,\d\d?(?!\d))"
     r"|(?P<digits>(?:[1-9]\d{0,2}(?:[,_'\u202f]\d{3}(?!\d))+|\d+)(?:\.\d+)?|(?<![\w.])\.\d+)(?P<exponent>e[+-]?\d\d?\b)?"
 )
-_SMALL = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-    "seventeen eighteen nineteen"
+_ONE_WORD = (
+    "(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
+    "|zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
 )
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_WORD_VALUES = {word: value for value, word in enumerate(_SMALL.split())} | {
-    word: 20 + 10 * at for at, word in enumerate(_TENS.split())
-}
-_ONE_WORD = "|".join(sorted(_WORD_VALUES, key=len, reverse=True))
 _WORDS = rf"\b(?P<words>(?:{_ONE_WORD})(?:(?:[ -]hundred(?: and)?|(?<=ty))[ -](?:{_ONE_WORD})){{0,2}})\b"
 _HAN_DIGITS = dict(zip("零〇一二两三四五六七八九", (0, 0, 1, 2, 2, 3, 4, 5, 6, 7, 8, 9), strict=True))
 _HAN_PLACES = {"十": 10, "百": 100, "千": 1000}
@@ -88,7 +84,7 @@ def numbers_in(text: str, *, commas_separate: bool = False) -> Iterator[Number]:
             start, written = (sign.start(), written.copy_negate()) if sign else (start, written)
         yield _with_tail(found, start, written)
     for found in regex(_WORDS + _TAIL).finditer(text):
-        yield _with_tail(found, found.start(), Decimal(_english_value(found["words"])))._replace(spelled=True)
+        yield _with_tail(found, found.start(), Decimal(read_number(found["words"])))._replace(spelled=True)
     if has_han(text):
         yield from _han_numbers(text)
 
@@ -188,13 +184,6 @@ def _is_in_a_hash(text: str, found: re.Match[str]) -> bool:
     if start and "a" <= text[start - 1] <= "z":
         return bool(regex(r"\d[a-z]{1,8}$").search(text, max(0, start - 9), start) or regex("[a-z]").match(text, end))
     return bool(regex(r"[a-f]{1,8}\d[\da-f]{3}").match(text, end))
-
-
-def _english_value(words: str) -> int:
-    value = 0
-    for word in regex("[a-z]+").findall(words):
-        value = value * 100 if word == "hundred" else value + _WORD_VALUES.get(word, 0)
-    return value
 
 
 def _han_numbers(text: str) -> Iterator[Number]:

@@ -35,9 +35,9 @@ class Source:
         if self.step["action"]["tool"] != "recall":
             return self
         args = self.step["action"]["args"]
-        wanted = str(args.get("step", args.get("n"))), str(args.get("turn") or "")
+        wanted = str(args.get("turn") or self.step["turn"]), str(args.get("step"))
         for source in reversed(self.earlier):
-            if wanted in ((str(source.step["n"]), ""), (str(source.step["n"]), str(source.step["turn"]))):
+            if wanted == (str(source.step["turn"]), str(source.step["n"])):
                 return source.origin
         return self
 

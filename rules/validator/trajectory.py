@@ -1,0 +1,156 @@
+"""The trajectory format: written from our steps, and read into them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+from ...state.records import Action, Step
+from ..actions import said
+from ..errors import classify_text, reports_failure
+from .calls import read_calls, write_call
+
+VERSION = 1
+DEFAULT_MAX_STEPS = 10
+_TEXTS = ("thought", "action", "observation", "next")
+_SHAPE = '{"task": "...", "steps": [{"thought", "action", "observation", "next"}], "finish": "..."}'
+# What the four strings of a step cannot say.
+_HINTS: dict[str, type] = {
+    "n": int,
+    "ok": bool,
+    "kind": str,
+    "effect": str,
+    "failure": str,
+    "miss": bool,
+    "polls": bool,
+    "round": int,
+    "unredacted": bool,
+    "branch": dict,
+}
+
+
+@dataclass
+class Trajectory:
+    task: str
+    steps: list[Step]
+    answer: str
+    max_steps: int
+    # The loop itself recorded these steps, so each is one call and its real result.
+    recorded: bool = False
+    further_calls: dict[int, list[Action]] = field(default_factory=dict)  # of steps that make several
+    earlier: list[Step] = field(default_factory=list)
+    user_texts: list[str] = field(default_factory=list)
+
+
+def to_trajectory(
+    task: str, steps: Sequence[Step], answer: str, *, max_steps: int, user_texts: Sequence[str] = ()
+) -> dict[str, Any]:
+    """The last turn of `steps`. Earlier turns and `user_texts` go with it, as the answer may rest on them."""
+    turn = steps[-1]["turn"] if steps else 1
+    rows, hints = _written([step for step in steps if step["turn"] == turn])
+    extras: dict[str, Any] = {"steps": hints}
+    if earlier := [step for step in steps if step["turn"] != turn]:
+        extras["earlier"] = _nested(earlier)
+    if user_texts:
+        extras["user_texts"] = list(user_texts)
+    return {"version": VERSION, "task": task, "steps": rows, "finish": answer, "max_steps": max_steps, "hints": extras}
+
+
+def read_trajectory(data: object, max_steps: int | None = None) -> Trajectory:
+    """Raises ValueError, naming the place of the fault, if `data` is not a trajectory."""
+    if not isinstance(data, Mapping):
+        raise ValueError(f"a trajectory is an object, not {_kind(data)}: write {_SHAPE}")
+    if "steps" not in data:
+        raise ValueError(f'"steps" is missing: write {_SHAPE}')
+    version = data.get("version", VERSION)
+    if "hints" in data and version != VERSION:
+        raise ValueError(f'"version" is not {VERSION}, the only one that this release reads: upgrade react-loop')
+    limit = data.get("max_steps") or DEFAULT_MAX_STEPS if max_steps is None else max_steps
+    if type(limit) is not int or limit < 1:
+        raise ValueError('"max_steps" must be a whole number, 1 or more')
+    hints = _typed(data, "hints", dict, "") or {}
+    run = Trajectory(_text(data, "task", ""), [], _text(data, "finish", ""), limit)
+    _read_steps(run, data["steps"], hints.get("steps"), "")
+    run.earlier = _read_nested(_typed(hints, "earlier", dict, "hints."), "hints.earlier.", turn=0)
+    run.user_texts = [str(text) for text in _typed(hints, "user_texts", list, "hints.") or ()]
+    return run
+
+
+def _written(steps: Sequence[Step]) -> tuple[list[dict[str, str]], list[dict[str, Any]]]:
+    rows, hints = [], []
+    for step in steps:
+        fields: Mapping[str, Any] = step
+        rows.append({key: fields[key] for key in _TEXTS} | {"action": write_call(step["action"])})
+        hints.append({key: fields[key] for key in _HINTS if key in fields})
+        if "sub" in step:
+            report = step["sub"].get("report", {})
+            kept = {key: report[key] for key in ("status", "evidence") if key in report}
+            hints[-1]["sub"] = _nested(step["sub"].get("steps", [])) | kept
+    return rows, hints
+
+
+def _nested(steps: Sequence[Step]) -> dict[str, Any]:
+    rows, hints = _written(steps)
+    return {"steps": rows, "hints": hints}
+
+
+def _read_nested(data: Mapping[str, Any] | None, where: str, turn: int = 1) -> list[Step]:
+    run = Trajectory("", [], "", DEFAULT_MAX_STEPS)
+    if data:
+        _read_steps(run, data.get("steps"), data.get("hints"), where)
+    return [{**step, "turn": turn} for step in run.steps]
+
+
+def _read_steps(run: Trajectory, rows: object, hints: object, where: str) -> None:
+    if not isinstance(rows, list | tuple):
+        raise ValueError(f'"{where}steps" must be a list, not {_kind(rows)}')
+    # Hints go by position, so they say nothing about steps that were since added or removed.
+    hinted = hints if isinstance(hints, list) and len(hints) == len(rows) else None
+    run.recorded = hinted is not None
+    for index, row in enumerate(rows):
+        place = f"{where}steps[{index}]"
+        if not isinstance(row, Mapping) or not any(key in row for key in _TEXTS):
+            raise ValueError(f"{place} (step {index + 1}) must be an object with the keys {', '.join(_TEXTS)}")
+        thought, text, observation, decision = (_text(row, key, f"{place}.") for key in _TEXTS)
+        action, *others = read_calls(text)
+        closes = action["tool"].lower() in ("finish", "final_answer", "final answer") or not (text or observation)
+        if closes and index == len(rows) - 1 and not run.recorded:
+            run.answer = run.answer or said(action)
+            continue
+        step = {"turn": 1, "n": index + 1, "thought": thought, "action": action, "observation": observation}
+        step |= {"ok": not reports_failure(observation), "next": decision}
+        if hinted:
+            step |= _read_hints(hinted[index], f"{where}hints.steps[{index}].")
+        elif not step["ok"]:
+            step["failure"] = classify_text(observation)
+        if others:
+            run.further_calls[index + 1] = others
+        run.steps.append(cast(Step, step))
+
+
+def _read_hints(hints: object, where: str) -> dict[str, Any]:
+    if not isinstance(hints, Mapping):
+        raise ValueError(f"{where[:-1]} must be an object, not {_kind(hints)}")
+    read = {key: value for key, kind in _HINTS.items() if (value := _typed(hints, key, kind, where)) is not None}
+    if sub := _typed(hints, "sub", dict, where):
+        evidence = _typed(sub, "evidence", list, f"{where}sub.") or []
+        fields = {"claim": str, "step": int, "quote": str}
+        whole = [e for e in evidence if isinstance(e, dict) and all(type(e.get(k)) is t for k, t in fields.items())]
+        report = {"status": sub.get("status"), "evidence": [{key: item[key] for key in fields} for item in whole]}
+        read["sub"] = {"steps": _read_nested(sub, f"{where}sub."), "report": report}
+    return read
+
+
+def _text(owner: Mapping[str, Any], key: str, where: str) -> str:
+    return _typed(owner, key, str, where) or ""
+
+
+def _typed(owner: Mapping[str, Any], key: str, kind: type, where: str) -> Any:
+    value = owner.get(key)
+    if value is not None and not isinstance(value, kind):
+        raise ValueError(f"{where}{key} must be {_kind(kind())}, not {_kind(value)}")
+    return value
+
+
+def _kind(value: object) -> str:
+    names = {str: "a string", bool: "true or false", int: "a number", float: "a number", list: "a list", dict: "an object"}
+    return "null" if value is None else names.get(type(value), type(value).__name__)
