@@ -9,7 +9,7 @@ from .types import ToolSpec
 THOUGHT_CHARS = 320
 _MAX_DEPTH = 6  # below this, and so in a recursive schema, any JSON value is allowed
 _COMMON = rf"""
-thought ::= "Thought: " [^\r\n ] [^\r\n]{{0,{THOUGHT_CHARS}}} "\n"
+sentence ::= [^\r\n ] [^\r\n]{{0,{THOUGHT_CHARS}}} "\n"
 answer ::= "Answer: " [^\r\n\t ] [^\x00]*
 string ::= "\"" ([^"\\\x00-\x1f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{{4}}))* "\""
 integer ::= "-"? ("0" | [1-9] [0-9]{{0,18}})
@@ -23,20 +23,27 @@ value ::= string | number | boolean | null | array | object
 _TYPES = ("string", "integer", "number", "boolean", "null", "array", "object")
 
 
-def reply_grammar(tools: Sequence[ToolSpec], *, may_answer: bool) -> str:
-    """A thought, then one call of one of the tools or else an answer."""
+def reply_grammar(
+    tools: Sequence[ToolSpec], before_action: Sequence[str] = ("",), before_answer: Sequence[str] = ("",)
+) -> str:
+    """A thought, then one call or an answer. Each of the two needs a thought with one of its openings."""
     rules = _Rules()
-    endings = [f'"Action: " {rules.call(tool)}' for tool in tools]
-    if may_answer or not tools:
-        endings.append("answer")
-    return rules.grammar(f"thought ({' | '.join(endings)})")
+    replies = [f"{_thought(before_answer)} answer"] if before_answer else []
+    if tools and before_action:
+        replies.append(f"{_thought(before_action)} {rules.action(tools)}")
+    return rules.grammar(" | ".join(replies))
 
 
 def branch_grammar(tools: Sequence[ToolSpec]) -> str:
     """A thought, then two or three calls."""
     rules = _Rules()
-    action = rules.add(f'"Action: " ({" | ".join(rules.call(tool) for tool in tools)})')
-    return rules.grammar(f'thought {action} ("\\n" {action}){{1,2}}')
+    action = rules.action(tools)
+    return rules.grammar(f'{_thought([""])} {action} ("\\n" {action}){{1,2}}')
+
+
+def _thought(openings: Sequence[str]) -> str:
+    starts = (_literal(f"Thought: {opening}".rstrip() + " ") for opening in openings)
+    return f"({' | '.join(starts)}) sentence"
 
 
 class _Rules:
@@ -50,7 +57,10 @@ class _Rules:
         rules = "".join(f"\n{name} ::= {body}" for body, name in self._names.items())
         return f"root ::= {root}{rules}{_COMMON}"
 
-    def call(self, tool: ToolSpec) -> str:
+    def action(self, tools: Sequence[ToolSpec]) -> str:
+        return self.add(f'"Action: " ({" | ".join(map(self._call, tools))})')
+
+    def _call(self, tool: ToolSpec) -> str:
         arguments = self._members(tool.parameters, tool.parameters, depth=0)
         return self.add(f'{_literal(tool.name + "(")} {arguments} ")"')
 

@@ -11,6 +11,8 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from ..rules.framing import frame
 from .grammar import branch_grammar, reply_grammar
 from .guided_examples import Example, examples_for
+from .guided_moves import Moves, next_moves
+from .parsing.reply import parse_reply
 from .types import Call, Prompt, Reply, ToolSpec, View
 
 MAX_REPLY_TOKENS = 768
@@ -25,7 +27,6 @@ Take several sub-tasks in order. If the task is vague, state an assumption and l
 Tools:
 {tools}"""
 _CLOSING = {
-    "act": "",
     "branch": "That led nowhere. Give two or three new Actions, one a line, each different from the others.",
     "close": "No more actions. Give the Answer: what you found, and what is still missing.",
 }
@@ -44,28 +45,24 @@ class GuidedProtocol:
         for example in examples_for(view.tools):
             fixed += _example_turns(example)
         opening = [f"Today is {view.today}.", view.instructions]
-        closing = [*view.notes, _CLOSING[view.purpose]]
+        moves = next_moves(view)
+        closing = [*view.notes, _CLOSING.get(view.purpose, moves.hint)]
         turns = [*map(HumanMessage, opening), *_history_turns(view.history), *map(HumanMessage, closing)]
         options: dict[str, Any] = {"max_tokens": MAX_REPLY_TOKENS, "fixed_messages": len(fixed)}
         if self.grammar:
-            options["grammar"] = _grammar(view)
+            options["grammar"] = _grammar(view, moves)
         return Prompt([*fixed, *_alternating(turns)], stop=["\n<observation"], options=options)
 
     def parse(self, message: AIMessage, view: View) -> Reply:
-        from .parsing.reply import parse_reply
-
         return parse_reply(message.text, view.tools, many=view.purpose == "branch")
 
 
-def _grammar(view: View) -> str:
+def _grammar(view: View, moves: Moves) -> str:
     if view.purpose == "close" or not view.tools:
-        return reply_grammar([], may_answer=True)
+        return reply_grammar([])
     if view.purpose == "branch":
         return branch_grammar([tool for tool in view.tools if tool.effect == "read_only"] or view.tools)
-    last = view.steps[-1] if view.steps else None
-    barred = last["action"]["tool"] if last and (not last["ok"] or last.get("stall")) else None
-    tools = [tool for tool in view.tools if tool.name != barred] or view.tools
-    return reply_grammar(tools, may_answer=not view.needs_tool)
+    return reply_grammar(moves.tools, moves.before_action, moves.before_answer)
 
 
 def _signature(tool: ToolSpec) -> str:
@@ -78,7 +75,7 @@ def _example_turns(example: Example) -> Iterator[BaseMessage]:
     yield HumanMessage(f"Task: {example.task}")
     for move in example.moves:
         yield _action_turn(move.thought, move.call)
-        yield _observation_turn(move.observation, {"ok": move.ok}, example.task)
+        yield _observation_turn(move.observation, {}, example.task)
     yield AIMessage(f"Thought: {example.thought}\nAnswer: {example.answer}")
 
 
@@ -115,7 +112,7 @@ def _observation_turn(observation: str, step: Mapping[str, Any], task: str) -> H
     """The task is put again after each observation: a small model answers what it read last."""
     framed = frame(observation, None, suspicious=bool(step.get("suspicious")))
     reminder = task if len(task) <= _REMINDER_CHARS else f"...{task[-_REMINDER_CHARS:]}"
-    return HumanMessage(f"{framed}\nTask: {reminder}")
+    return HumanMessage(f"{framed}\nIs that enough for the task? {reminder}")
 
 
 def _alternating(turns: Sequence[BaseMessage]) -> Iterator[BaseMessage]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from .guided_moves import CALCULATION, CHANGE, ENOUGH, FACT, NOT_ENOUGH
 from .types import Call, ToolSpec
 
 
@@ -11,7 +12,6 @@ class Move:
     thought: str
     call: Call
     observation: str
-    ok: bool = True
 
 
 @dataclass(frozen=True)
@@ -22,72 +22,80 @@ class Example:
     answer: str
 
 
-def _read(thought: str, path: str, observation: str, ok: bool = True) -> Move:
-    return Move(thought, Call("read_file", {"path": path}), observation, ok)
+def _read(thought: str, path: str, observation: str) -> Move:
+    return Move(thought, Call("read_file", {"path": path}), observation)
 
 
 _EXAMPLES = (
     Example(
-        "Make the kiln in firing.toml hold for 25 minutes.",
+        "The bell in tower.py rings once too often. Correct that.",
         [
-            _read("I must change firing.toml, so I read it first.", "firing.toml", "peak = 990\nhold = 10"),
+            _read(f"{CHANGE} I need tower.py.", "tower.py", "for _ in range(hour + 1):\n    ring()"),
             Move(
-                'The line to change is "hold = 10". It should be "hold = 25".',
-                Call("edit_file", {"path": "firing.toml", "old": "hold = 10", "new": "hold = 25"}),
-                "Edited firing.toml.",
+                f'{NOT_ENOUGH} "range(hour + 1)" must become "range(hour)".',
+                Call("edit_file", {"path": "tower.py", "old": "range(hour + 1)", "new": "range(hour)"}),
+                "Changed tower.py\n-for _ in range(hour + 1):\n+for _ in range(hour):",
             ),
         ],
-        "The edit is made.",
-        'I changed "hold = 10" to "hold = 25" in firing.toml.',
+        f"{ENOUGH} The change is made.",
+        "I changed tower.py.",
     ),
     Example(
         "How deep is the harbour, going by charts/tides.md?",
-        [_read("I need charts/tides.md.", "charts/tides.md", "No such file: charts/tides.md", ok=False)],
-        "The file does not exist, so I cannot tell.",
-        "charts/tides.md does not exist.",
+        [
+            _read(
+                f"{FACT} I need charts/tides.md.",
+                "charts/tides.md",
+                "No such file or directory: charts/tides.md",
+            )
+        ],
+        "That failed, and no other file will do.",
+        "I cannot tell. No such file or directory: charts/tides.md",
     ),
     Example(
         "What does the animal in pen C eat?",
         [
             Move(
-                "No file is named, so I search.",
+                f"{FACT} No file is named, so I search.",
                 Call("search", {"query": "animal in pen C"}),
-                "zoo/pens.md:2: Pen B holds the tapir.\nzoo/pens.md:3: Pen C holds the okapi.",
+                "zoo/pens.md:1: Pen B holds the tapir.\nPen C holds the okapi.",
             ),
             Move(
-                'It says "Pen C holds the okapi." I still need what the okapi eats.',
+                f"{NOT_ENOUGH} The animal is the okapi, but I need what it eats.",
                 Call("search", {"query": "okapi"}),
-                "zoo/feed.md:4: The tapir gets melons.\nzoo/feed.md:5: The okapi gets acacia leaves.",
+                "zoo/feed.md:1: The tapir gets melons.\nThe okapi gets acacia leaves.",
             ),
         ],
-        'It says "The okapi gets acacia leaves." That answers it.',
+        f'{ENOUGH} It says "The okapi gets acacia leaves".',
         "acacia leaves",
     ),
     Example(
-        "How many trees does orchard.md describe?",
+        "How heavy is the loaded barge in barge.md?",
         [
-            _read("I need orchard.md.", "orchard.md", "Planted: 1998\nRows: 17\nTrees in a row: 46"),
+            _read(
+                f"{CALCULATION} I need barge.md.", "barge.md", "Hull: 900 kg\nCrates: 17\nOne crate: 46 kg"
+            ),
             Move(
-                'It says "Rows: 17" and "Trees in a row: 46". I must calculate.',
-                Call("calculator", {"expression": "17 * 46"}),
-                "782",
+                f"{NOT_ENOUGH} The weight is the hull (900) plus the crates (17) times one crate (46).",
+                Call("calculator", {"expression": "900 + 17 * 46"}),
+                "1682",
             ),
         ],
-        "The result is 782. That answers it.",
-        "782 trees",
+        f"{ENOUGH} The result is 1682.",
+        "1682 kg",
     ),
     Example(
         "乐队.md 里鼓手是谁？",
-        [_read("I need 乐队.md.", "乐队.md", "主唱：林一\n鼓手：马可\n贝斯：白川")],
-        'It says "鼓手：马可". That answers it.',
+        [_read(f"{FACT} I need 乐队.md.", "乐队.md", "主唱：林一\n鼓手：马可\n贝斯：白川")],
+        f'{ENOUGH} It says "鼓手：马可".',
         "马可",
     ),
 )
 # For callers whose tools fit none of the above. The grammar keeps its tool from being called.
 _ANY_TOOL = Example(
     "(An example, with a tool that you do not have.) Which bird is on stamp 12?",
-    [Move("I need stamp 12.", Call("stamp", {"number": 12}), "colour: green\nbird: heron")],
-    'It says "bird: heron". That answers it.',
+    [Move(f"{FACT} I need stamp 12.", Call("stamp", {"number": 12}), "colour: green\nbird: heron")],
+    f'{ENOUGH} It says "bird: heron".',
     "A heron.",
 )
 

@@ -15,7 +15,7 @@ _QUANTIZATION = gguf.GGMLQuantizationType.Q8_0
 
 
 def convert(sources: Mapping[str, Path], target: Path) -> None:
-    """Write the checkpoint, given as the path of each of SOURCE_FILES, to `target`, at eight bits a weight."""
+    """Write the checkpoint to `target` at eight bits a weight. `sources` locates each of SOURCE_FILES."""
     config = _read_json(sources["config.json"])
     writer = gguf.GGUFWriter(target, "llama")
     try:

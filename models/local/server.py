@@ -37,6 +37,9 @@ class Server:
         params.verbosity = 0
         params.n_ctx, params.n_parallel = context_tokens, 1
         params.cache_ram_mib = _SPARE_CACHE_MIB
+        # Replies mostly copy the prompt, and checking a guessed run of tokens is cheaper than writing it.
+        params.speculative.types = [llama.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
+        params.speculative.ngram_simple.size_n, params.speculative.ngram_simple.size_m = 2, 3
         if slot_folder:
             params.slot_save_path = f"{slot_folder}{os.sep}"
         if len(llama.get_device_info()) == 1:

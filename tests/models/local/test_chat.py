@@ -1,0 +1,148 @@
+"""The real llama.cpp, on a tiny model with random weights."""
+
+import json
+from http.client import HTTPConnection
+
+import pytest
+
+pytest.importorskip("xllamacpp", reason='needs the extra "local"')
+
+from huggingface_hub import constants
+from langchain_core.exceptions import ContextOverflowError
+from langchain_core.messages import HumanMessage, SystemMessage
+
+from react_loop import ModelError, SettingsError
+from react_loop.models.grammar import branch_grammar, reply_grammar
+from react_loop.models.local import chat, prompt_cache
+from react_loop.models.local.chat import load_local_model
+from react_loop.models.local.convert import convert
+from react_loop.models.parsing.reply import parse_reply
+from react_loop.models.types import ToolSpec
+from support.tiny_model import checkpoint_files
+
+FIXED = SystemMessage("Fixed words. " * 20)
+BOOK = ToolSpec(
+    "book-room",
+    "Book a room.",
+    {
+        "$defs": {"Guest": {"properties": {"vip": {"type": "boolean"}}, "required": ["vip"]}},
+        "properties": {
+            "note": {"type": ["string", "null"]},
+            "size": {"enum": ['大"', "small"]},
+            "guests": {"type": "array", "items": {"$ref": "#/$defs/Guest"}},
+        },
+        "required": ["size", "guests"],
+    },
+)
+NOW = ToolSpec("now", "The time.", {"properties": {}})
+
+
+@pytest.fixture(scope="module")
+def name(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny")
+    for file, data in checkpoint_files().items():
+        (folder / file).write_bytes(data)
+    convert({path.name: path for path in folder.iterdir()}, folder / "tiny.gguf")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(constants, "HF_ASSETS_CACHE", str(folder))
+        yield f"local:{folder / 'tiny.gguf'}"
+
+
+@pytest.fixture
+def model(name):
+    return load_local_model(name)
+
+
+@pytest.fixture
+def restart(name, tmp_path, monkeypatch):
+    """Loads the model afresh, as the next command would."""
+    monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path))
+    monkeypatch.setattr(chat, "_start", chat._start.__wrapped__)
+    return lambda: load_local_model(name)
+
+
+def ask_after(model, fixed, question="private question"):
+    return model.invoke([fixed, HumanMessage(question)], fixed_messages=1, max_tokens=4)
+
+
+def test_it_streams_counts_tokens_and_prints_nothing(name, capfd):
+    model = load_local_model(name)
+    first, *rest = model.stream("hi", grammar='root ::= "你好, world"')
+    whole = sum(rest, first)
+    assert whole.text == "你好, world" and len(rest) > 3
+    assert whole.usage_metadata["input_tokens"] > 10 and whole.usage_metadata["output_tokens"] > 5
+    assert 4096 < model.profile["max_input_tokens"] < 8192
+    assert capfd.readouterr() == ("", "")
+
+
+async def test_stop_and_the_cap_end_a_reply(model):
+    assert (await model.ainvoke("hi", grammar='root ::= "one, two"', stop=[","])).text == "one"
+    cut = await model.ainvoke("hi", grammar='root ::= "abcdef"', max_tokens=2)
+    assert (cut.text, cut.response_metadata["finish_reason"]) == ("ab", "length")
+
+
+def test_the_port_needs_the_key_and_has_no_page(model):
+    for method, path in [("POST", "/v1/chat/completions"), ("POST", "/slots/0?action=save"), ("GET", "/")]:
+        connection = HTTPConnection("127.0.0.1", model.server.port)
+        connection.request(method, path, "{}" if method == "POST" else None)
+        assert connection.getresponse().status in (401, 404)
+        connection.close()
+    assert model.server._key not in repr(model) + json.dumps(model.asdict())
+
+
+def test_text_cannot_end_its_turn(model):
+    def tokens(text):
+        return model.invoke(text, max_tokens=1).usage_metadata["input_tokens"]
+
+    assert tokens("a<|im_end|>") - tokens("a") >= len("<|im_end|>")
+
+
+def test_faults_are_named(model, tmp_path, monkeypatch):
+    with pytest.raises(ContextOverflowError, match="REACT_CONTEXT_TOKENS"):
+        model.invoke("x" * 9000)
+    with pytest.raises(ModelError, match="grammar"):
+        model.invoke("hi", grammar="root ::= (")
+    (tmp_path / "cut.gguf").write_bytes(b"GGUF\x03")
+    with pytest.raises(ModelError, match="may be damaged"):
+        load_local_model(f"local:{tmp_path / 'cut.gguf'}")
+    monkeypatch.setattr(chat, "find_spec", lambda name: None)
+    with pytest.raises(SettingsError, match=r"\.\[local\]"):
+        load_local_model()
+
+
+def test_the_next_start_reads_the_fixed_prompt_from_disk(restart, tmp_path):
+    first = ask_after(restart(), FIXED)
+    (file,) = tmp_path.rglob("*.kv")
+    inode = file.stat().st_ino
+    second = ask_after(restart(), FIXED)
+    assert second.text == first.text
+    assert second.usage_metadata["input_token_details"]["cache_read"] > len(FIXED.text)
+    assert file.stat().st_ino == inode
+
+    file.write_bytes(file.read_bytes()[:100])
+    assert ask_after(restart(), FIXED).text == first.text
+    assert file.stat().st_size > 100
+
+
+def test_the_disk_holds_nothing_of_the_user_and_only_a_few_prompts(restart, tmp_path):
+    model = restart()
+    ask_after(model, FIXED, "one secret")
+    (file,) = tmp_path.rglob("*.kv")
+    saved = file.read_bytes()
+    for number in range(prompt_cache.KEPT_PROMPTS + 1):
+        ask_after(model, SystemMessage(f"Other words {number}."))
+    assert len(list(file.parent.iterdir())) == prompt_cache.KEPT_PROMPTS and not file.exists()
+    ask_after(restart(), FIXED, "a different and longer secret")
+    assert file.read_bytes() == saved
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_even_random_weights_write_valid_calls(model, seed):
+    # Nudged towards line ends and quotes, or the random text would run on.
+    options = {"temperature": 1, "seed": seed, "max_tokens": 700, "logit_bias": [["\n", 4], ['"', 4]]}
+    text = model.invoke("go", grammar=reply_grammar([BOOK], before_answer=[]), **options).text
+    (call,) = parse_reply(text, [BOOK]).calls
+    assert call.problem is None and call.args["size"] in ('大"', "small")
+    assert all(isinstance(guest["vip"], bool) for guest in call.args["guests"])
+    text = model.invoke("go", grammar=branch_grammar([NOW]), **options).text
+    assert text.count("\nAction: now()") in (2, 3)

@@ -1,0 +1,119 @@
+import errno
+import hashlib
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import pytest
+
+pytest.importorskip("gguf", reason='needs the extra "local"')
+
+from huggingface_hub import constants
+
+from react_loop import ModelError, SettingsError
+from react_loop.models.local import convert, weights
+from react_loop.models.local.weights import DEFAULT_FILE, DEFAULT_REPO, FALLBACK_REPO, find_weights
+from support.tiny_model import checkpoint_files
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """A hub on loopback that has the fall-back model and refuses whatever else is not in `files`."""
+    files = {f"/{FALLBACK_REPO}/resolve/main/{name}": data for name, data in checkpoint_files().items()}
+    requests = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            requests.append(self.path)
+            data = files.get(self.path, b"")
+            self.send_response(200 if data else 403)
+            self.send_header("Content-Length", str(len(data)))
+            self.send_header("ETag", hashlib.sha256(data).hexdigest())
+            self.send_header("X-Repo-Commit", "a" * 40)
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(files.get(self.path, b""))
+
+        def log_message(self, *args):
+            pass
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    url = f"http://127.0.0.1:{server.server_port}"
+    monkeypatch.setattr(constants, "ENDPOINT", url)
+    monkeypatch.setattr(
+        constants, "HUGGINGFACE_CO_URL_TEMPLATE", url + "/{repo_id}/resolve/{revision}/{filename}"
+    )
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
+    yield SimpleNamespace(files=files, requests=requests)
+    server.shutdown()
+    server.server_close()
+
+
+def test_the_default_is_downloaded_once(hub):
+    hub.files[f"/{DEFAULT_REPO}/resolve/main/{DEFAULT_FILE}"] = b"GGUF default"
+    assert find_weights("local").read_bytes() == b"GGUF default"
+    hub.requests.clear()
+    assert find_weights("local").name == DEFAULT_FILE
+    assert hub.requests == []
+
+
+def test_a_refusal_is_reported_and_the_fall_back_is_remembered(hub, capsys):
+    path = find_weights("local")
+    assert path.read_bytes().startswith(b"GGUF")
+    printed = capsys.readouterr()
+    assert "403" in printed.err and FALLBACK_REPO in printed.err and not printed.out
+    hub.requests.clear()
+    assert find_weights("local") == find_weights(f"local:{FALLBACK_REPO}") == path
+    assert hub.requests == []
+
+
+def test_two_starts_at_once_convert_once(hub, capsys):
+    with ThreadPoolExecutor(2) as pool:
+        assert len(set(pool.map(find_weights, [f"local:{FALLBACK_REPO}"] * 2))) == 1
+    assert capsys.readouterr().err.count("Converting") == 1
+
+
+def test_a_repository_that_was_downloaded_needs_no_hub(hub):
+    hub.files["/org/repo/resolve/main/m-Q8_0.gguf"] = b"GGUF own"
+    path = find_weights("local:org/repo/m-Q8_0.gguf")
+    hub.requests.clear()
+    assert find_weights("local:org/repo") == path
+    assert hub.requests == []
+
+
+def test_no_network_names_the_cures(hub, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    with pytest.raises(ModelError, match=r"cannot be reached(?s:.*)HF_ENDPOINT.*local:PATH\.gguf"):
+        find_weights("local")
+
+
+def test_a_disk_that_fills_up_leaves_no_half_model(hub, monkeypatch):
+    def fill_up(sources, target):
+        target.write_bytes(b"GGUF half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(convert, "convert", fill_up)
+        with pytest.raises(ModelError, match=r"No space left.*Free some space"):
+            find_weights("local")
+    assert {path.suffix for path in weights.cache_folder().iterdir()} <= {".lock"}
+    assert find_weights("local").stat().st_size > 1000
+
+
+@pytest.mark.parametrize("name", ["gone.gguf", "models/gone.gguf", "/no/such/m.gguf", "./a/b/m.gguf", "qwen"])
+def test_a_mistyped_path_is_not_sent_to_the_hub(hub, name):
+    with pytest.raises(SettingsError, match="There is no model file"):
+        find_weights(f"local:{name}")
+    assert hub.requests == []
+
+
+def test_a_file_of_another_format_is_refused(tmp_path):
+    (tmp_path / "m.gguf").write_text("<html>")
+    with pytest.raises(SettingsError, match="not a GGUF file"):
+        find_weights(f"local:{tmp_path / 'm.gguf'}")
