@@ -9,6 +9,7 @@ string, or comes from `answer`, `calls`, `error` or `raw`; an item of the list m
 """
 
 import json
+import ssl
 import threading
 from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -89,7 +90,10 @@ class Endpoint:
     def model(self, name=MODEL, **options):
         """A plain ChatOpenAI, as a caller would build it."""
         from langchain_openai import ChatOpenAI
+        from openai import DefaultHttpxClient
 
+        # Loading the system's certificates takes longer than most tests, and this server has no TLS.
+        options.setdefault("http_client", DefaultHttpxClient(verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)))
         return ChatOpenAI(**{"model": name, "base_url": self.url, "api_key": self.key or "none", **options})
 
     def env(self):
