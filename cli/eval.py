@@ -5,6 +5,7 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
+from .options import Options
 from .output import say, say_json, warn
 
 _SETTINGS_THAT_MATTER = {
@@ -39,11 +40,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from ..evals.suite import SHIPPED, load_suite, pool_documents, select
-    from ..state.settings import load_settings
 
     suite = load_suite(args.suite)
     tasks = select(pool_documents(suite) if args.all_documents else suite, args.split, args.limit)
-    settings = load_settings({"model": args.model, "protocol": args.protocol, "max_steps": args.max_steps})
 
     # The graph is slow to import, so a mistake in the suite is reported first.
     from .. import __version__
@@ -52,7 +51,9 @@ def run(args: argparse.Namespace) -> int:
     from ..evals.runner import run_suite
     from ..evals.summary import summarize
     from ..models.resolve import resolve_model
+    from .assembly import _LOCAL_OBSERVATION_CHARS, is_local, settings_for
 
+    settings = settings_for(Options(model=args.model, protocol=args.protocol, max_steps=args.max_steps))
     model = resolve_model(settings.model, settings)
     tools = [name.strip() for name in args.tools.split(",") if name.strip()] if args.tools else None
     instructions = instructions_for(suite)
@@ -68,7 +69,18 @@ def run(args: argparse.Namespace) -> int:
     }
     label = f"{Path(args.suite).stem}-{key['model']}"
     store = ResultsFile(args.results or results_path(settings.home / "evals", label, key), key)
-    solve = agent_solver(model, tools, system_prompt=instructions or None, settings=settings)
+    # As in `react-loop run`, so that the score is that of the agent people use.
+    local = is_local(settings)
+    solve = agent_solver(
+        model,
+        tools,
+        system_prompt=instructions,
+        settings=settings,
+        require_evidence=local,
+        limits=settings.limits().model_copy(
+            update={"observation_chars": _LOCAL_OBSERVATION_CHARS} if local else {}
+        ),
+    )
     results = run_suite(
         tasks, solve, store, fresh=args.fresh, upload=args.upload, unsandboxed=args.unsandboxed, show=warn
     )

@@ -3,13 +3,11 @@
 import asyncio
 import json
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.tools import BaseTool
-from langgraph.types import Command
 from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
@@ -20,8 +18,10 @@ from ..rules.excerpt import excerpt
 from ..rules.redaction import redact
 from ..state.errors import ModelError, SettingsError
 from ..state.flow import arun_flow
+from ..threads.archive import thread_config
 from ..tools.executor import Execution, execute
 from ..tools.toolset import DeclaredTool, Toolset
+from .mcp_agent import ServedAgent, new_thread_id
 from .mcp_approval import Approvals, Ask
 
 MAX_RESULT_CHARS = 50_000
@@ -34,14 +34,11 @@ _TASK_SCHEMA = {"type": "object", "properties": {"task": {"type": "string"}}, "r
 
 
 class McpServer:
-    def __init__(
-        self, tools: Sequence[BaseTool], build_agent: Callable[[], Runnable[Any, Any]], timeout_s: float
-    ) -> None:
-        """The agent is built on first use, so the tools work with no model set."""
+    def __init__(self, tools: Sequence[BaseTool], agent: ServedAgent, timeout_s: float) -> None:
         self._tools = Toolset(tools).declared
-        self._build_agent, self._timeout_s = build_agent, timeout_s
+        self._agent, self._timeout_s = agent, timeout_s
         self._approvals = Approvals()
-        self.thread_id = _new_thread_id()  # what direct calls change is undone under this id
+        self.thread_id = new_thread_id()  # what direct calls change is undone under this id
 
     def protocol_server(self) -> Server[Any]:
         return Server(
@@ -90,7 +87,7 @@ class McpServer:
             if refusal:
                 return _failure(f"{refusal} {review.reason}")
         call_id, effect = uuid.uuid4().hex, review.effect or tool.effect
-        job = Execution(tool, args, call_id, self._timeout_s, effect, call_id, _config(self.thread_id))
+        job = Execution(tool, args, call_id, self._timeout_s, effect, call_id, thread_config(self.thread_id))
         outcome = await arun_flow(execute(job))
         text = excerpt(outcome["text"], MAX_RESULT_CHARS)
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error="failure" in outcome)
@@ -98,27 +95,15 @@ class McpServer:
     async def _run_task(self, task: object, ask: Ask) -> types.CallToolResult:
         if not isinstance(task, str) or not task.strip():
             return _failure(f'{AGENT_TOOL} needs a "task": the request, as text.')
-        thread_id = _new_thread_id()
         try:
-            agent = await asyncio.to_thread(self._build_agent)
-            state = await agent.ainvoke({"messages": task}, _config(thread_id))
-            while pauses := state.get("__interrupt__"):
-                decisions = [await _decide(request, ask) for request in pauses[0].value["action_requests"]]
-                state = await agent.ainvoke(Command(resume={"decisions": decisions}), _config(thread_id))
+            result = await self._agent.run(task, ask)
         except (ModelError, SettingsError) as error:
             return _failure(str(error))
-        report = state["report"]
-        result = {"answer": report["answer"], "report": report, "thread_id": thread_id}
         # Some clients show their model only the text.
-        texts = [report["answer"], json.dumps(result, ensure_ascii=False)]
+        texts = [result["answer"], json.dumps(result, ensure_ascii=False)]
         return types.CallToolResult(
             content=[types.TextContent(text=text) for text in texts], structured_content=result
         )
-
-
-async def _decide(request: Mapping[str, Any], ask: Ask) -> dict[str, str]:
-    refusal = await ask(f"Allow {request['name']}? {request['description']}")
-    return {"type": "reject", "message": refusal} if refusal else {"type": "approve"}
 
 
 def _described(name: str, description: str, schema: dict[str, Any], uses: list[DeclaredTool]) -> types.Tool:
@@ -134,11 +119,3 @@ def _described(name: str, description: str, schema: dict[str, Any], uses: list[D
 
 def _failure(message: str) -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(text=redact(message))], is_error=True)
-
-
-def _config(thread_id: str) -> RunnableConfig:
-    return {"configurable": {"thread_id": thread_id}}
-
-
-def _new_thread_id() -> str:
-    return f"mcp-{uuid.uuid4().hex[:8]}"

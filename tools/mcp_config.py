@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -88,7 +89,13 @@ def read_servers(config: str | Path | Mapping[str, Any]) -> list[ServerConfig]:
                 servers.append(_server(name, entry, folder))
         except ValueError as error:
             raise SettingsError(f'The MCP server "{name}" in {origin} is wrong: {_why(error)}.') from None
-    return servers
+    # An editor reads the folder's file too, and may start this very program from it.
+    return [server for server in servers if not (folder and _is_ourselves(server))]
+
+
+def _is_ourselves(server: ServerConfig) -> bool:
+    words = [Path(word).stem for word in (server.command or "", *server.args)]
+    return bool({("react-loop", "mcp"), ("react_loop", "mcp")} & set(pairwise(words)))
 
 
 def _server(name: str, entry: Mapping[str, Any], folder: Path | None) -> ServerConfig:

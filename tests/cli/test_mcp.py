@@ -9,14 +9,15 @@ import pytest
 pytest.importorskip("fastmcp", reason="needs the extra mcp")
 
 from langchain_core.tools import tool
-from langgraph.checkpoint.memory import InMemorySaver
 from mcp import Client, MCPError, StdioServerParameters, types
 
-from react_loop import create_agent
+from react_loop.cli.main import main
+from react_loop.cli.mcp_agent import ServedAgent
 from react_loop.cli.mcp_server import McpServer
+from react_loop.cli.options import Options
+from react_loop.state.settings import Settings
 from react_loop.tools import builtin_tools
-from react_loop.tools.undo import undo
-from support.endpoint import Endpoint, calls
+from support.endpoint import MODEL, Endpoint, calls
 
 SECRET = "ghp_" + "a1B2c3D4e5F6" * 3
 WRITE = ("write_file", {"path": "new.txt", "content": "你好"})
@@ -26,9 +27,9 @@ def text(result):
     return result.content[0].text
 
 
-def connect(tools, model=None, answers=None, timeout_s=30, **options):
+def connect(tools, settings=None, answers=None, timeout_s=30, **options):
     """`answers` is a list of elicitation actions; each one used is replaced by its question."""
-    server = McpServer(tools, lambda: create_agent(model, tools, checkpointer=InMemorySaver()), timeout_s)
+    server = McpServer(tools, ServedAgent(Options(), settings or Settings()), timeout_s)
     position = iter(range(len(answers or ())))
 
     async def elicit(context, params):
@@ -39,7 +40,7 @@ def connect(tools, model=None, answers=None, timeout_s=30, **options):
     return Client(server.protocol_server(), elicitation_callback=elicit if answers else None, **options)
 
 
-async def test_the_command_serves_tools_and_the_agent_over_stdio(tmp_path, home):
+async def test_the_command_serves_tools_and_the_agent_over_stdio(tmp_path, home, capsys):
     (tmp_path / "app.ini").write_text(f"port = 8443\ntoken = {SECRET}\n")
     with Endpoint([calls(("read_file", {"path": "app.ini"})), "The port is 8443."]) as endpoint:
         command = StdioServerParameters(
@@ -59,7 +60,9 @@ async def test_the_command_serves_tools_and_the_agent_over_stdio(tmp_path, home)
     assert text(task) == "The port is 8443."
     assert task.structured_content["report"]["status"] == "backed"
     assert (tmp_path / "new.txt").read_text() == "你好"
-    undo(thread, home)
+    assert main(["show", task.structured_content["thread_id"]]) == 0
+    assert "The port is 8443." in capsys.readouterr().out
+    assert main(["undo", thread]) == 0
     assert not (tmp_path / "new.txt").exists()
 
 
@@ -85,7 +88,8 @@ async def test_a_write_runs_only_once_the_user_accepts_its_diff(mode, tmp_path):
 async def test_the_agent_asks_for_each_write(mode, tmp_path):
     script = [calls(WRITE), calls(("write_file", {"path": "other.txt", "content": "x"})), "I wrote new.txt."]
     with Endpoint(script) as endpoint:
-        client = connect(builtin_tools(tmp_path), endpoint.model(), ["accept", "decline"], mode=mode)
+        settings = Settings(base_url=endpoint.url, model=MODEL, workspace=tmp_path)
+        client = connect(builtin_tools(tmp_path), settings, ["accept", "decline"], mode=mode)
         async with client:
             assert text(await client.call_tool("run_task", {"task": "Write both."})) == "I wrote new.txt."
     assert [path.name for path in tmp_path.iterdir()] == ["new.txt"]

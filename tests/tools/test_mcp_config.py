@@ -54,6 +54,10 @@ def test_a_key_given_to_a_server_is_redacted_from_then_on(monkeypatch):
     assert key not in redact(f"I cannot use {key} here")
 
 
+def test_a_folders_entry_for_react_loop_itself_is_left_to_the_editor(tmp_path):
+    assert read_servers(write_config(tmp_path / ".mcp.json", command="uvx", args=["react-loop", "mcp"])) == []
+
+
 def test_a_disabled_server_is_skipped():
     assert read_servers({"servers": {"off": {"command": "${NOPE}", "disabled": True}}}) == []
 
