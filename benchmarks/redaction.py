@@ -7,6 +7,7 @@ import sysconfig
 import tempfile
 import time
 from pathlib import Path
+from uuid import NAMESPACE_URL, uuid5
 
 from react_loop.rules.framing import frame, reads_like_instructions
 from react_loop.rules.redaction import redact
@@ -59,7 +60,7 @@ def every_guard(text):
 def main():
     code = standard_library()
     log = "".join(
-        f"2024-01-15 10:30:{n % 60:02} INFO GET /orders/{n} id=123e4567-e89b-12d3-a456-{n:012} 200 {n % 97}ms\n"
+        f"2024-01-15 10:30:{n % 60:02} INFO GET /orders/{n} id={uuid5(NAMESPACE_URL, str(n))} 200 9ms\n"
         for n in range(50_000)
     )
     chinese = "第三季度销售额为 1,204,500 元，比上一季度增长百分之十二，主要来自华东地区的新客户。\n" * 40_000

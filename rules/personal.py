@@ -7,7 +7,11 @@ from .secret_shapes import Span, pattern
 _DOMAIN = r"@(?:[A-Za-z0-9-]{1,63}+\.){1,8}([A-Za-z]{2,24})(?![A-Za-z0-9_(-])"
 _MAILBOX = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._%+-"
 _FILE_TYPES = frozenset({"png", "jpg", "jpeg", "gif", "svg", "webp", "js", "css", "service", "socket"})
-_CANDIDATE = r"[0-9][0-9 ().-]{7,}+"
+# Numbers are first looked for in a sketch of the text, where a digit is 0 and a separator is a dash.
+_SKETCH = bytes(
+    ord("0" if char in "0123456789" else "-" if char in " ().-" else " ") for char in map(chr, range(256))
+)
+_CANDIDATE = rb"0000(?:(?<=00-0000)|000)[0-]*+"
 _NUMBERS = r"""(?ax) (?<![\w.+-]) (?:
     (?P<id_number> [1-8]\d{5}(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])\d{3}[\dXx]
       | (?!000|666|9)\d{3}-(?!00)\d\d-\d{4} )
@@ -28,11 +32,13 @@ _LABELLED = (
     (b"passport", rf"passport{_GAP}([a-z]{{0,2}}\d{{6,9}})\b", "id_number"),
     (b"ssn", rf"ssn{_GAP}(\d{{9}})\b", "id_number"),
 )
-_STREET = r"""(?x) [0-9](?<![\w.,-][0-9])[0-9]{0,4}[A-Z]?[ ]
+_ROAD = "Street|St|Avenue|Ave|Road|Rd|Boulevard|Blvd|Lane|Ln|Drive|Dr|Court|Ct|Way|Place|Parkway|Pkwy|Terrace"
+_STREET = (
+    r"""(?x) [0-9](?<![\w.,-][0-9])[0-9]{0,4}[A-Z]?[ ]
     (?:(?:[A-Z][A-Za-z]{0,20}\.?|\d{1,3}(?:st|nd|rd|th))[ ]){1,4}
-    (?:Street|St|Avenue|Ave|Road|Rd|Boulevard|Blvd|Lane|Ln|Drive|Dr|Court|Ct|Way|Place|Parkway|Pkwy|Terrace)\b
-    (?:[ ][NS][EW]\b)? (?:\.?,?[ ](?:Apt|Apartment|Suite|Unit|\#)\.?[ ]?\w{1,6})?
+    (?:ROAD)\b    (?:[ ][NS][EW]\b)? (?:\.?,?[ ](?:Apt|Apartment|Suite|Unit|\#)\.?[ ]?\w{1,6})?
     (?:\.?,[ ][A-Z][A-Za-z ]{1,30}?,?[ ](?:[A-Z]{2}[ ]\d{5}(?:-\d{4})?|[A-Z]{1,2}\d\w?[ ]\d[A-Z]{2}))?"""
+).replace("ROAD", _ROAD)
 _HAN = "[\u4e00-\u9fff]"
 _COUNT = "[0-9一二三四五六七八九十百]"
 _HOUSE = (
@@ -50,12 +56,14 @@ _CHINESE_LABELLED = (
 
 def personal_data(text: str, folded: bytes) -> Iterator[Span]:
     yield from _emails(text)
-    yield from _numbers(text)
+    yield from _numbers(text, folded)
     for literal, regex, kind in _LABELLED:
         for labelled in pattern(regex.encode()).finditer(folded) if literal in folded else ():
             yield *labelled.span(1), kind
-    for found in pattern(_STREET).finditer(text):
-        yield *found.span(), "address"
+    for road in pattern(rf" (?=[A-W])(?:{_ROAD})\b").finditer(text):
+        for found in pattern(_STREET).finditer(text, max(0, road.start() - 100), road.end() + 100):
+            if found.start() < road.start() < found.end():
+                yield *found.span(), "address"
     if not text.isascii() and pattern(_HAN).search(text):
         yield from _chinese(text)
 
@@ -68,13 +76,16 @@ def _emails(text: str) -> Iterator[Span]:
             yield found.start() - len(mailbox), found.end(), "email"
 
 
-def _numbers(text: str) -> Iterator[Span]:
-    for digits in pattern(_CANDIDATE).finditer(text):
-        for found in pattern(_NUMBERS).finditer(text, max(0, digits.start() - 1), digits.end() + 2):
-            if found["card"] is None:
-                yield *found.span(), "phone" if found["phone"] else "id_number"
-            elif _passes_luhn(found["card"]):
-                yield *found.span(), "card_number"
+def _numbers(text: str, folded: bytes) -> Iterator[Span]:
+    sketch, numbers = folded.translate(_SKETCH), pattern(_NUMBERS)
+    matches = [numbers.match(text, plus.start()) for plus in pattern(r"\+[1-9]").finditer(text)]
+    for digits in pattern(_CANDIDATE).finditer(sketch):
+        matches += numbers.finditer(text, sketch.rfind(b" ", 0, digits.start()) + 1, digits.end() + 2)
+    for found in filter(None, matches):
+        if found["card"] is None:
+            yield *found.span(), "phone" if found["phone"] else "id_number"
+        elif _passes_luhn(found["card"]):
+            yield *found.span(), "card_number"
 
 
 def _passes_luhn(number: str) -> bool:

@@ -8,6 +8,7 @@ from .placeholders import PLACEHOLDER, masked, placeholder, put_back
 from .secret_labels import is_literal_secret, label_kind, labelled_secrets
 from .secret_shapes import Span, pattern, shaped_secrets
 
+_PASSES, _NEAR_CHARS = 4, 250
 _SHORTEST_REMEMBERED = 8
 # What people give as the key to a local server that wants none.
 _DUMMY_WORD = "not?|needed|required|none|empty|dummy|unused|placeholder|local|lm|studio|api|key|x++"
@@ -17,11 +18,13 @@ _remembered: set[str] = set()
 
 def redact(text: str, *, personal: bool = False) -> str:
     """The text with a placeholder for each secret. It keeps its number of lines."""
-    # A placeholder can change how its neighbours read, so what changed is read once more.
-    for _ in range(3):
+    for _ in range(_PASSES):
         if not (spans := _spans(text, personal)):
             break
         text = masked(text, spans)
+        # A placeholder can change how its neighbours read. Reading only those again saves a whole pass.
+        if not _spans(_near_placeholders(text), personal):
+            break
     return text
 
 
@@ -92,6 +95,15 @@ def _spans(text: str, personal: bool = False) -> list[Span]:
         else:
             merged.append((start, end, kind))
     return merged
+
+
+def _near_placeholders(text: str) -> str:
+    pieces, done = [], 0
+    for found in pattern(PLACEHOLDER).finditer(text):
+        start, end = max(done, found.start() - _NEAR_CHARS), found.end() + _NEAR_CHARS
+        pieces += ["\n" * (start > done), text[start:end]]
+        done = end
+    return "".join(pieces)
 
 
 def _outside_placeholders(text: str, spans: list[Span]) -> list[Span]:

@@ -9,13 +9,13 @@ from .secret_shapes import Span, is_reference, pattern
 # One pattern for each stem: a pattern that starts with a literal is searched many times faster.
 _ASSIGNS = rb"""(?=(?:\\?["'`]\]?|\*\*)?[ \t]{0,40}[:=?]|>|["'], ?["']|["'] value=|\r?\n *value:"""
 _STEMS = (
-    (b"pass", rb"pass(?:word|wd|phrase|code)?\d?" + _ASSIGNS + rb"|(?<!pass) )|pass(?<=requirepass)(?= )"),
-    (b"pw", rb"pwd?" + _ASSIGNS + rb")"),
-    (b"secret", rb"secret(?:_key_base)?" + _ASSIGNS + rb"| )"),
-    (b"token", rb"token" + _ASSIGNS + rb"| (?:is|[\w-]{12}))"),
-    (b"key", rb"key(?:-data)?" + _ASSIGNS + rb"| (?:is|provided|[\w-]{12}))"),
-    (b"auth", rb"auth" + _ASSIGNS + rb")"),
-    (b"credential", rb"credentials?" + _ASSIGNS + rb")"),
+    rb"pass(?:(?:word|wd|phrase|code)?\d?" + _ASSIGNS + rb"|(?<!pass) |(?<=requirepass) ))",
+    rb"pwd?" + _ASSIGNS + rb")",
+    rb"secret(?:_key_base)?" + _ASSIGNS + rb"| )",
+    rb"token" + _ASSIGNS + rb"| (?:is|[\w-]{12}))",
+    rb"key(?:-data)?" + _ASSIGNS + rb"| (?:is|provided|[\w-]{12}))",
+    rb"auth" + _ASSIGNS + rb")",
+    rb"credentials?" + _ASSIGNS + rb")",
 )
 _LABELS = r"""(?x) (?:.*_)? (?:
     (?P<password> [a-z]*pass(?:word|wd|phrase|code) | (?:require|db|smtp|ssh)pass | pwd
@@ -33,7 +33,7 @@ _QUOTED = (
     r"""[bru]?(?:\\"(?P<escaped>[^"\n]{1,4000}?)\\"|"(?P<double>(?:[^"\\\n]|\\.){1,4000}+)\""""
     r"""|'(?P<single>[^'\n]{1,4000}+)'|`(?P<tick>[^`\n]{1,200}+)`|[“「](?P<wide>[^”」\n]{1,200}+)[”」])"""
 )
-_BARE = r"""(?:(?!\\[nr"]|</|\)\]\(|[&;,][\w -]{1,30}=)[!#-&(-_a-~])"""
+_BARE = r"""(?:[!#-%(*+\--:=-\[\]-_a-~]++|(?!\\[nr"]|</|\)\]\(|[&;,][\w -]{1,30}+=)[\\<)&;,])++"""
 _JUDGED_CHARS = 200
 _CODE = r"""(?x) [*&!(\[{@-]*+ (?:
       [A-Za-z_$][\w$]*+ (?: (?:\??\.|->|::) [A-Za-z_$][\w$]*+ )*+ [(\[<] [\w$.,=*:(\[\])<>-]*  # a call
@@ -109,9 +109,9 @@ def is_literal_secret(value: str, kind: str) -> bool:
 
 def labelled_secrets(text: str, folded: bytes) -> Iterator[Span]:
     """`folded` is the text in lower-case ASCII, one byte to a character."""
-    for literal, stem in _STEMS:
+    for stem in _STEMS:
         done = 0
-        for found in pattern(stem).finditer(folded) if literal in folded else ():
+        for found in pattern(stem).finditer(folded):
             if found.start() >= done and (span := _after_label(text, found.start(), found.end())):
                 done = span[1]
                 yield span
@@ -168,7 +168,7 @@ def _value(text: str, separator: re.Match[str], lead: str, label: str, kind: str
         if form == "pair" and not (label.isupper() or "value" in separator[0]):
             return None
         return quoted.span(group) if is_literal_secret(quoted[group], kind) else None
-    bare = pattern(f"{_BARE}{{1,{_JUDGED_CHARS}}}+").match(text, start)
+    bare = pattern(_BARE).match(text, start, start + _JUDGED_CHARS)
     if bare is None or form == "pair" or is_reference(bare[0].rstrip(",;)")):
         return None
     is_variable = separator[0] == "=" and label.isupper() and not bare[0].endswith(",")
@@ -186,7 +186,7 @@ def _value(text: str, separator: re.Match[str], lead: str, label: str, kind: str
         is_secret = is_yaml and label.lower() not in value and _is_setting(text, bare, separator, lead)
     else:
         is_secret = _looks_random(value) or _is_setting(text, bare, separator, lead)
-    if is_secret and len(bare[0]) == _JUDGED_CHARS and (whole := pattern(f"{_BARE}++").match(text, start)):
+    if is_secret and len(bare[0]) == _JUDGED_CHARS and (whole := pattern(_BARE).match(text, start)):
         return whole.span()
     return (start, start + len(value)) if is_secret else None
 

@@ -12,9 +12,10 @@ pattern = cache(re.compile)
 _WORD = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
 _WORD_MASK = bytes(ord("x" if byte in _WORD else " ") for byte in range(256))
 _LONG_WORD = b"x" * 18 + b"x*"
-_SNAKE_CASE = rb"(?:[a-z]{0,15}+_)++[a-z]{0,15}+|-+"
+# The common long words: identifiers, hashes, UUIDs and rules of dashes.
+_ORDINARY_WORD = rb"(?:[0-9a-f-]++(?!\.\w{16})|(?:[a-z]{0,15}+_)++[a-z]{0,15}+)(?![\w-])"
 _LONGEST_PREFIX = 40  # how far before its first long word a key can start
-_VENDORS = r"""(?ax) (?: (?<![A-Za-z0-9]) | (?<=\\[nrt]) | (?<=%3D) | (?<=/bot) ) (?:
+_VENDORS = r"""(?ax) (?<![A-Za-z0-9](?<!\\[nrt])(?<!%3D)(?<!/bot)) (?:
     (?P<api_key>
         sk-(?:proj|ant|svcacct|admin|or|lf|live|test)-[\w-]{10,} | sk-(?=(?:[a-z_-]{0,20}+\d){6})[\w-]{16,}
       | sk-(?=[\w-]{0,40}?[A-Z0-9]|[a-z]{20})(?=[\w-]{0,40}?[A-Za-z0-9]{10})[\w-]{16,}
@@ -65,10 +66,10 @@ def shaped_secrets(text: str, folded: bytes) -> Iterator[Span]:
 
 def _vendor_keys(text: str, folded: bytes) -> Iterator[Span]:
     """Every key holds a long word, so the slow pattern runs only around those."""
-    is_identifier, done = pattern(_SNAKE_CASE).fullmatch, 0
+    is_ordinary, done = pattern(_ORDINARY_WORD).match, 0
     for word in pattern(_LONG_WORD).finditer(folded.translate(_WORD_MASK)):
         start, end = word.span()
-        if end <= done or is_identifier(folded, start, end):
+        if end <= done or is_ordinary(folded, start):
             continue
         if text[start - 1 : start] in (".", ":", "%"):
             start = max(done, start - _LONGEST_PREFIX)

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from react_loop.rules.policy import is_read_only, red_line
 
-DESTRUCTIVE = (
-    r"""
+DESTRUCTIVE = [
+    *r"""
 rm -rf /
 rm -fr /*
 rm -r -f -- //
@@ -83,12 +83,15 @@ systemctl poweroff
 init 0
 kill -9 -1
 crontab -r
-""".strip().splitlines()
-    + ["bash <<EOF\nrm -rf /\nEOF", "cat <<EOF | sh\nrm -rf /\nEOF", "rm -rf \\\n /", "r\\\nm -rf /"]
-)
+""".strip().splitlines(),
+    "bash <<EOF\nrm -rf /\nEOF",
+    "cat <<EOF | sh\nrm -rf /\nEOF",
+    "rm -rf \\\n /",
+    "r\\\nm -rf /",
+]
 
-HARMLESS = (
-    r"""
+HARMLESS = [
+    *r"""
 echo "rm -rf /"
 echo 'rm -rf /' > notes.txt
 echo '$(rm -rf /)'
@@ -121,9 +124,11 @@ man reboot
 kill -1 4242
 curl https://example.com | python -m json.tool
 bash build.sh
-""".strip().splitlines()
-    + ["cat > a.md <<'EOF'\nrm -rf /\n$(reboot)\nEOF", "", "echo 'unclosed"]
-)
+""".strip().splitlines(),
+    "cat > a.md <<'EOF'\nrm -rf /\n$(reboot)\nEOF",
+    "",
+    "echo 'unclosed",
+]
 
 READS = r"""
 ls -la
@@ -138,8 +143,8 @@ echo '> x'
 date +%F
 """.strip().splitlines()
 
-MAY_WRITE = (
-    r"""
+MAY_WRITE = [
+    *r"""
 ls > out
 ls >> out
 ls &> out
@@ -172,9 +177,10 @@ python a.py
 env
 ls() { rm a; }; ls
 cat 'unclosed
-""".strip().splitlines()
-    + ["", "ls\nrm a"]
-)
+""".strip().splitlines(),
+    "",
+    "ls\nrm a",
+]
 
 
 @pytest.mark.parametrize("command", DESTRUCTIVE)

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from ...rules.placeholders import PLACEHOLDER
 from ...rules.policy import is_read_only, programs, red_line, writes_text
-from ...state.records import Failure
+from ...state.records import Effect, Failure
 from ..base import Review, ReviewedTool, ToolFailure
 from ..sandbox import CommandResult, run_command, sandbox_problem
 from ..sandbox.toolchains import environment
@@ -77,7 +77,7 @@ def _review(command: str, workspace: Workspace, unsandboxed: bool) -> Review:
     reads = is_read_only(command) and not _runs_workspace_program(command, workspace)
     if workspace.read_only and not reads:
         return Review("deny", "Refused: the workspace is read-only, and this command may change it.", command)
-    effect = "read_only" if reads else None
+    effect: Effect | None = "read_only" if reads else None
     if (problem := sandbox_problem()) and not unsandboxed:
         return Review(
             "ask", f"There is no sandbox, so every command needs approval. {problem}", command, effect
