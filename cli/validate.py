@@ -64,13 +64,17 @@ def _read(file: str, name: str) -> str:
     try:
         data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
     except OSError as error:
-        raise SettingsError(f"Cannot read {name}: {error.strerror}. Give a JSON file, or - for a pipe.") from error
+        raise SettingsError(
+            f"Cannot read {name}: {error.strerror}. Give a JSON file, or - for a pipe."
+        ) from error
     encoding = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)
     try:
         return data.decode(encoding or json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise SettingsError(f"{name}, line {line}, byte {error.start}: not UTF-8 or UTF-16. Save it as UTF-8.") from error
+        raise SettingsError(
+            f"{name}, line {line}, byte {error.start}: not UTF-8 or UTF-16. Save it as UTF-8."
+        ) from error
 
 
 def _values(text: str, name: str) -> Iterator[tuple[int, Any]]:
@@ -88,7 +92,9 @@ def _values(text: str, name: str) -> Iterator[tuple[int, Any]]:
                 f"{name}, line {error.lineno}, column {error.colno}: {fault}. The file must be JSON or JSON Lines."
             ) from error
         except (RecursionError, ValueError) as error:
-            raise SettingsError(f"{name}, line {line}: the JSON is too deep, or a number in it too long.") from error
+            raise SettingsError(
+                f"{name}, line {line}: the JSON is too deep, or a number in it too long."
+            ) from error
         yield line, value
 
 

@@ -126,7 +126,9 @@ def _named_purpose(name: str) -> Purpose:
         for found, words in _TOOL_WORDS.items():
             if word in words:
                 return found
-    return next((found for found, words in _CHINESE_TOOL_WORDS.items() if regex(words).search(name)), "unknown")
+    return next(
+        (found for found, words in _CHINESE_TOOL_WORDS.items() if regex(words).search(name)), "unknown"
+    )
 
 
 def _command_purpose(action: Action) -> Purpose:
@@ -143,7 +145,9 @@ def _command_purpose(action: Action) -> Purpose:
 
 
 def _command_writes(command: Command) -> bool:
-    in_place = command.program in ("sed", "perl") and any(regex(r"-p?i").match(word) for word in command.words)
+    in_place = command.program in ("sed", "perl") and any(
+        regex(r"-p?i").match(word) for word in command.words
+    )
     managed = command.program in ("git", "pip", "npm", "uv", "apt", "apt-get", "yarn")
     changes = managed and bool(_CHANGING_SUBCOMMANDS.intersection(command.operands[:2]))
     return command.writes_file or command.program in _WRITERS or in_place or changes

@@ -11,7 +11,9 @@ _WRAPPERS = word_set("sudo env time nohup nice exec command timeout npx bunx xvf
 _RUNNERS = word_set("uv poetry pipenv pdm hatch bundle")
 _OPENERS, _CLOSERS = word_set("if for while until case {"), word_set("fi done esac }")
 # These prepare or report on the command beside them, and are not an action of their own.
-_SCAFFOLDING = word_set("cd pushd popd export unset source . set echo printf true false : exit test [ [[ sleep")
+_SCAFFOLDING = word_set(
+    "cd pushd popd export unset source . set echo printf true false : exit test [ [[ sleep"
+)
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,9 @@ _ERROR_LINE = r"""(?x) \W{0,2}(?:
     | (?:错误|出错了?|异常|失败|报错)[:：] | (?:执行|调用|请求|读取|写入|连接|操作|命令执行)(?:失败|出错|超时)(?:[:：，。]|$)
     | 权限不足|权限被拒绝|拒绝访问 )"""
 _LOG_LINE = r"\W?(?:\d{4}-\d\d|\d\d:\d\d|(?i:info|debug|warn|warning|error)\b)"
-_ERROR_KEYS = word_set("error errors message msg detail details code status status_code ok success type data result")
+_ERROR_KEYS = word_set(
+    "error errors message msg detail details code status status_code ok success type data result"
+)
 _EXIT_KEYS = ("exit_code", "exitCode", "returncode", "return_code", "exit_status")
 _TELLING_LINE = r"(?i)error|fail|denied|not found|no such|fatal|exception|timed out|错误|失败"
 
@@ -95,7 +97,9 @@ def reports_failure(text: str) -> bool:
         try:
             return _is_error_object(json.loads(text))
         except (ValueError, RecursionError):
-            text = regex(r"^\{'(?:error'(?=: ')|(exit_code|returncode)')").sub(lambda key: key[1] or "error", text)
+            text = regex(r"^\{'(?:error'(?=: ')|(exit_code|returncode)')").sub(
+                lambda key: key[1] or "error", text
+            )
     first, last = text.partition("\n")[0][:_MESSAGE_CHARS], text.rpartition("\n")[2][-_MESSAGE_CHARS:]
     for line in (first, last):
         if code := regex(_EXIT_CODE).search(line.strip()):
@@ -168,5 +172,7 @@ def _is_error_object(value: dict[str, Any]) -> bool:
     for key in _EXIT_KEYS:
         if isinstance(value.get(key), int):
             return bool(value[key])
-    failed = value.get("error") or value.get("status") == "error" or value.get("success", value.get("ok")) is False
+    failed = (
+        value.get("error") or value.get("status") == "error" or value.get("success", value.get("ok")) is False
+    )
     return bool(failed) and not isinstance(failed, float) and value.keys() <= _ERROR_KEYS

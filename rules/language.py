@@ -1,6 +1,5 @@
 """Which language to speak to the user."""
 
-
 from .text import HAN, regex
 
 _SAMPLE_CHARS = 4000

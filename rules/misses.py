@@ -28,7 +28,9 @@ _IS_A_MISS = rf"""(?ix) ^\W*(?:none|null|nil|n/a|empty|nothing|unknown|empty\ (?
     | \b(?:returned|found|gave|yielded|produced|has)\ (?:nothing|(?:no|0|zero)\ (?:\w+\ )?{_THINGS})\b
     | [:.-]\ (?:no\ (?:{_THINGS}|matching\ \w+)(?:\ found)?|nothing\ found)\W*$ | \(0\ rows\)
     | 不存在 | 未找到(?!错误|问题) | 没有?找到(?!错误|问题) | 结果为空 | 无结果 | (?:找到|共|返回)\ ?0\ ?[条个项]"""
-_ENVELOPE = word_set("query q status ok success code message msg page limit offset took time has_more next error")
+_ENVELOPE = word_set(
+    "query q status ok success code message msg page limit offset took time has_more next error"
+)
 _COUNTS = word_set("total count total_count total_results found")
 
 
@@ -45,7 +47,9 @@ def reads_as_miss(text: str) -> bool:
         return False
     if text[0] in "[{(":
         try:
-            return _holds_nothing(json.loads(text.replace("'", '"').replace("None", "null").replace("()", "[]")))
+            return _holds_nothing(
+                json.loads(text.replace("'", '"').replace("None", "null").replace("()", "[]"))
+            )
         except ValueError:
             pass
     # A line of a log or of source code may well contain "not found".
@@ -56,7 +60,9 @@ def reads_as_miss(text: str) -> bool:
 def _holds_nothing(value: Any) -> bool:
     if not isinstance(value, dict):
         return all(map(_holds_nothing, value)) if isinstance(value, list) else value in (None, "")
-    if any(isinstance(value.get(key), str) and reads_as_miss(value[key] or "-") for key in ("message", "msg")):
+    if any(
+        isinstance(value.get(key), str) and reads_as_miss(value[key] or "-") for key in ("message", "msg")
+    ):
         return True
     payload = [item for key, item in value.items() if key not in _ENVELOPE | _COUNTS]
     if not payload:

@@ -5,7 +5,16 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from ..state.records import Step
-from .actions import Purpose, action_key, command_of, commands_of, normal_path, purpose, runs_tests, tool_words
+from .actions import (
+    Purpose,
+    action_key,
+    command_of,
+    commands_of,
+    normal_path,
+    purpose,
+    runs_tests,
+    tool_words,
+)
 from .misses import is_miss
 from .text import fold, leaves, regex, word_set
 
@@ -13,9 +22,13 @@ _NEARBY = 12  # later successes that are searched for another way to the same go
 _TARGET_CHARS = 300
 _SHOWS_CONTENT = word_set("cat head tail less sed nl curl read open view load fetch download")
 _LISTS = word_set("ls tree find list dir")
-_STAND_INS = word_set("primary secondary main backup mirror fallback alt alternate alternative cache cached v new old")
-_NARROWING_FLAGS = word_set("-k -m -t --lf --last-failed --deselect --ignore --collect-only --co --version --help")
-_MALFORMED = r"(?i)syntax|pars(?:e|er|ing)|invalid|argument|required|no such (?:column|table)|binder|catalog|usage|语法|参数"
+_STAND_INS = word_set(
+    "primary secondary main backup mirror fallback alt alternate alternative cache cached v new old"
+)
+_NARROWING_FLAGS = word_set(
+    "-k -m -t --lf --last-failed --deselect --ignore --collect-only --co --version --help"
+)
+_MALFORMED = r"(?i)syntax|pars(?:e|er|ing)|invalid (?:expr|regex|pattern|query|json)|argument|required|no such (?:column|table)|binder|catalog|usage|语法|参数"
 
 
 @dataclass(frozen=True)
@@ -81,7 +94,9 @@ def _covers_tests(later: _Attempt, failed: _Attempt) -> bool:
         return False
     if _narrowing(later) - _narrowing(failed):
         return False
-    if regex(r"(?i)command not found|no module named '?pytest|exit code 127").search(failed.step["observation"]):
+    if regex(r"(?i)command not found|no module named '?pytest|exit code 127").search(
+        failed.step["observation"]
+    ):
         return True
     wide, narrow = (
         [name for name in attempt.targets if not regex(r"(?:tests?|run|discover|[\d.]+)$").match(name)]
@@ -111,9 +126,15 @@ def _corrects(later: _Attempt, failed: _Attempt) -> bool:
     """The same tool again, with a mended argument."""
     if _same_target(later, failed):
         return True
-    if failed.step.get("failure", "error") == "error" and regex(_MALFORMED).search(failed.step["observation"][:500]):
+    if failed.step.get("failure", "error") == "error" and regex(_MALFORMED).search(
+        failed.step["observation"][:500]
+    ):
         return failed.purpose != "write" or not failed.targets
-    if not (later.targets and failed.targets) or failed.step.get("failure") in ("permission", "refused", "not_run"):
+    if not (later.targets and failed.targets) or failed.step.get("failure") in (
+        "permission",
+        "refused",
+        "not_run",
+    ):
         return False
     old, new = (attempt.targets[0].rpartition("/")[2] for attempt in (failed, later))
     if failed.purpose == "write" or regex(r"\d+").findall(old) != regex(r"\d+").findall(new):
@@ -127,7 +148,9 @@ def _same_job(later: _Attempt, failed: _Attempt) -> bool:
         removes = {"rm", "delete", "remove"}
         filing = {"file", "sed", "tee"}
         same_way = bool(later.verbs & removes) == bool(failed.verbs & removes)
-        return same_way and bool((later.verbs | failed.verbs) & (filing | removes) or later.verbs & failed.verbs)
+        return same_way and bool(
+            (later.verbs | failed.verbs) & (filing | removes) or later.verbs & failed.verbs
+        )
     if "write" in (later.purpose, failed.purpose):
         return False
     families = (_SHOWS_CONTENT, _LISTS, {"search", "grep", "rg", "lookup"})

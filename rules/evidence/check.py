@@ -53,7 +53,9 @@ def check_answer(
         faults[_MOST_FAULTS:] = [message("more", language, count=len(faults) - _MOST_FAULTS)]
     evidence = [ledger.evidence(claim, hit) for claim, hit in examiner.hits.items()]
     backed = not faults and (verified or examiner.supported)
-    missing = [item if says_unknown(item) else message("missing", language, item=item) for item in notes.missing]
+    missing = [
+        item if says_unknown(item) else message("missing", language, item=item) for item in notes.missing
+    ]
     gaps = [*faults, *_error_gaps(failed, ledger, language), *missing]
     if not backed and not faults and not missing:
         gaps.append(message("unchecked", language))
@@ -85,7 +87,9 @@ class _Examiner:
     def assumed_operands(self) -> Iterator[str]:
         for source in dict.fromkeys(hit.source for hit in self.hits.values()):
             if source.purpose == "calculate" and (operands := self._ledger.invented_operands(source)):
-                yield message("assumed_operands", self._language, n=source.step["n"], operands=", ".join(operands))
+                yield message(
+                    "assumed_operands", self._language, n=source.step["n"], operands=", ".join(operands)
+                )
 
     def _back(self, claim: str, hit: Hit, *, supports: bool = True) -> None:
         self.hits.setdefault(shorten(claim, _CLAIM_CHARS), hit)
@@ -116,7 +120,9 @@ class _Examiner:
 
     def _is_telling(self, claim: Claim) -> bool:
         """A word that opens a sentence is worth quoting if the observation, too, writes it as a name."""
-        return not self._ledger.user_said(claim) and any(claim.text in s.text.raw for s in self._ledger.current)
+        return not self._ledger.user_said(claim) and any(
+            claim.text in s.text.raw for s in self._ledger.current
+        )
 
     def _is_topic(self, claim: Claim) -> bool:
         return claim.kind == "path" and self._ledger.user_said(claim)
@@ -125,11 +131,21 @@ class _Examiner:
         cited = self._cited(citation)
         for n in citation.steps:
             mention = regex(rf"step {n}\b|第 ?{n} ?步|步骤 ?{n}")
-            if not self._ledger.numbered(n) and not any(mention.search(s.text.folded) for s in self._ledger.sources):
+            if not self._ledger.numbered(n) and not any(
+                mention.search(s.text.folded) for s in self._ledger.sources
+            ):
                 self._fault("no_step", n=n)
-        scope = {c: hit for c, hit in self._found.items() if citation.start <= c.start < citation.end and c.required}
+        scope = {
+            c: hit
+            for c, hit in self._found.items()
+            if citation.start <= c.start < citation.end and c.required
+        }
         new = {claim: hit for claim, hit in scope.items() if not self._ledger.user_said(claim)} or scope
-        if cited and new and not any(hit.source in cited or self._concerns(cited, c) for c, hit in new.items()):
+        if (
+            cited
+            and new
+            and not any(hit.source in cited or self._concerns(cited, c) for c, hit in new.items())
+        ):
             claim, hit = next(iter(new.items()))
             self._fault("wrong_step", claim.text, n=citation.steps[0], actual=hit.source.step["n"])
 
@@ -153,7 +169,9 @@ class _Examiner:
     def _is_excused(self, claim: Claim) -> bool:
         """Whether a claim that no observation holds is nevertheless not an invention."""
         ledger = self._ledger
-        if ledger.user_said(claim) or (has_han(claim.text) and claim.kind == "name" and not ledger.holds_chinese):
+        if ledger.user_said(claim) or (
+            has_han(claim.text) and claim.kind == "name" and not ledger.holds_chinese
+        ):
             return True
         backing = {hit.source for hit in self._found.values()} | {hit.source for hit in self.hits.values()}
         reports_nothing = outcomes.says_absent(claim.clause) or outcomes.admits_failure(claim.clause)
@@ -161,14 +179,20 @@ class _Examiner:
             if not source.was_given(claim) or "sub" in source.step:
                 continue
             if source.found_nothing:
-                excused = reports_nothing or (claim.kind in ("path", "code") and outcomes.admits_failure(self._body))
+                excused = reports_nothing or (
+                    claim.kind in ("path", "code") and outcomes.admits_failure(self._body)
+                )
             elif source.purpose == "write":
-                excused = claim.kind == "path" or outcomes.reports_action(claim.clause if claim.quantity else claim.sentence)
+                excused = claim.kind == "path" or outcomes.reports_action(
+                    claim.clause if claim.quantity else claim.sentence
+                )
             elif source.purpose == "calculate":
                 excused = source in backing
             else:
                 names_the_call = claim.kind == "path" or command_of(source.step["action"]) is not None
-                excused = source.is_subject(claim) and (source in backing or (names_the_call and claim.kind in ("path", "code")))
+                excused = source.is_subject(claim) and (
+                    source in backing or (names_the_call and claim.kind in ("path", "code"))
+                )
             if excused:
                 return True
         return self._counts_its_own(claim)
@@ -180,13 +204,23 @@ class _Examiner:
             return False
         if regex(r"\b(?:i|after|tried)\b|我|尝试").search(fold(claim.clause)):
             tools = Counter(source.step["action"]["tool"] for source in self._ledger.current)
-            attempts = {len(source.step.get("retries", ())) + extra for source in self._ledger.current for extra in (0, 1)}
+            attempts = {
+                len(source.step.get("retries", ())) + extra
+                for source in self._ledger.current
+                for extra in (0, 1)
+            }
             if count in {*tools.values(), tools.total(), *attempts} - {0}:
                 return True
         listed = Counter(other.kind for other in self._found if other.start > claim.start and other.required)
         bullets = len(regex(r"(?m)^\s*(?:[-*•]|\d+[.)、])\s").findall(self._body[claim.start :]))
-        counts_things = claimed_count(claim, "") is not None or regex(r" (?:are|were|of)\b").match(claim.after)
-        return bool(counts_things) and count > 0 and count in (bullets, *(n for k, n in listed.items() if k != "number"))
+        counts_things = claimed_count(claim, "") is not None or regex(r" (?:are|were|of)\b").match(
+            claim.after
+        )
+        return (
+            bool(counts_things)
+            and count > 0
+            and count in (bullets, *(n for k, n in listed.items() if k != "number"))
+        )
 
     def _blame(self, claim: Claim) -> None:
         for source in reversed(self._ledger.sources):
@@ -206,14 +240,23 @@ class _Examiner:
         body, ledger = " ".join(self._body.split()), self._ledger
         acted = outcomes.says_done(body) or outcomes.reports_action(body)
         words = [] if is_verdict(body) or says_unknown(body) else telling_words(body, ledger)
-        if not is_verdict(body) and (words or not acted) and body and (hit := find_whole(body, words, ledger)):
+        if (
+            not is_verdict(body)
+            and (words or not acted)
+            and body
+            and (hit := find_whole(body, words, ledger))
+        ):
             return self._back(body, hit)
-        blocked = any(step.get("kind") != "probe" and step is ledger.current[-1].step for step in self._failed)
+        blocked = any(
+            step.get("kind") != "probe" and step is ledger.current[-1].step for step in self._failed
+        )
         if acted and not blocked and (change := outcomes.last_change(ledger, body)):
             return self._back(body, Hit(change, opening(change)))
         negative = outcomes.says_absent(body) or outcomes.admits_failure(body)
         translated = has_han(body) and not ledger.holds_chinese
-        if words and not (acted or negative or translated or verified or any(c.required for c in self._claims)):
+        if words and not (
+            acted or negative or translated or verified or any(c.required for c in self._claims)
+        ):
             if len(words) <= 3 or not self._citations:
                 return self._blame(Claim("words", body.rstrip(" .。")))
         for citation in self._citations:
@@ -228,7 +271,11 @@ class _Examiner:
         """ "There is no a.txt" is backed by a listing that does not show one."""
         subjects = [claim for claim in self._claims if claim.required and outcomes.says_absent(claim.clause)]
         reads = [source for source in self._ledger.current if source.purpose == "read" and source.step["ok"]]
-        absent = [claim for claim in subjects if claim not in self._found and not any(s.was_given(claim) for s in reads)]
+        absent = [
+            claim
+            for claim in subjects
+            if claim not in self._found and not any(s.was_given(claim) for s in reads)
+        ]
         if absent and reads:
             self._back(body, Hit(reads[-1], opening(reads[-1])))
 
@@ -246,7 +293,9 @@ def _error_gaps(failed: Sequence[Step], ledger: Ledger, language: str) -> Iterat
         numbered += _failures_below(str(source.step["n"]), source.step)
     for n, step in numbered:
         subject = shorten(said(step["action"]).partition("\n")[0], 80)
-        distinct.setdefault((f"{step['action']['tool']} {subject}".strip(), error_words(step["observation"])), n)
+        distinct.setdefault(
+            (f"{step['action']['tool']} {subject}".strip(), error_words(step["observation"])), n
+        )
     for (action, error), n in distinct.items():
         yield message("error", language, n=n, action=action, error=error)
 

@@ -31,7 +31,11 @@ def read_citations(body: str) -> tuple[str, list[Citation]]:
     code = [found.span() for found in regex(r'(?s)```.*?```|`[^`\n]*`|"[^"\n]*"').finditer(text)]
     text = blank(text, code)
     mentions = list(regex(_CITATION).finditer(text))
-    footnotes = [found.span() for found in regex(_FOOTNOTE).finditer(text) if regex("[A-Za-z\u4e00-\u9fff]").search(text)]
+    footnotes = [
+        found.span()
+        for found in regex(_FOOTNOTE).finditer(text)
+        if regex("[A-Za-z\u4e00-\u9fff]").search(text)
+    ]
     body = blank(body, [found.span() for found in mentions] + footnotes)
     sentences = Cuts(text)
     citations: list[Citation] = []
@@ -44,7 +48,9 @@ def read_citations(body: str) -> tuple[str, list[Citation]]:
             continue
         start, end = sentences.span(found.start())
         if found["open"] and not regex(r"\w").search(body[start : found.start()]):
-            if start and (before.rstrip(" ")[-1:] != "\n" or not regex(r"\w").search(body[found.end() : end])):
+            if start and (
+                before.rstrip(" ")[-1:] != "\n" or not regex(r"\w").search(body[found.end() : end])
+            ):
                 start, end = sentences.span(start - 1)[0], found.start()
         elif found["open"]:
             end = found.start()

@@ -18,11 +18,15 @@ _QUOTED = (
     r"`+(?P<code>[^`\n]{1,500})`+|(?<![0-9A-Za-z])\"(?P<double>[^\"\n]{1,1000})\"|[「『《](?P<corner>[^」』》\n]{1,500})[」』》]"
     r"|(?<![0-9A-Za-z])'(?P<single>[^'\s](?:[^'\n]|'(?=[a-z])){0,300}?)'(?![A-Za-z])"
 )
-_NUMBERING = r"(?m)^[ \t>#*]{0,8}(?:\(?\d{1,3}[.)](?=[\s*]+\S|[^\x00-\x7f])|\d{1,3}、|[一二三四五六七八九十]、)"
+_NUMBERING = (
+    r"(?m)^[ \t>#*]{0,8}(?:\(?\d{1,3}[.)](?=[\s*]+\S|[^\x00-\x7f])|\d{1,3}、|[一二三四五六七八九十]、)"
+)
 _INLINE_NUMBERING = r"(?<![\w.])\(?(\d{1,2})[.)、](?= ?[^\s\d])"
 _TOKEN = rf"https?://[^\s<>\"'`)\]，。；、{HAN}]+|(?:[{HAN}]{{1,2}}(?=[\w-]{{0,20}}?\.[a-z]{{2,4}}\b)(?![{HAN}]))?(?:[A-Z]:\\)?[A-Za-z0-9_./\\~@-]+(?:\(\))?"
 _PATH = r"https?://|(?:~|\.{1,2})?/\w|[A-Z]:\\|\.[A-Za-z]{2}|.*\w\.[A-Za-z][A-Za-z0-9]{0,7}$|.*\w/$"
-_IDENTIFIER = r".*(?:[A-Za-z0-9]_[A-Za-z0-9]|\(\)$|[a-z]{2}[A-Z]|[A-Za-z][-.]?\d|\w@\w)|__|\d+(?:\.\d+){2}|\d+[a-f]+\d"
+_IDENTIFIER = (
+    r".*(?:[A-Za-z0-9]_[A-Za-z0-9]|\(\)$|[a-z]{2}[A-Z]|[A-Za-z][-.]?\d|\w@\w)|__|\d+(?:\.\d+){2}|\d+[a-f]+\d"
+)
 _PHONE_OR_SERIAL = r"\d+(?:-\d+){2,}$"
 _AMOUNT = r"(?i)(?:top|last|first|next|mid|pre|post|under|over|line|page)-\d|(?:usd|eur|rmb|cny|gbp|x)\d[\d.]*$|-?[\d.]+(?:e[+-]?\d+|-to-\d+|[a-z]{1,3}-[\d.]+[a-z]{0,3}|x\d+|[hm]\d+[ms])$"
 _PROPOSAL = r"(?i)\b(?:i(?: would|'d)? (?:suggest|recommend)|you (?:could|should|might)(?! (?:find|see|have|get))|consider)\b|建议"
@@ -79,7 +83,9 @@ class _Reader:
         required = required and not is_advice and not regex(_PROPOSAL).search(clause)
         before, after = self._folded[max(0, start - 30) : start], self._folded[end : end + 30]
         quantity = Quantity.claimed(number, before, after) if number else None
-        return Claim(kind, self._body[start:end], start, required, clause, sentence, before, after, quantity, moment)
+        return Claim(
+            kind, self._body[start:end], start, required, clause, sentence, before, after, quantity, moment
+        )
 
     def _fenced(self) -> Iterator[Claim]:
         for block in regex(_FENCE).finditer(self._rest):
@@ -105,7 +111,9 @@ class _Reader:
                 self._taken.append(found.span())
             elif regex(r"\w").search(text) and not _is_one_value(text):
                 is_path = " " not in text and regex(_PATH).match(text)
-                yield self._claim("path" if is_path else "code" if group == "code" else "quote", found.span(group))
+                yield self._claim(
+                    "path" if is_path else "code" if group == "code" else "quote", found.span(group)
+                )
 
     def _tokens(self) -> Iterator[Claim]:
         self._taken += [found.span() for found in regex(_NUMBERING).finditer(self._rest)]
@@ -117,10 +125,10 @@ class _Reader:
             token = regex(r"^(?:-+(?=\D)|\.{3,})").sub("", token)
             start = found.start() + found[0].find(token)
             span, lower = (start, start + len(token)), token.lower()
+            if token.isalpha() and not regex("[a-z]{2}[A-Z]").search(token):
+                continue
             if lower in GENERIC or lower == "24/7":
                 self._taken.append(span)
-            elif token.isalpha() and not regex("[a-z]{2}[A-Z]").search(token):
-                continue
             elif regex(_AMOUNT).match(token) or _opens_with_a_date(lower):
                 continue
             elif regex(_PATH).match(token):
@@ -143,7 +151,10 @@ class _Reader:
             yield self._claim("number", (number.start, number.end), not is_phrase, number)
 
     def _names(self, has_date: bool) -> Iterator[Claim]:
+        # In an answer that is nothing but names, the first has no other reason for its capital.
+        only_names = not regex(rf"\b(?!(?:and|or|of|the)\b)[a-z]|[{HAN}¤:]").search(self._rest)
         for start, end, sure in names_in(self._rest):
+            sure = sure or (only_names and "," in self._rest)
             lower = self._folded[start:end]
             if lower in MONTHS:
                 month = Moment(start, end, ((None, MONTHS.index(lower) + 1, None),))
@@ -172,7 +183,9 @@ def _is_one_value(text: str) -> bool:
 def _opens_with_a_date(token: str) -> bool:
     if not regex(r"\d+[-/.]").match(token):
         return False
-    return any(not found.start and regex(r"(?:t\d\d?)?$").match(token, found.end) for found in moments_in(token))
+    return any(
+        not found.start and regex(r"(?:t\d\d?)?$").match(token, found.end) for found in moments_in(token)
+    )
 
 
 def _inline_numbering(text: str) -> list[tuple[int, int]]:

@@ -11,9 +11,18 @@ from .numbers import MEASURES
 _ASKS_A_COUNT = r"how many|\bcount\b|number of|多少[个条行项份种]|几[个条行项份种]|数量|[个行条总]数"
 _COUNTED = rf"(?:\W{{0,3}}[a-z.][\w.-]*){{0,2}}?\W{{1,3}}(?:[a-z]{{2,}}s|people|children|file|line|item|row|entry|match|result)\b| ?[{MEASURES}]| (?:of them|in total)"
 _NOT_COUNTED = r" ?(?:dollars|euros|cents|years|months|weeks|degrees|points|meters|metres|miles|times|is|was|has|as|元|岁|年|倍)"
-_FRAME = r"\s*(?:exit code \d+$|total \d+\w?$|\[.*\bof \d+.*\]$|\(\d+ rows?\b.*\)$|[|+ :=-]{3,}$|.*[:：]$|#+ )"
+_FRAME = (
+    r"\s*(?:exit code \d+$|total \d+\w?$|\[.*\bof \d+.*\]$|\(\d+ rows?\b.*\)$|[|+ :=-]{3,}$|.*[:：]$|#+ )"
+)
 _BULLET = r"\s*(?:[-*•]|\[?\d+[.)、\]])\s"
-_EXTENSIONS = {"python": "py", "markdown": "md", "text": "txt", "javascript": "js", "yaml": "yml", "文本": "txt"}
+_EXTENSIONS = {
+    "python": "py",
+    "markdown": "md",
+    "text": "txt",
+    "javascript": "js",
+    "yaml": "yml",
+    "文本": "txt",
+}
 _LARGEST_JSON = 200_000
 
 
@@ -24,7 +33,10 @@ def claimed_count(claim: Claim, question: str) -> int | None:
         return None
     if regex(_NOT_COUNTED + "(?![a-z])").match(claim.after) or regex("[$€£¥#第] ?$").search(claim.before):
         return None
-    counted = regex(_COUNTED).match(claim.after) or regex(_ASKS_A_COUNT).search(f"{question} {fold(claim.clause)}")
+    counted = regex(_COUNTED).match(claim.after) or regex(_ASKS_A_COUNT).search(
+        f"{question} {fold(claim.clause)}"
+    )
+    counted = counted or (number.value == 1 and regex(" [a-z]").match(claim.after))
     return int(number.value) if counted or regex(r"there (?:are|were) $").search(claim.before) else None
 
 
@@ -34,7 +46,11 @@ def counts_of(text: str, claim: Claim, question: str) -> set[int]:
     items = [line for line in lines if not regex(_FRAME).match(line[:500])]
     if len(items) == 1:
         items = _inline_items(items[0])
-    counts = {len(text.splitlines()), len(lines)} if len(lines) > 1 or regex("line|行").search(claim.after) else set()
+    counts = (
+        {len(text.splitlines()), len(lines)}
+        if len(lines) > 1 or regex("line|行").search(claim.after)
+        else set()
+    )
     counts |= {len(items), sum(bool(regex(_BULLET).match(line)) for line in lines), *_json_lengths(text)}
     if len(items) > 1 and _is_header(items[0], items[1]):
         counts.add(len(items) - 1)

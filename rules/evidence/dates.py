@@ -8,7 +8,9 @@ from ..text import has_han, regex
 from .numbers import han_value
 
 MONTHS = tuple(
-    regex(r"\w+").findall("january february march april may june july august september october november december")
+    regex(r"\w+").findall(
+        "january february march april may june july august september october november december"
+    )
 )
 _MONTH = "(?<![a-z])(?P<name>" + "|".join([*MONTHS, "sept", *(name[:3] for name in MONTHS)]) + r")(?![a-z])"
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?(?![\d:%]|[.,]\d{3}\b)"
@@ -91,20 +93,32 @@ def _number(text: str | None) -> int | None:
 
 def _dates(found: re.Match[str]) -> tuple[Parts, ...]:
     parts = found.groupdict()
-    year, month, day, first, second = (_number(parts.get(key)) for key in ("year", "month", "day", "first", "second"))
+    year, month, day, first, second = (
+        _number(parts.get(key)) for key in ("year", "month", "day", "first", "second")
+    )
     if name := parts.get("name"):
-        if name == "may" and not year and regex(r" (?:be|have|not|need|still|also)\b").match(found.string, found.end()):
+        if (
+            name == "may"
+            and not year
+            and regex(r" (?:be|have|not|need|still|also)\b").match(found.string, found.end())
+        ):
             return ()
         month = next(at for at, full in enumerate(MONTHS, 1) if full.startswith(name))
     if year is not None and year < 100:
         year += 2000 if year < 70 else 1900
     pairs = [(first, second), (second, first)] if first is not None else [(month, day)]
-    return tuple((year, month, day) for month, day in pairs if month and month <= 12 and day != 0 and (day or 1) <= 31)
+    return tuple(
+        (year, month, day) for month, day in pairs if month and month <= 12 and day != 0 and (day or 1) <= 31
+    )
 
 
 def _clock(found: re.Match[str]) -> tuple[Parts, ...]:
     parts = found.groupdict()
-    hour, minute, second = int(_number(parts["hour"]) or 0), _number(parts.get("minute")) or 0, _number(parts.get("second"))
+    hour, minute, second = (
+        int(_number(parts["hour"]) or 0),
+        _number(parts.get("minute")) or 0,
+        _number(parts.get("second")),
+    )
     half = (parts.get("half") or "").strip()
     if parts.get("suffix") == "p" or half in ("下午", "晚上"):
         hour = hour % 12 + 12

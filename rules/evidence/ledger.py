@@ -27,7 +27,9 @@ class Hit:
 
 
 class Ledger:
-    def __init__(self, steps: Sequence[Step], turn: int, user_texts: Sequence[str], assumed: str = "") -> None:
+    def __init__(
+        self, steps: Sequence[Step], turn: int, user_texts: Sequence[str], assumed: str = ""
+    ) -> None:
         self.turn = turn
         self.sources: list[Source] = []
         for step in steps:
@@ -57,7 +59,9 @@ class Ledger:
             hits = (hit for source in sources for hit in self._hits(claim, source, exactly))
             if candidates := list(islice(hits, _CANDIDATES)):
                 context = terms(claim.sentence)
-                return max(candidates, key=lambda hit: (hit.source.step["ok"], len(context & terms(hit.quote))))
+                return max(
+                    candidates, key=lambda hit: (hit.source.step["ok"], len(context & terms(hit.quote)))
+                )
         return self._counted(claim, sources) or self._composed(claim, sources)
 
     def evidence(self, claim: str, hit: Hit) -> Evidence:
@@ -76,7 +80,9 @@ class Ledger:
             for other in (*source.earlier, source):
                 if other not in self._invented:
                     operands = _operands(other) if other.purpose == "calculate" else []
-                    self._invented[other] = [claim.text for claim in operands if not self._is_given(claim, other)]
+                    self._invented[other] = [
+                        claim.text for claim in operands if not self._is_given(claim, other)
+                    ]
         return self._invented[source]
 
     def launders(self, source: Source) -> bool:
@@ -100,7 +106,9 @@ class Ledger:
 
     def _hits(self, claim: Claim, source: Source, exactly: bool) -> Iterator[Hit]:
         spans = locate(claim, source.text, exactly=exactly)
-        if "sub" in source.step or (source.step["action"]["tool"] == "recall" and "sub" in source.origin.step):
+        if "sub" in source.step or (
+            source.step["action"]["tool"] == "recall" and "sub" in source.origin.step
+        ):
             if span := next(spans, None):
                 yield from self._delegated(claim, source, span)
             return
@@ -129,7 +137,11 @@ class Ledger:
         if count is None:
             return None
         for source in sources[:_COUNTED_SOURCES]:
-            if not source.step["ok"] or "sub" in source.step or source.purpose in ("write", "echo", "calculate"):
+            if (
+                not source.step["ok"]
+                or "sub" in source.step
+                or source.purpose in ("write", "echo", "calculate")
+            ):
                 continue
             counts = {0} if source.found_nothing else counts_of(source.text.raw, claim, self._question)
             if count in counts:
@@ -142,7 +154,10 @@ class Ledger:
             folder, _, name = claim.text.rstrip("/").rpartition("/")
             listings = [source for source in sources if source.was_given(Claim("path", folder))]
             return self.find(Claim("path", name), listings)
-        if claim.kind == "name" and len(parts := regex(r" (?:of(?: the)?|&|[A-Z]{2,}) ").split(claim.text, 1)) > 1:
+        if (
+            claim.kind == "name"
+            and len(parts := regex(r" (?:of(?: the)?|&|[A-Z]{2,}) ").split(claim.text, 1)) > 1
+        ):
             hits = [self.find(Claim("name", part), sources[::-1]) for part in parts]
             return hits[0] if all(hits) else None
         return None

@@ -51,7 +51,9 @@ class Text:
             for number in numbers_in(year[0])
         ]
         is_table = bool(regex(r"""[^\d\s],[^\s]|\d,[^\d\s]|\d{4},\d|\d,\d\d?\b""").search(self.folded[:2000]))
-        return years + list(numbers_in(blank(self.folded, dated) if dated else self.folded, commas_separate=is_table))
+        return years + list(
+            numbers_in(blank(self.folded, dated) if dated else self.folded, commas_separate=is_table)
+        )
 
     @cached_property
     def gutter(self) -> set[int]:
@@ -103,6 +105,7 @@ def _phrase(claim: Claim, text: Text, exactly: bool) -> Iterator[Span]:
     if claim.kind in ("quote", "code", "words"):
         wanted = wanted.strip(" .,;:!?。，；…") or wanted
     wanted = wanted.removesuffix("()") or wanted
+    wanted = regex(r"^v(?=\d+\.\d)").sub("", wanted)
     if claim.kind == "path":
         wanted = wanted.removeprefix("./").rstrip("/") or wanted
     if has_han(wanted) and "\\u" in text.folded:
@@ -133,9 +136,7 @@ def _spelling(claim: Claim, wanted: str) -> str:
         else:
             parts.append("[,，]" if piece in ",，" else re.escape(piece))
     opens, closes = (char.isascii() and char.isalnum() for char in (wanted[:1], wanted[-1:]))
-    if claim.kind == "identifier" and regex(r"v\d").match(wanted):
-        return rf"(?<![\d.]){re.escape(wanted[1:])}{_AFTER}"
-    if claim.kind == "identifier" and wanted[0].isdigit():
+    if regex(r"\d+\.\d").match(wanted):  # a version, which may follow a "v"
         return rf"(?<![\d.]){''.join(parts)}{_AFTER}"
     before = r"(?<![a-z0-9_-])" if claim.kind == "path" else _BEFORE
     return before * opens + "".join(parts).removeprefix(" *+") + _AFTER * closes
@@ -159,7 +160,9 @@ def _varied_name(claim: Claim, words: list[str], text: Text) -> Iterator[Span]:
         yield from _search(_BEFORE + _MIDDLE_NAMES.join(words) + f"s?{_AFTER}", text)
         yield from _search(rf"{_BEFORE}{words[-1]}, {words[0]}{_AFTER}", text)
         # A record keeps the first and the last name in fields side by side.
-        yield from _search(rf"{_BEFORE}{words[0]}(?:[,|\t]| \| |\W{{1,5}}last_?name\W{{1,5}}){words[-1]}{_AFTER}", text)
+        yield from _search(
+            rf"{_BEFORE}{words[0]}(?:[,|\t]| \| |\W{{1,5}}last_?name\W{{1,5}}){words[-1]}{_AFTER}", text
+        )
 
 
 def _search(pattern: str, text: Text) -> Iterator[Span]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ..text import HAN, has_han, regex
+from .dates import MONTHS
 from .vocabulary import (
     FILLER,
     GENERIC,
@@ -12,14 +13,16 @@ from .vocabulary import (
     HAN_PLACES,
     HAN_SURNAMES,
     KNOWN_NAMES,
+    OPENERS,
     TITLES,
+    WEEKDAYS,
 )
 
 Found = tuple[int, int, bool]  # start, end, and whether it is surely a name
 
 _WORD = r"(?:[A-Z]\.(?= ?[A-Z])|[A-Z][A-Za-z]*+(?:['-][A-Z][A-Za-z]++){0,3})"
 _RUN = rf"(?<![A-Za-z0-9]){_WORD}(?: (?:(?:of|de|van|von|der|da|del|la|&) (?:the )?)?{_WORD}){{0,9}}"
-_OPENS_SENTENCE = r"(?:^|[.!?:;|\n(—-]|\d[.)])[\s*_#>•\"']*$"
+_OPENS_SENTENCE = r"(?:^|(?<!\b[DM]r)(?<!\bMs)(?<!\bMrs)\.|[!?:;|\n(—-]|\d[.)])[\s*_#>•\"']*$"
 _ACTS_AS_A_PERSON = (
     r"(?:'s (?!(?:been|not|a|an|the)\b)| (?:owns|wrote|leads|manages|founded|directed|lives|earns|won|maintains|authored|works (?:at|in|for)"
     r"|was born|is the (?:owner|author|manager|lead|capital|winner|ceo|maintainer))\b| and [A-Z][a-z]|, [A-Z][a-z]+(?:,| and))"
@@ -43,6 +46,8 @@ def _latin_name(run: re.Match[str]) -> Found | None:
     opens = bool(regex(_OPENS_SENTENCE).search(text[max(0, start - 12) : start]))
     while words and _is_ordinary(words[0][0], opens and words[0].start() == start):
         words.pop(0)
+    if opens and len(words) > 1 and words[0].start() == start and _begins_a_name(words[1][0], words[0][0]):
+        words.pop(0)
     while words and words[-1][0] in ("I", "A"):
         words.pop()
     if all(word[0].lower() in FILLER | GENERIC | TITLES for word in words):
@@ -56,17 +61,28 @@ def _latin_name(run: re.Match[str]) -> Found | None:
         return *span, False
     if len(words) > 1 or not opens or (first.isupper() and len(first) > 1):
         return *span, len(first) > 1 or len(words) > 1
-    is_list_item = regex(r"(?:^|\n)\s*(?:[-*•]|\d+[.)])? *$").search(text[max(0, start - 8) : start]) and regex(
-        r" *(?:\n|$)"
-    ).match(text, end)
+    is_list_item = regex(r"(?:^|\n)\s*(?:[-*•]|\d+[.)])? *$").search(
+        text[max(0, start - 8) : start]
+    ) and regex(r" *(?:\n|$)").match(text, end)
     return *span, bool((is_list_item and "\n" in text.strip()) or regex(_ACTS_AS_A_PERSON).match(text, end))
+
+
+def _begins_a_name(word: str, after: str) -> bool:
+    """In "Contact Alice" and "Due Tuesday" the first word only has the sentence's capital."""
+    lower = word.lower()
+    is_known = lower in KNOWN_NAMES or lower in WEEKDAYS or lower in MONTHS
+    return after.lower() in OPENERS or (is_known and after.lower() not in KNOWN_NAMES)
 
 
 def _is_ordinary(word: str, opens_sentence: bool) -> bool:
     lower = word.lower()
     if lower in KNOWN_NAMES:
         return False
-    return lower in FILLER or lower in TITLES or (opens_sentence and bool(regex(r"\w{3,}(?:ly|ing|ed)$").match(lower)))
+    return (
+        lower in FILLER
+        or lower in TITLES
+        or (opens_sentence and bool(regex(r"\w{3,}(?:ly|ing|ed)$").match(lower)))
+    )
 
 
 def _is_label(text: str, start: int, end: int) -> bool:
@@ -77,7 +93,9 @@ def _is_label(text: str, start: int, end: int) -> bool:
         return True
     if regex(r"\s*\*\*").fullmatch(before) and regex(r"\*\* *\n").match(text, end):
         return True
-    return bool(regex(r"[\W\d]*").fullmatch(before) and regex(r"[*_]*(?: \([^)\n]{1,20}\))?:").match(text, end))
+    return bool(
+        regex(r"[\W\d]*").fullmatch(before) and regex(r"[*_]*(?: \([^)\n]{1,20}\))?:").match(text, end)
+    )
 
 
 def _han_names(text: str) -> Iterator[Found]:

@@ -13,7 +13,9 @@ _ASSUMED = r"""(?ix) \b(?:(?:i|we)(?:'ve|'ll|'m|\ have|\ will|\ am|\ are)?\ (?:a
     | assuming | (?:my|the)\ assumption\ (?:is|was|that) | i\ (?:took|take|interpreted)\ [^.\n]{1,60}\ (?:to\ mean|as))\b
     | 我?(?:假设|假定)(?!检验)"""
 # An assumption ends where the conclusion drawn from it begins.
-_CONCLUSION = r"[,;，；]\s*(?:and\s)?(?:so|then|therefore|thus|which|giving|hence)\b|\sso\s|所以|因此|那么|[，,]则"
+_CONCLUSION = (
+    r"[,;，；]\s*(?:and\s)?(?:so|then|therefore|thus|which|giving|hence)\b|\sso\s|所以|因此|那么|[，,]则"
+)
 _ASSUMPTION_END = rf"{SENTENCE_END}|{_CONCLUSION}|,\s|[;，；)）]|\sand\s(?:found|got)\b"
 _NOTHING = r"(?i)\W*(?:none|nothing|n/?a|no \w+|无|没有|暂无)?\W*$"
 _UNKNOWN = r"""(?ix) \b(?:could\ ?n[o']t|can\ ?n?[o']t|unable\ to|not\ able\ to|did\ ?n[o']t|do\ ?n[o']t|failed\ to)

@@ -23,9 +23,22 @@ _SECONDS = {
     **dict.fromkeys(("h", "hr", "hour", "小时"), 3600.0),
     **dict.fromkeys(("day", "天"), 86400.0),
 }
-_BYTE_POWERS = {"byte": 0, "字节": 0, "kb": 1, "kib": 1, "mb": 2, "mib": 2, "gb": 3, "gib": 3, "tb": 4, "tib": 4}
+_BYTE_POWERS = {
+    "byte": 0,
+    "字节": 0,
+    "kb": 1,
+    "kib": 1,
+    "mb": 2,
+    "mib": 2,
+    "gb": 3,
+    "gib": 3,
+    "tb": 4,
+    "tib": 4,
+}
 _UNITS = "|".join(sorted([*_SECONDS, *_BYTE_POWERS, "%", "percent"], key=len, reverse=True))
-_SCALE_WORDS = "|".join(sorted((name for name in _SCALES if len(name) > 1 or has_han(name)), key=len, reverse=True))
+_SCALE_WORDS = "|".join(
+    sorted((name for name in _SCALES if len(name) > 1 or has_han(name)), key=len, reverse=True)
+)
 _TAIL = rf"(?:(?P<scale> ?(?:{_SCALE_WORDS})(?![米克瓦卡])|[kmb])(?![a-z]))?(?:[ -]?(?P<unit>{_UNITS})s?(?![a-z]))?"
 _DIGITS = (
     r"(?P<dotted>\d+(?:\.\d+){2,}+(?!,\d\d?\b))"
@@ -78,7 +91,9 @@ def numbers_in(text: str, *, commas_separate: bool = False) -> Iterator[Number]:
         elif commas_separate and "," in digits and text[start - 1 : start] != '"':
             for part in regex(r"[\d.]+").finditer(text, *found.span("digits")):
                 yield Number(part.start(), part.end(), Decimal(part[0]))
-        written = Decimal((digits if digits.isdigit() else regex(r"[^\d.]").sub("", digits)) + (found["exponent"] or ""))
+        written = Decimal(
+            (digits if digits.isdigit() else regex(r"[^\d.]").sub("", digits)) + (found["exponent"] or "")
+        )
         if "-" in text[max(0, start - 2) : start]:
             sign = regex(r"(?<![a-z\d%)-])-[$€£¥]?$").search(text, max(0, start - 2), start)
             start, written = (sign.start(), written.copy_negate()) if sign else (start, written)
@@ -160,7 +175,9 @@ class Quantity:
             return [_SECONDS[seen.unit] / _SECONDS[mine.unit]]
         if mine.unit in _BYTE_POWERS and (seen.unit in _BYTE_POWERS or not seen.unit):
             power = _BYTE_POWERS.get(seen.unit, 0) - _BYTE_POWERS[mine.unit]
-            return [1.0] * (not seen.unit) + [1000.0**power, 1024.0**power] + [1 / seen.scale] * (seen.scale > 1)
+            return (
+                [1.0] * (not seen.unit) + [1000.0**power, 1024.0**power] + [1 / seen.scale] * (seen.scale > 1)
+            )
         factors = [1.0]
         if mine.unit == "%" and not seen.unit and seen.written != seen.written.to_integral_value():
             factors.append(100.0)
@@ -182,7 +199,9 @@ def _is_in_a_hash(text: str, found: re.Match[str]) -> bool:
     if end - start > 60:
         return True
     if start and "a" <= text[start - 1] <= "z":
-        return bool(regex(r"\d[a-z]{1,8}$").search(text, max(0, start - 9), start) or regex("[a-z]").match(text, end))
+        return bool(
+            regex(r"\d[a-z]{1,8}$").search(text, max(0, start - 9), start) or regex("[a-z]").match(text, end)
+        )
     return bool(regex(r"[a-f]{1,8}\d[\da-f]{3}").match(text, end))
 
 
@@ -190,7 +209,9 @@ def _han_numbers(text: str) -> Iterator[Number]:
     for found in regex(_HAN + _TAIL).finditer(text):
         numerals = found["han"]
         is_compound = len(numerals) > 1 and regex("[十百千万亿点]").search(numerals)
-        is_counted = len(numerals) == 1 and (found["unit"] or text[found.end() : found.end() + 1] in tuple(MEASURES))
+        is_counted = len(numerals) == 1 and (
+            found["unit"] or text[found.end() : found.end() + 1] in tuple(MEASURES)
+        )
         if is_compound or is_counted or found["percent"]:
             number = _with_tail(found, found.start(), han_value(numerals))
             yield number._replace(spelled=True, unit="%" if found["percent"] else number.unit)

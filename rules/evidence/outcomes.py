@@ -52,7 +52,9 @@ def says_done(text: str) -> bool:
     return any(_asserted(text, _DONE)) or any(_asserted(text, _SUCCEEDED))
 
 
-def success_claims(body: str, ledger: Ledger, failed: Sequence[Step]) -> Iterator[tuple[str, Source | None, bool]]:
+def success_claims(
+    body: str, ledger: Ledger, failed: Sequence[Step]
+) -> Iterator[tuple[str, Source | None, bool]]:
     """Each claim of success, the step that decides it if there is one, and whether it holds."""
     open_failures = [source for source in ledger.current if any(source.step is step for step in failed)]
     admitted = admits_failure(body)
@@ -71,12 +73,18 @@ def last_change(ledger: Ledger, body: str) -> Source | None:
 
 def absence(ledger: Ledger, text: str) -> Source | None:
     """The error or the empty result that the answer reports."""
-    empty = [source for source in ledger.current or ledger.sources if source.found_nothing and "sub" not in source.step]
+    empty = [
+        source
+        for source in ledger.current or ledger.sources
+        if source.found_nothing and "sub" not in source.step
+    ]
     if regex(_DOES_NOT_EXIST).search(fold(text)):
         others = ("permission", "transient", "timeout", "refused", "not_run")
         empty = [source for source in empty if source.step.get("failure") not in others]
     if not says_absent(text):
-        empty = [source for source in empty if not source.step["ok"] or not admits_failure(text) or "find" in text]
+        empty = [
+            source for source in empty if not source.step["ok"] or not admits_failure(text) or "find" in text
+        ]
     return _closest(empty, text)
 
 
@@ -90,7 +98,11 @@ def _asserted(text: str, pattern: str) -> Iterator[str]:
 def _tests_pass(
     clause: str, body: str, ledger: Ledger, open_failures: list[Source]
 ) -> Iterator[tuple[str, Source | None, bool]]:
-    runs = [source for source in ledger.sources if runs_tests(source.step["action"]) or source.step.get("kind") == "verify"]
+    runs = [
+        source
+        for source in ledger.sources
+        if runs_tests(source.step["action"]) or source.step.get("kind") == "verify"
+    ]
     commands = runs or [source for source in ledger.sources if source.purpose in ("run", "unknown")]
     failures = [source for source in commands if source in open_failures]
     if commands and (not commands[-1].step["ok"] or shows_failed_tests(commands[-1].step)):
@@ -101,15 +113,23 @@ def _tests_pass(
             yield clause, failures[-1], False
         return
     passed = r"\bpass|\bok\b|succe|green|通过|成功"
-    told = [source for source in ledger.sources if source.step["ok"] and source.purpose not in ("write", "echo")]
+    told = [
+        source for source in ledger.sources if source.step["ok"] and source.purpose not in ("write", "echo")
+    ]
     deciders = [source for source in runs if source.step["ok"]] or [
         source for source in told if source in commands or regex(passed).search(source.text.folded)
     ]
     yield clause, deciders[-1] if deciders else None, bool(deciders)
 
 
-def _it_worked(clause: str, ledger: Ledger, open_failures: list[Source]) -> Iterator[tuple[str, Source | None, bool]]:
-    done = [source for source in ledger.sources if source.step["ok"] and source.purpose not in ("read", "calculate")]
+def _it_worked(
+    clause: str, ledger: Ledger, open_failures: list[Source]
+) -> Iterator[tuple[str, Source | None, bool]]:
+    done = [
+        source
+        for source in ledger.sources
+        if source.step["ok"] and source.purpose not in ("read", "calculate")
+    ]
     wanted = terms(clause)
     for failure in reversed(open_failures):
         if failure.purpose in ("run", "write") and not _verified_since(failure, ledger):
@@ -117,7 +137,11 @@ def _it_worked(clause: str, ledger: Ledger, open_failures: list[Source]) -> Iter
             if len(wanted & _about(failure)) > rival or (failure is ledger.current[-1] and rival < 1):
                 yield clause, failure, False
                 return
-    if not done and any(_asserted(clause, _OWN_ACTION)) and not regex(r"\b(?:up|below|above|together)\b").search(clause):
+    if (
+        not done
+        and any(_asserted(clause, _OWN_ACTION))
+        and not regex(r"\b(?:up|below|above|together)\b").search(clause)
+    ):
         yield clause, None, False
 
 
@@ -132,7 +156,9 @@ def _verified_since(failure: Source, ledger: Ledger) -> bool:
 def _acts(source: Source) -> bool:
     if "sub" in source.step:
         return bool(source.step["sub"].get("report", {}).get("status") == "backed")
-    ran = source.purpose == "run" and (source.step.get("effect") != "read_only" or command_of(source.step["action"]))
+    ran = source.purpose == "run" and (
+        source.step.get("effect") != "read_only" or command_of(source.step["action"])
+    )
     return source.purpose == "write" or bool(ran)
 
 

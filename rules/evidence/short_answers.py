@@ -23,7 +23,12 @@ def telling_words(body: str, ledger: Ledger) -> list[Claim]:
     asked = terms(ledger.user.raw)
     words = [word for word in words if word not in FILLER and stem(word) not in asked]
     for run in regex(f"[{HAN}]+").findall(regex(HAN_FILLER).sub(" ", text)):
-        known = {at + side for at in range(len(run) - 1) if run[at : at + 2] in ledger.user.folded for side in (0, 1)}
+        known = {
+            at + side
+            for at in range(len(run) - 1)
+            if run[at : at + 2] in ledger.user.folded
+            for side in (0, 1)
+        }
         words += "".join(" " if at in known else char for at, char in enumerate(run)).split()
     return [Claim("words", word, sentence=body) for word in words]
 
@@ -46,5 +51,9 @@ def _find_word(word: Claim, ledger: Ledger) -> Hit | None:
                 return hits[0]
         return None
     root = stem(word.text)
-    forms = dict.fromkeys([word.text, *(root + ending for ending in ("", "s", "e", "es", "ed", "ing", "y", "ies"))])
-    return next(filter(None, (ledger.find(Claim("words", form, sentence=word.sentence)) for form in forms)), None)
+    forms = dict.fromkeys(
+        [word.text, *(root + ending for ending in ("", "s", "e", "es", "ed", "ing", "y", "ies"))]
+    )
+    return next(
+        filter(None, (ledger.find(Claim("words", form, sentence=word.sentence)) for form in forms)), None
+    )

@@ -91,8 +91,14 @@ class Source:
         action = self.origin.step["action"]
         added = len(terms(line) - terms(self.args.raw))
         if (line_of_shell := command_of(action)) is not None:
-            printed = (c for c in split_commands(line_of_shell) if c.program in ("echo", "printf") or "-c" in c.words or "-e" in c.words)
-            return not any(any(locate(claim, Text(" ".join(c.words)))) for c in printed if c.program != "grep")
+            printed = (
+                c
+                for c in split_commands(line_of_shell)
+                if c.program in ("echo", "printf") or "-c" in c.words or "-e" in c.words
+            )
+            return not any(
+                any(locate(claim, Text(" ".join(c.words)))) for c in printed if c.program != "grep"
+            )
         if select := regex(r"(?s)\bselect\b(.*?)(?:\bfrom\b|$)").search(self.args.folded):
             return not any(locate(claim, Text(select[1])))
         if "grep" in tool_words(action["tool"]):

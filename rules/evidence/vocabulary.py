@@ -36,6 +36,10 @@ TITLES = word_set("""
     invoice order ticket issue version chapter section table figure page row column item product model server
     region branch room account plan mount lake jr sr
 """)
+OPENERS = word_set("""
+    across among ask call choose compare contact due email every except follow install many meet near open
+    pick run several take tell try unlike use visit whereas
+""")
 WEEKDAYS = word_set("monday tuesday wednesday thursday friday saturday sunday")
 
 # At the start of a sentence only a known name, or the words around it, can tell a name.
@@ -64,5 +68,7 @@ HAN_PLACES = (
 )
 # The second list holds surnames that also begin many ordinary words.
 HAN_SURNAMES = "王李张刘陈杨赵吴徐孙朱胡郭林罗郑梁宋唐韩冯邓曹彭肖袁潘蒋蔡杜魏吕丁沈姚卢姜崔谭廖贾韦邹孟熊秦邱尹薛闫侯陶贺郝龚邵"
-HAN_COMMON_SURNAMES = "黄周马高何谢许曾田董于余叶程苏任钟陆汪范金石夏付方白江段雷龙史黎顾毛万钱严武戴莫孔向汤欧司诸"
+HAN_COMMON_SURNAMES = (
+    "黄周马高何谢许曾田董于余叶程苏任钟陆汪范金石夏付方白江段雷龙史黎顾毛万钱严武戴莫孔向汤欧司诸"
+)
 HAN_NOT_NAMES = "张表|张图|张发|张订|张照|张卡|陈述|陈旧|陈列|罗列|胡乱|王牌|林业|李子|郑重|肖像|杜绝|陶瓷|熊猫|韩[元语文]|高级|方法|程序|周[一二三四五六日末]"

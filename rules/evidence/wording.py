@@ -3,7 +3,10 @@
 from ..language import pick
 
 _MESSAGES = {
-    "unfound": ('"{claim}" is not in any observation or in the request.', "“{claim}”没有出现在任何观察结果或用户的话中。"),
+    "unfound": (
+        '"{claim}" is not in any observation or in the request.',
+        "“{claim}”没有出现在任何观察结果或用户的话中。",
+    ),
     "echo": (
         '"{claim}" only comes back from the model\'s own arguments (step {n}), so no tool has confirmed it.',
         "“{claim}”只是模型自己给出的参数被原样返回（第 {n} 步），没有工具证实过它。",
@@ -20,13 +23,22 @@ _MESSAGES = {
         "The calculation in step {n} uses {operands}, which neither the request nor a tool gave.",
         "第 {n} 步的计算用到了 {operands}，请求和工具都没有给出这些数。",
     ),
-    "no_step": ("The answer cites step {n}, but there is no such step.", "回答引用了第 {n} 步，但没有这一步。"),
+    "no_step": (
+        "The answer cites step {n}, but there is no such step.",
+        "回答引用了第 {n} 步，但没有这一步。",
+    ),
     "wrong_step": (
         'The answer cites step {n} for "{claim}", but that is in step {actual}.',
         "回答为“{claim}”引用了第 {n} 步，但它出现在第 {actual} 步。",
     ),
-    "contradicted": ('The answer says "{claim}", but step {n} failed: {error}', "回答称“{claim}”，但第 {n} 步失败了：{error}"),
-    "not_done": ('The answer says "{claim}", but no step shows that.', "回答称“{claim}”，但没有任何一步能证明。"),
+    "contradicted": (
+        'The answer says "{claim}", but step {n} failed: {error}',
+        "回答称“{claim}”，但第 {n} 步失败了：{error}",
+    ),
+    "not_done": (
+        'The answer says "{claim}", but no step shows that.',
+        "回答称“{claim}”，但没有任何一步能证明。",
+    ),
     "error": ("Step {n} ({action}) failed: {error}", "第 {n} 步（{action}）失败：{error}"),
     "missing": ("Missing: {item}", "缺少：{item}"),
     "unchecked": (

@@ -43,7 +43,9 @@ def _read_part(text: str) -> list[Action]:
     if found := regex(_NAMED).match(text):
         return [{"tool": found[1], "args": _arguments(found[2])}]
     # "Search Paris" and "read_file a.txt" name a tool; "grep x a.txt" is a command.
-    if found := regex(r"(?s)([A-Z][a-z]+|[a-z]+(?:_[a-z]+)+|search|lookup|finish|[^\x00-\x7f]+)(?: (.*))?$").match(text):
+    if found := regex(
+        r"(?s)([A-Z][a-z]+|[a-z]+(?:_[a-z]+)+|search|lookup|finish|[^\x00-\x7f]+)(?: (.*))?$"
+    ).match(text):
         return [{"tool": found[1], "args": _arguments(found[2] or "")}]
     return [{"tool": "shell", "args": {"command": text.removeprefix("$ ")}}]
 

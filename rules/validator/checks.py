@@ -70,4 +70,6 @@ def _redacted(run: Trajectory) -> Trajectory:
         for step in run.steps
     ]
     further_calls = {n: redact_value(calls) for n, calls in run.further_calls.items()}
-    return replace(run, task=redact(run.task), steps=steps, answer=redact(run.answer), further_calls=further_calls)
+    return replace(
+        run, task=redact(run.task), steps=steps, answer=redact(run.answer), further_calls=further_calls
+    )

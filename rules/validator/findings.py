@@ -42,7 +42,9 @@ def step_limit(run: Trajectory, language: str) -> Iterator[Finding]:
     actions = [step for step in run.steps if step.get("kind", "action") == "action"]
     count, limit = len(actions), run.max_steps
     if count > limit:
-        english = f"{count} steps, over the limit of {limit}. Stop at the limit and say what is left, or raise it."
+        english = (
+            f"{count} steps, over the limit of {limit}. Stop at the limit and say what is left, or raise it."
+        )
         chinese = f"共 {count} 步，超过上限 {limit}。请在上限处停止并说明剩余工作，或提高上限。"
         yield Finding("FAIL", actions[limit]["n"], pick(language, english, chinese))
 
@@ -51,7 +53,9 @@ def single_action(run: Trajectory, language: str) -> Iterator[Finding]:
     for step in run.steps:
         count = sum(count_actions(command_of(action) or "") for action in _calls(run, step))
         if count > 1 and step.get("kind") != "verify":
-            english = f"{count} actions in one step. Give each its own step, and read its result before the next."
+            english = (
+                f"{count} actions in one step. Give each its own step, and read its result before the next."
+            )
             chinese = f"一步里有 {count} 个动作。请每步只做一个动作，看过结果再做下一个。"
             # A recorded step is one call with one exit code, however many commands its line holds.
             yield Finding("WARN" if run.recorded else "FAIL", step["n"], pick(language, english, chinese))
@@ -72,7 +76,9 @@ def observation_real(run: Trajectory, language: str) -> Iterator[Finding]:
         else:
             continue
         english = f"The observation {fault[0]}. Record what the tool really returned."
-        yield Finding(level, step["n"], pick(language, english, f"观察结果{fault[1]}。请记录工具真实返回的内容。"))
+        yield Finding(
+            level, step["n"], pick(language, english, f"观察结果{fault[1]}。请记录工具真实返回的内容。")
+        )
 
 
 def errors_recorded(run: Trajectory, language: str) -> Iterator[Finding]:
@@ -84,7 +90,9 @@ def errors_recorded(run: Trajectory, language: str) -> Iterator[Finding]:
         error = shorten(error_words(step["observation"], 160), 160)
         reaction = f"{step['next']}\n{following.get(step['n'], '')}"
         if not run.answer.strip() or _acknowledges(reaction) or regex(_CHANGES_COURSE).search(fold(reaction)):
-            english = f'The error "{error}" was never put right, and no answer mentions it. State it as a gap.'
+            english = (
+                f'The error "{error}" was never put right, and no answer mentions it. State it as a gap.'
+            )
             chinese = f"错误“{error}”没有解决，回答里也没有提到。请把它写进缺口。"
             yield Finding("WARN", step["n"], pick(language, english, chinese))
         else:
@@ -121,7 +129,9 @@ def no_progress(run: Trajectory, language: str) -> Iterator[Finding]:
                 "Change strategy after two, and stop after three."
             )
             chinese = f"连续 {count} 轮没有进展（第 {first} 至 {last} 步）。两轮后应换策略，三轮后应停止。"
-            yield Finding("FAIL" if count >= _FAIL_STALLS else "WARN", step["n"], pick(language, english, chinese))
+            yield Finding(
+                "FAIL" if count >= _FAIL_STALLS else "WARN", step["n"], pick(language, english, chinese)
+            )
 
 
 def thought_links(run: Trajectory, language: str) -> Iterator[Finding]:
@@ -142,15 +152,24 @@ def thought_links(run: Trajectory, language: str) -> Iterator[Finding]:
 
 
 def secrets(run: Trajectory, language: str) -> Iterator[Finding]:
-    places: list[tuple[tuple[str, str], str, int | None, Level]] = [(("task", "任务"), run.task, None, "WARN")]
+    places: list[tuple[tuple[str, str], str, int | None, Level]] = [
+        (("task", "任务"), run.task, None, "WARN")
+    ]
     # The loop lets a model pass on a token that the user or an exempt tool gave it.
     passed_on: Level = "WARN" if run.recorded else "FAIL"
     for step in run.steps:
-        arguments = "\n".join(f"{key}={value}" for call in _calls(run, step) for key, value in leaves(call["args"]))
+        arguments = "\n".join(
+            f"{key}={value}" for call in _calls(run, step) for key, value in leaves(call["args"])
+        )
         places += [
             (("thought", "思考"), f"{step['thought']}\n{step['next']}", step["n"], passed_on),
             (("action", "动作"), arguments, step["n"], passed_on),
-            (("observation", "观察结果"), step["observation"], step["n"], "WARN" if step.get("unredacted") else "FAIL"),
+            (
+                ("observation", "观察结果"),
+                step["observation"],
+                step["n"],
+                "WARN" if step.get("unredacted") else "FAIL",
+            ),
         ]
     for place, text, n, level in [*places, (("answer", "回答"), run.answer, None, "FAIL")]:
         if kinds := ", ".join(dict.fromkeys(find_secrets(text))):
@@ -181,7 +200,9 @@ def finish_backed(run: Trajectory, language: str) -> Iterator[Finding]:
     if not check.backed and not check.faults:
         english = "Nothing in the answer can be checked. Quote the value that was observed, or cite its step."
         chinese = "回答中没有可核对的内容。请引用观察到的值，或注明步骤。"
-        yield Finding("WARN" if run.steps else "FAIL", None, pick(language, english, chinese), repairable=True)
+        yield Finding(
+            "WARN" if run.steps else "FAIL", None, pick(language, english, chinese), repairable=True
+        )
 
 
 def _calls(run: Trajectory, step: Step) -> list[Action]:
@@ -189,7 +210,13 @@ def _calls(run: Trajectory, step: Step) -> list[Action]:
 
 
 def _acknowledges(text: str) -> bool:
-    return admits_failure(text) or says_absent(text) or says_unknown(text) or "permission" in text or "权限" in text
+    return (
+        admits_failure(text)
+        or says_absent(text)
+        or says_unknown(text)
+        or "permission" in text
+        or "权限" in text
+    )
 
 
 def _restates(step: Step) -> bool:

@@ -52,7 +52,14 @@ def to_trajectory(
         extras["earlier"] = _nested(earlier)
     if user_texts:
         extras["user_texts"] = list(user_texts)
-    return {"version": VERSION, "task": task, "steps": rows, "finish": answer, "max_steps": max_steps, "hints": extras}
+    return {
+        "version": VERSION,
+        "task": task,
+        "steps": rows,
+        "finish": answer,
+        "max_steps": max_steps,
+        "hints": extras,
+    }
 
 
 def read_trajectory(data: object, max_steps: int | None = None) -> Trajectory:
@@ -63,7 +70,9 @@ def read_trajectory(data: object, max_steps: int | None = None) -> Trajectory:
         raise ValueError(f'"steps" is missing: write {_SHAPE}')
     version = data.get("version", VERSION)
     if "hints" in data and version != VERSION:
-        raise ValueError(f'"version" is not {VERSION}, the only one that this release reads: upgrade react-loop')
+        raise ValueError(
+            f'"version" is not {VERSION}, the only one that this release reads: upgrade react-loop'
+        )
     limit = data.get("max_steps") or DEFAULT_MAX_STEPS if max_steps is None else max_steps
     if type(limit) is not int or limit < 1:
         raise ValueError('"max_steps" must be a whole number, 1 or more')
@@ -109,10 +118,14 @@ def _read_steps(run: Trajectory, rows: object, hints: object, where: str) -> Non
     for index, row in enumerate(rows):
         place = f"{where}steps[{index}]"
         if not isinstance(row, Mapping) or not any(key in row for key in _TEXTS):
-            raise ValueError(f"{place} (step {index + 1}) must be an object with the keys {', '.join(_TEXTS)}")
+            raise ValueError(
+                f"{place} (step {index + 1}) must be an object with the keys {', '.join(_TEXTS)}"
+            )
         thought, text, observation, decision = (_text(row, key, f"{place}.") for key in _TEXTS)
         action, *others = read_calls(text)
-        closes = action["tool"].lower() in ("finish", "final_answer", "final answer") or not (text or observation)
+        closes = action["tool"].lower() in ("finish", "final_answer", "final answer") or not (
+            text or observation
+        )
         if closes and index == len(rows) - 1 and not run.recorded:
             run.answer = run.answer or said(action)
             continue
@@ -130,12 +143,19 @@ def _read_steps(run: Trajectory, rows: object, hints: object, where: str) -> Non
 def _read_hints(hints: object, where: str) -> dict[str, Any]:
     if not isinstance(hints, Mapping):
         raise ValueError(f"{where[:-1]} must be an object, not {_kind(hints)}")
-    read = {key: value for key, kind in _HINTS.items() if (value := _typed(hints, key, kind, where)) is not None}
+    read = {
+        key: value for key, kind in _HINTS.items() if (value := _typed(hints, key, kind, where)) is not None
+    }
     if sub := _typed(hints, "sub", dict, where):
         evidence = _typed(sub, "evidence", list, f"{where}sub.") or []
         fields = {"claim": str, "step": int, "quote": str}
-        whole = [e for e in evidence if isinstance(e, dict) and all(type(e.get(k)) is t for k, t in fields.items())]
-        report = {"status": sub.get("status"), "evidence": [{key: item[key] for key in fields} for item in whole]}
+        whole = [
+            e for e in evidence if isinstance(e, dict) and all(type(e.get(k)) is t for k, t in fields.items())
+        ]
+        report = {
+            "status": sub.get("status"),
+            "evidence": [{key: item[key] for key in fields} for item in whole],
+        }
         read["sub"] = {"steps": _read_nested(sub, f"{where}sub."), "report": report}
     return read
 
@@ -152,5 +172,12 @@ def _typed(owner: Mapping[str, Any], key: str, kind: type, where: str) -> Any:
 
 
 def _kind(value: object) -> str:
-    names = {str: "a string", bool: "true or false", int: "a number", float: "a number", list: "a list", dict: "an object"}
+    names = {
+        str: "a string",
+        bool: "true or false",
+        int: "a number",
+        float: "a number",
+        list: "a list",
+        dict: "an object",
+    }
     return "null" if value is None else names.get(type(value), type(value).__name__)

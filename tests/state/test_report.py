@@ -1,0 +1,57 @@
+from react_loop import Report
+
+EVIDENCE = [{"claim": "8080", "step": 2, "quote": "port:\n8080"}]
+
+
+def render(**fields):
+    record = {"status": "backed", "answer": "The port is 8080.", "evidence": EVIDENCE, **fields}
+    report = Report.model_validate(record)
+    assert str(report) == report.render()
+    return report.render()
+
+
+def test_a_simple_answer_is_one_line():
+    assert render() == 'The port is 8080.  [step 2: "port: 8080"]'
+    assert render(status="direct", answer="Hello!", evidence=[]) == "Hello!"
+
+
+def test_a_full_report_has_every_part():
+    evidence = [*EVIDENCE, {**EVIDENCE[0], "claim": "port"}, {**EVIDENCE[0], "turn": 1, "via": [3]}]
+    text = render(
+        status="unbacked",
+        evidence=evidence,
+        gaps=["Exit code 1\nboom"],
+        assumptions=["you mean staging"],
+        settings=["at most 5 steps"],
+        notices=["switched to text"],
+    )
+    assert text.splitlines() == [
+        "Conclusion (unbacked): The port is 8080.",
+        "Evidence:",
+        '  - 8080, port <- step 2: "port: 8080"',
+        '  - 8080 <- turn 1, step 2.3: "port: 8080"',
+        "Gaps:",
+        "  - Exit code 1",
+        "    boom",
+        "Assumptions:",
+        "  - you mean staging",
+        "Settings:",
+        "  - at most 5 steps",
+        "Notes:",
+        "  - switched to text",
+    ]
+
+
+def test_an_answer_that_is_not_backed_always_says_so():
+    assert render(status="unbacked", evidence=[]) == "Conclusion (unbacked): The port is 8080."
+    assert "(stopped: no progress)" in render(status="stopped", stop_reason="no_progress")
+
+
+def test_the_language_is_the_reports_and_else_the_answers():
+    assert render(language="zh", gaps=["日志"]).startswith("结论（有证据）：")
+    assert render(answer="端口是 8080。") == "端口是 8080。  [第 2 步：“port: 8080”]"
+    assert "step 2" in render(answer="张伟", language="en")
+
+
+def test_a_field_from_a_later_release_is_kept():
+    assert Report.model_validate({"status": "direct", "answer": "x", "cost": 1}).model_dump()["cost"] == 1
