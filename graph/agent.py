@@ -26,6 +26,7 @@ from ..tools.toolset import ToolLike, Toolset
 from ..tools.workspace import Workspace
 from .main import build
 from .node import Graph
+from .storage import open_checkpointer, open_store
 
 Model = BaseChatModel | str
 _LANGCHAIN_NODES = {"model": "reason", "tools": "act"}
@@ -44,8 +45,8 @@ def create_agent(
     response_format: Any = None,
     state_schema: type | None = None,
     context_schema: type | None = None,
-    checkpointer: Checkpointer | None = None,
-    store: BaseStore | None = None,
+    checkpointer: Checkpointer | str | Path | None = None,
+    store: BaseStore | str | Path | None = None,
     name: str | None = None,
     interrupt_before: Sequence[str] | None = None,
     interrupt_after: Sequence[str] | None = None,
@@ -123,8 +124,10 @@ def create_agent(
         memory=memory,
     )
     graph = build(setup, state_schema, context_schema or Context).compile(
-        checkpointer=checkpointer,
-        store=store,
+        checkpointer=open_checkpointer(checkpointer)
+        if isinstance(checkpointer, str | Path)
+        else checkpointer,
+        store=open_store(store) if isinstance(store, str | Path) else store,
         cache=cache,
         name=name or "react_loop",
         debug=debug,

@@ -19,15 +19,22 @@ Action Input: <the arguments, as one JSON object>
 
 Thought: <your reasoning>
 Final Answer: <the answer>"""
+_EXAMPLES_COME_FIRST = "The conversation opens with worked examples. What they observed is no evidence now."
 
 
 class TextProtocol:
+    """Each of the `examples` is the messages of a finished turn, shown to the model before the task."""
+
+    def __init__(self, examples: Sequence[Sequence[BaseMessage]] = ()) -> None:
+        self._examples = [message for example in examples for message in _transcript(example)]
+
     def prompt(self, view: View) -> Prompt:
         tools = "Tools:\n" + ("\n".join(map(_describe, view.tools)) or "(none)")
-        system = system_message(view.instructions, RULES, tools, FORMAT, f"Today is {view.today}.")
+        examples = _EXAMPLES_COME_FIRST if self._examples else ""
+        system = system_message(view.instructions, RULES, tools, FORMAT, examples, f"Today is {view.today}.")
         # A stop word can match inside reasoning or an argument, so a corrected request goes without.
         stop = () if view.notes or view.purpose != "act" else ("\nObservation:",)
-        return Prompt([system, *_transcript(view.history), *closing_notes(view)], stop=stop)
+        return Prompt([system, *self._examples, *_transcript(view.history), *closing_notes(view)], stop=stop)
 
     def parse(self, message: AIMessage, view: View) -> Reply:
         reply = parse_reply(message.text, view.tools, many=view.purpose == "branch")

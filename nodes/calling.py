@@ -8,10 +8,11 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.constants import TAG_NOSTREAM
 
 from ..models.client import ContextOverflow, ModelClient
+from ..models.native import NativeProtocol
 from ..models.parsing.reply import strip_reasoning
 from ..models.tokens import message_tokens, prompt_tokens, text_tokens
 from ..models.types import Prompt
-from ..rules.excerpt import excerpt
+from ..rules.excerpt import excerpt, one_line
 from ..rules.redaction import redact
 from ..state.errors import ModelError
 from ..state.flow import CallTimeout, Flow
@@ -39,7 +40,8 @@ def call_model(
         "react_role": role,
         "react_turn": turn.number,
         "react_step": run.next_n,
-        "react_depth": run.setup.depth,
+        "react_agent": sub_agent_name(run.task) if run.setup.depth else "",
+        "react_native": isinstance(run.setup.current_protocol, NativeProtocol),
     }
     config: RunnableConfig = {**run.config, "metadata": {**run.config.get("metadata", {}), **labels}}
     if not visible:
@@ -68,6 +70,11 @@ def call_model(
     for notice in message.response_metadata.get("notices", ()):
         run.notify(notice)
     return message
+
+
+def sub_agent_name(task: str) -> str:
+    """The start of its task, which tells parallel sub-agents apart in traces and in replay."""
+    return one_line(task.partition("\n\n")[0], 200)
 
 
 def consult(run: Run, client: ModelClient, role: str, instructions: str, material: str) -> Flow[str]:

@@ -13,7 +13,7 @@ from ..rules.redaction import redact_value
 from ..state.records import ReportRecord, Step
 
 LOG_FORMAT = 1
-logger = logging.getLogger("react_loop")
+logger = logging.getLogger("react_loop.events")
 
 
 def log_step(config: RunnableConfig, step: Step) -> None:

@@ -14,7 +14,9 @@ from ..state.flow import Flow
 from ..state.records import Action, Step
 from ..state.turn import QueuedCall
 from ..tools.base import ReviewedTool, ToolFailure
+from ..tools.builtin.shell import verify_command
 from ..tools.executor import Execution, execute
+from ..tools.sandbox import CommandResult, run_command
 from ..tools.toolset import DeclaredTool
 from ..tools.workspace import Workspace
 from .act import bounded
@@ -37,7 +39,7 @@ def is_verify_command(run: Run, action: Action) -> bool:
 def run_verify(run: Run, answer: str) -> Flow[Step]:
     """Run the check, and record it as a step."""
     verify = run.setup.verify
-    if isinstance(verify, str):
+    if isinstance(verify, str) and not callable(verify):
         args, check = (
             {"command": verify},
             partial(_run_command, verify, run.setup.workspace, run.call_timeout_s),
@@ -74,13 +76,14 @@ def failure_reason(run: Run, step: Step) -> str:
 
 
 def _run_command(command: str, workspace: Workspace | None, timeout_s: float) -> str:
-    from ..tools.builtin.shell import verify_command
-    from ..tools.sandbox import run_command
-
     if workspace:
         result = verify_command(command, workspace, timeout_s=timeout_s)
     else:  # the host's own command, and no workspace to confine it to
         result = run_command(command, Workspace(Path.cwd()), timeout_s=timeout_s, sandboxed=False)
+    return _read_exit(result)
+
+
+def _read_exit(result: CommandResult) -> str:
     text = f"Exit code {result.exit_code}\n{result.output}".strip()
     if result.timed_out or result.exit_code:
         raise ToolFailure(text, "timeout" if result.timed_out else "error")
@@ -97,6 +100,8 @@ async def _await(verify: Any, answer: str) -> str:
 
 
 def _read_verdict(verdict: object) -> str:
+    if isinstance(verdict, CommandResult):
+        return _read_exit(verdict)
     if isinstance(verdict, str) or not verdict:
         raise ToolFailure(str(verdict or f"verify returned {verdict!r}"))
     return "verify accepted the answer"

@@ -73,7 +73,7 @@ async def arun_flow(flow: Flow[T]) -> T:
 def _call(io: Io) -> Any:
     if io.timeout_s is None:
         return io.call()
-    future = _in_thread(io.call)
+    future = in_thread(io.call)
     if not wait([future], io.timeout_s).done:
         raise CallTimeout(f"timed out after {io.timeout_s:.3g} s")
     return future.result()
@@ -83,14 +83,14 @@ async def _acall(io: Io) -> Any:
     limit = asyncio.timeout(io.timeout_s)
     try:
         async with limit:
-            return await (io.acall() if io.acall else asyncio.wrap_future(_in_thread(io.call)))
+            return await (io.acall() if io.acall else asyncio.wrap_future(in_thread(io.call)))
     except TimeoutError:
         if limit.expired():
             raise CallTimeout(f"timed out after {io.timeout_s:.3g} s") from None
         raise
 
 
-def _in_thread(call: Callable[[], T]) -> Future[T]:
+def in_thread(call: Callable[[], T]) -> Future[T]:
     """A daemon thread of its own: a hung call must not fill a pool or keep the process alive."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()

@@ -12,7 +12,7 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.utils._merge import merge_lists
 
-from ...state.flow import CallTimeout, _in_thread
+from ...state.flow import CallTimeout, in_thread
 from .errors import StreamStalled
 from .quirks import Quirks
 from .transcript import RawCall, Transcript
@@ -140,7 +140,7 @@ class Attempt(BaseCallbackHandler):
             current_attempt.set(self)
             return call()
 
-        return _in_thread(work)
+        return in_thread(work)
 
 
 class StreamingAttempt(Attempt):

@@ -1,0 +1,28 @@
+"""Answers the graph's approval requests: by asking on a terminal, or else with a refusal that says why."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from .output import warn
+
+_NO_TERMINAL = "It needs approval, and there is no terminal to ask on. "
+_YES = {"y", "yes", "是", "好"}
+_NO = {"", "n", "no", "否", "不"}
+
+
+def decide(request: Mapping[str, Any], *, yes: bool) -> dict[str, Any]:
+    return {"decisions": [_decision(action, yes) for action in request["action_requests"]]}
+
+
+def _decision(action: Mapping[str, Any], yes: bool) -> dict[str, str]:
+    if not sys.stdin.isatty():
+        why = action["description"].partition("\n\n")[0]
+        cure = f"--yes does not cover it: {why}" if yes else "Run in a terminal, or pass --yes."
+        return {"type": "reject", "message": _NO_TERMINAL + cure}
+    warn(f"\n{action['name']} needs your approval.\n{action['description']}\n")
+    print("Allow it? [y]es, [N]o, or say what to do instead: ", end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline().strip()
+    if answer.lower() in _YES:
+        return {"type": "approve"}
+    return {"type": "reject", "message": "" if answer.lower() in _NO else f"The user said: {answer}"}
