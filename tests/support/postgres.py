@@ -1,14 +1,10 @@
 """A throwaway PostgreSQL on a free loopback port."""
 
-import importlib.util
 from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 
-_spec = importlib.util.spec_from_file_location("services", Path(__file__).parents[2] / "deploy/services.py")
-services = importlib.util.module_from_spec(_spec)
-_spec.loader.exec_module(services)
+import services
 
 
 @contextmanager
