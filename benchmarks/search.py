@@ -41,9 +41,10 @@ def bare_index(folder):
 
 
 def seconds(function, *arguments):
-    started = time.perf_counter()
+    """Processor time, so that other work on the machine does not count."""
+    started = time.process_time()
     function(*arguments)
-    return time.perf_counter() - started
+    return time.process_time() - started
 
 
 def write_corpus(folder, files):

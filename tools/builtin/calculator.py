@@ -90,12 +90,14 @@ def _tidy(expression: str) -> str:
     text = " ".join(unicodedata.normalize("NFKC", text).translate(_SYMBOLS).lower().split())
     text = text.replace("'", "").replace('"', "").replace("math.", "").strip("=? ")
     text = re.sub(r"\\(times|cdot)|(?<=[\d)]) ?x ?(?=[\d(])", "*", text)
-    text = _drop_thousands_commas(text)
+    # A label before the sum, or a guess at its result after it, is left out.
+    text = re.sub(r"^[^\W\d][\w ]*=(?!=) ?|(?<![<>=!])= ?-?[\d.,]+$", "", text)
+    text = _drop_thousands_commas(re.sub(r"(?<=\d) (?=\d{3}(?!\d))", "", text))
     text = re.sub(r"√ ?([\d.]+)", r"sqrt(\1)", text).replace("√", "sqrt")
     text = re.sub(r"(?<![\w.])(\d+)!(?!=)", r"factorial(\1)", text)
     text = re.sub(r"([\d.]+) ?%(?! ?[\d(.]| -\d)", r"percent(\1)", text)
     text = text.replace(" of ", " * ").replace(" mod ", " % ")
-    return re.sub(r"(?<![\w.])([\d.]+) ?(?=\(|pi\b)|(\)) ?(?=\()", r"\1\2*", text)
+    return re.sub(r"(?<![\w.])([\d.]+) ?(?=\(|pi\b)|(\)) ?(?=\()", r"\1\2*", text).strip()
 
 
 def _drop_thousands_commas(text: str) -> str:

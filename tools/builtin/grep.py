@@ -18,6 +18,7 @@ from .html_text import html_to_text
 from .walking import is_glob, locate, matching_files, walk
 
 MAX_HITS = 100
+MAX_COUNTED = 1000
 LINE_CHARS = 300
 MAX_REPEAT = 100_000
 FILE_SECONDS = 2.0  # for each file, and as much again for each 2 MB of it
@@ -108,9 +109,12 @@ def _report(pattern: regex.Pattern[str], texts: Iterator[tuple[str, str]]) -> st
                 if size < PAGE_CHARS - 1000:
                     shown.append(f"{name}:{number + 1}: {clip(lines[number], LINE_CHARS, column)}")
                     size += len(shown[-1]) + 1
+        if total > MAX_COUNTED:
+            break
     if total > len(shown):
+        count = f"over {MAX_COUNTED}" if total > MAX_COUNTED else total
         shown.append(
-            f"[Showing {len(shown)} of {total} matching lines; narrow the pattern or path for the rest]"
+            f"[Showing {len(shown)} of {count} matching lines; narrow the pattern or path for the rest]"
         )
     return "\n".join(shown)
 
@@ -127,8 +131,9 @@ def _hits(pattern: regex.Pattern[str], text: str, name: str) -> list[tuple[int, 
                 f"The pattern took too long on {name}. Simplify it: avoid nested repeats such as (a+)+."
             ) from None
 
-    hits, position, number = [], 0, 0
-    while position < len(text) and (match := search(position, len(text))):
+    hits: list[tuple[int, int]] = []
+    position = number = 0
+    while position < len(text) and len(hits) <= MAX_COUNTED and (match := search(position, len(text))):
         start = text.rfind("\n", 0, match.start()) + 1
         end = text.find("\n", match.start())
         end = len(text) if end < 0 else end

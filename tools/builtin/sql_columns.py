@@ -31,7 +31,7 @@ class Column:
     name: str
     type: str = "VARCHAR"
     values: dict[str, str] = field(default_factory=dict)  # for the cells that SQL spells otherwise
-    kind: str = "text"  # or "number", "date", "code" or "empty"; columns of one kind can be merged
+    kind: str = "text"  # or "number", "date", "code", "empty" or "missing" (only n/a and the like)
     example: str = ""  # where a text column shows that it is text
     note: str = ""  # said when the column is used
     problem: str = ""  # stops a query that uses the column
@@ -47,8 +47,16 @@ class _Cells:
         self.present = [cell for cell in distinct if cell not in self.missing]
         self.is_code = any(map(CODE.fullmatch, self.present))
         self.kind, self.readings = "text", dict[str, Readings]()
+        self.is_plain = False
         if self.is_code or hints.all_text:
             return
+        if all(map(PLAIN_NUMBER.fullmatch, self.present)):
+            # The usual case needs no reading cell by cell: one `12.5` shows what `1.250` means.
+            pointed = [cell for cell in self.present if "." in cell]
+            witness = next((cell for cell in pointed if cell[-4:-3] != "."), "")
+            if witness or not pointed:
+                self.is_plain, self.readings = True, {witness: _number(witness)}
+                return
         for kind, read in (("number", _number), ("date", _date_reader(hints.date_format))):
             sample = self.present[:50]
             if sample and 2 * sum(bool(read(cell)) for cell in sample) >= len(sample):
@@ -96,10 +104,12 @@ def _date_reader(date_format: str) -> Callable[[str], Readings]:
 
 def _typed(cells: _Cells, hints: Hints, in_file: set[str]) -> Column:
     if not cells.present:
-        return Column(cells.name, kind="empty")
+        return Column(cells.name, kind="missing" if any(cells.missing) else "empty")
     if cells.is_code:
         return Column(cells.name, kind="code")
-    if {cell.lower() for cell in cells.present[:9]} <= {"true", "false"}:
+    if cells.is_plain:
+        return Column(cells.name, _number_type(cells.present), cells.missing, "number")
+    if all(cell.lower() in ("true", "false") for cell in cells.present):
         return Column(cells.name, "BOOLEAN", cells.missing, "code")
     if cells.kind == "text":
         return Column(cells.name, example=cells.where(cells.present[0]))
@@ -131,10 +141,12 @@ def _settled(cells: _Cells, hints: Hints, in_file: set[str]) -> Column:
             convention = known.pop()
         elif is_number and not cells.conventions() and _writes_points(hints.delimiter, doubtful):
             convention = "."
-            if "," in doubtful:
-                note = f"{cells.where(doubtful)} was read as {cells.readings[doubtful]['.']}."
         else:
             return Column(cells.name, kind="code", problem=_ambiguity(cells, doubtful, hints))
+        meaning = cells.readings[doubtful][convention]
+        guessed = not (cells.conventions() or hints.decimal_mark) and hints.delimiter == ","
+        if is_number and guessed and meaning != doubtful:
+            note = f"{cells.where(doubtful)} was read as {meaning}."
     values = {
         cell: ways.get(convention) or next(iter(ways.values())) for cell, ways in cells.readings.items()
     }

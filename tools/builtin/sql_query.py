@@ -11,7 +11,7 @@ _TOKEN = re.compile(
     r"|\w+|:=|=>|\S",
     re.DOTALL | re.IGNORECASE,
 )
-_READS = re.compile(r"select|with|from|values|table|describe|desc|summarize|pivot|unpivot|show|\(")
+_READS = re.compile(r"select|with|from|values|table|describe|desc|summarize|pivot|unpivot|\(")
 _BEFORE_TABLE = re.compile("from|join|describe|summarize|pivot|unpivot|copy|table")
 _AFTER_TABLES = re.compile("select|where|group|order|having|limit|qualify|window|union|except|intersect|to")
 _READER = re.compile(r"read_(csv|json|ndjson|parquet|xlsx)(?:_auto)?|(parquet)_scan")

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from .sql_values import date_readings, number_readings
 
 Row = tuple[int, list[str]]  # with its line number
 _DELIMITERS = "\t;|,"  # in a tie the comma loses, because it is also found inside values
+_NO_DELIMITER = "\x1f"
 _SAMPLE_ROWS = 100
 _TITLE_ROWS = 20
 _TOTAL = re.compile(
@@ -60,24 +62,31 @@ def _parse(text: str, name: str, skipped: int, **dialect: Any) -> list[Row]:
 
 
 def _find_delimiter(sample: str) -> str:
-    """The one that gives the longest run of rows of one width. "\\0" stands for a single column."""
+    """The one that gives the longest run of rows of one width."""
 
-    def rows(delimiter: str) -> list[list[str]]:
+    def widths(delimiter: str) -> list[int]:
         reader = csv.reader(io.StringIO(sample), delimiter=delimiter, skipinitialspace=True)
-        return list(islice((row for row in reader if "".join(row).strip()), _SAMPLE_ROWS))
+        return list(islice((len(row) for row in reader if "".join(row).strip()), _SAMPLE_ROWS))
 
-    def score(delimiter: str) -> tuple[int, int]:
-        widths = [len(row) for row in rows(delimiter)]
-        runs = [len(list(run)) for width, run in groupby(widths) if width > 1]
-        return max(runs, default=0) + Counter(width for width in widths if width > 1).total() // 2, widths[
-            0:1
-        ] != [1]
+    def score(found: list[int]) -> tuple[int, bool]:
+        runs = [len(list(run)) for width, run in groupby(found) if width > 1]
+        return max(runs, default=0) + sum(runs) // 2, found[:1] != [1]
 
+    # In a lone column of numbers, a comma is a decimal mark.
     lines = [line.strip() for line in sample.split("\n")[:_SAMPLE_ROWS] if line.strip()]
-    if len(lines) > 1 and not set(lines[0]) & set(_DELIMITERS) and all(map(number_readings, lines[1:])):
-        return "\0"
-    best = max(_DELIMITERS, key=score)
-    return best if score(best)[0] else ","
+    words = [index for index, line in enumerate(lines) if not number_readings(line)]
+    if (
+        words
+        and words[-1] < min(len(lines) - 1, _TITLE_ROWS)
+        and not set(lines[words[-1]]) & set(_DELIMITERS)
+    ):
+        return _NO_DELIMITER
+    options = {delimiter: widths(delimiter) for delimiter in _DELIMITERS}
+    best = max(options, key=lambda delimiter: score(options[delimiter]))
+    found, split = options[best], sum(width > 1 for width in options[best])
+    if split and len(found) > 2 and found[0] == 1 and split <= max(1, len(found) // 10):
+        return _NO_DELIMITER
+    return best if split else ","
 
 
 def find_grid(rows: list[Row], name: str, *, skip: int | None = None, header: bool | None = None) -> Grid:
@@ -130,7 +139,9 @@ def _is_title(rows: list[Row], usual: int) -> bool:
             after_gap, over_values = line > above[0] + 1, any(map(_is_value, below[1]))
             if filled < _filled(other):
                 return over_values or after_gap or len(cells) < len(other) == len(below[1])
-            return after_gap and over_values and (labelled or usual == 1)
+            if usual == 1 and above is rows[0]:
+                return all(_is_value(max(row)) for _, row in rows[2:])
+            return after_gap and over_values and labelled
         if _filled(other) >= usual > 2:
             break
     return False
@@ -155,22 +166,38 @@ def _is_units(cells: list[str], below: list[str]) -> bool:
 
 def _is_total(cells: list[str]) -> bool:
     label, *rest = filter(None, cells)
-    return bool(_TOTAL.fullmatch(label) and rest and all(map(number_readings, rest)))
+    return bool(
+        _TOTAL.fullmatch(label) and rest and all(cell[0] == "=" or number_readings(cell) for cell in rest)
+    )
+
+
+def _adds_up(body: list[Row]) -> bool:
+    """Whether the last row holds the sum of some column, and so is not just a firm called Total."""
+    for index, cell in enumerate(body[-1][1]):
+        for mark, total in number_readings(cell).items():
+            above = (
+                number_readings(cells[index]).get(mark, 0) for _, cells in body[:-1] if index < len(cells)
+            )
+            if math.isclose(sum(map(float, above)), float(total), rel_tol=0.001):
+                return True
+    return False
 
 
 def _is_footer(body: list[Row], names: list[str]) -> bool:
-    (above, _), (line, cells) = body[-2:]
+    (line_above, above), (line, cells) = body[-2:]
+    after_gap = line > line_above + 1
     if _is_total(cells):
-        return not any(_is_total(other) for _, other in body[:-1]) or line > above + 1
+        return after_gap or _filled(cells) < _filled(above) or cells[-1][:1] == "=" or _adds_up(body)
     if _filled(cells) > 1 or _filled(names) < 2 or not cells[0] or _is_value(cells[0]):
         return False
-    return line > above + 1 or (len(cells) == 1 and (" " in cells[0] or not cells[0][0].isalnum()))
+    remark = not cells[0][0].isalnum() or bool(re.search(r": |：|[.。]$", cells[0])) or _is_value(above[0])
+    return after_gap or (remark and (len(cells) == 1 or " " in cells[0]))
 
 
 def _subtotal_notes(body: list[Row], name: str) -> list[str]:
     lines = (line for line, cells in body if _TOTAL.fullmatch(cells[0]) and _is_total(cells))
     return [
-        f"{name} line {line} looks like a total and was kept: filter it out of sums."
+        f"{name} line {line} was kept, but may be a total: if so, leave it out of sums."
         for line in islice(lines, 1)
     ]
 

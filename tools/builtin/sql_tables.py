@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from collections.abc import Container
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -69,12 +70,21 @@ class Loader:
         tables = [self._table(name, path, source) for name, path in self._files(source).items()]
         if not _flag(source, "union_by_name"):
             _check_same_columns(tables)
-        self._report(tables)
+        typed = {
+            column.name.casefold(): (table.file, column)
+            for table in reversed(tables)
+            for column in table.columns
+            if column.kind in ("number", "date")
+        }
+        self._report(tables, typed)
         names = [column.name for column in tables[0].columns]
-        self.layouts[source.paths[0]] = names
+        self.layouts[source.paths[0]] = [
+            f"{column.name} {column.type}" if "STRUCT" in column.type else column.name
+            for column in tables[0].columns
+        ]
         wants_filename = _flag(source, "filename") or "filename" in self.query.words
         add_filename = wants_filename and "filename" not in map(str.casefold, names)
-        selects = [_select(table, add_filename, merged=len(tables) > 1) for table in tables]
+        selects = [_select(table, add_filename, typed) for table in tables]
         # In a schema of its own, the view can have the file's name, as in `sales.total`.
         schema = f"source_{next(self._numbers)}"
         view = f"{schema}.{identifier(Path(source.paths[0]).stem or 'data')}"
@@ -137,9 +147,12 @@ class Loader:
             reason = str(error).split("\n")[0].replace(str(copy), table.file)
             raise ToolFailure(f"{table.file} cannot be read. {reason}") from None
         copy.unlink()
-        table.columns = table.columns or [
-            Column(name, kind="code") for name in self.db.table(table.sql_name).columns
-        ]
+        if not table.columns:
+            made = self.db.table(table.sql_name)
+            table.columns = [
+                Column(name, str(kind), kind="code")
+                for name, kind in zip(made.columns, made.types, strict=True)
+            ]
 
     def _stage_grid(
         self, data: bytes, name: str, file_format: str, source: Source, copy: Path
@@ -190,13 +203,8 @@ class Loader:
         width = max(map(len, rows), default=0)
         return [(line, row + [""] * (width - len(row))) for line, row in enumerate(rows, 1) if any(row)]
 
-    def _report(self, tables: list[_Table]) -> None:
+    def _report(self, tables: list[_Table], typed: dict[str, tuple[str, Column]]) -> None:
         """Stop at what would make the result wrong, and note what the reader should know."""
-        typed: dict[str, tuple[str, Column]] = {}
-        for table in tables:
-            for column in table.columns:
-                if column.kind in ("number", "date"):
-                    typed.setdefault(column.name.casefold(), (table.file, column))
         for table in tables:
             for column in table.columns:
                 problem = column.problem
@@ -236,12 +244,12 @@ def _flag(source: Source, option: str) -> bool:
     return source.options.get(option, "").lower() in ("true", "1")
 
 
-def _select(table: _Table, add_filename: bool, *, merged: bool) -> str:
-    # A column with nothing in it takes the type that it has in the other files.
-    columns = [
-        ("NULL AS " if column.kind == "empty" and merged else "") + identifier(column.name)
-        for column in table.columns
-    ]
+def _select(table: _Table, add_filename: bool, typed: Container[str]) -> str:
+    # A column with no value in it takes the type that the other files or the query give it.
+    columns = []
+    for column in table.columns:
+        is_null = column.kind == "empty" or (column.kind == "missing" and column.name.casefold() in typed)
+        columns.append("NULL AS " * is_null + identifier(column.name))
     filename = f", {literal(table.file)} AS filename" if add_filename else ""
     return f"SELECT {', '.join(columns)}{filename} FROM main.{table.sql_name}"
 

@@ -35,6 +35,8 @@ from react_loop.tools.builtin.calculator import calculate
         ("sqrt(2)^2", "2"),
         ("sin(pi)", "0"),
         ("log(1000, 10)", "3"),
+        ("total = 1 204.5 * 2 = 2400", "2409"),
+        ("0.1 * 3 == 0.3", "true"),
         ("5!", "120"),
         ("1½ * 2", "3"),
         ("round(1.0001^36500, 12)", "38.467645531151"),

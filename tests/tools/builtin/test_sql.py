@@ -73,6 +73,13 @@ def test_ambiguity_stops_only_the_queries_that_it_touches(folder):
     assert folder.sql(query="select day from read_csv('a.csv', dateformat='%m/%d/%Y')") == "day\n2024-01-02"
 
 
+def test_a_column_without_values_fits_any_type(folder):
+    for name, note in {"a.csv": "", "b.csv": "", "c.csv": "NA", "d.csv": "late"}.items():
+        folder.put(name, f"id,note\n1,{note}\n")
+    assert folder.sql(query="select sum(note) s, max(note like 'x') m from 'a.csv'") == "s | m\nNULL | NULL"
+    assert folder.sql(query="select note from '*.csv'") == "note\nNULL\nNULL\nNA\nlate"
+
+
 def test_copy_asks_and_can_be_run_again(folder):
     folder.put("a.csv", SALES)
     query = "COPY (select * from '*.csv') TO 'all.csv' (HEADER)"

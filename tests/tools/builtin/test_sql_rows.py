@@ -53,6 +53,9 @@ def test_one_table_saved_in_many_ways(text):
     ("text", "values"),
     [
         ("total\n1,5\n2,25\n", {"total": ["1.5", "2.25"]}),
+        ("Report\ntotal\n1 204,5\n3,5\n", {"total": ["1204.5", "3.5"]}),
+        ("name\nAnn\nBob, Jr\n", {"name": ["Ann", "Bob, Jr"]}),
+        ("name,city\nAnn,Rome\nBob Smith\n", {"name": ["Ann", "Bob Smith"], "city": ["Rome", ""]}),
         ("a;b\n1.250;2,5\n", {"a": ["1250"], "b": ["2.5"]}),
         ("a,b\n1.250,x\n", {"a": ["1.250"], "b": ["x"]}),
         ("a;b\n0,125;n/a\n1,250;2\n", {"a": ["0.125", "1.250"], "b": ["", "2"]}),
@@ -85,7 +88,8 @@ def test_values_that_need_no_remark(text, values):
         ("a,b\nx,5%\n", "5% is read as 5"),
         ("x,1\ny,2\n", "no header"),
         ("a,b\nx,1\ny,2\nTotal,3\n", "line 4 was left out"),
-        ("a,b\nx,1\nSubtotal,1\ny,2\n", "line 3 looks like a total"),
+        ("a,b\nx,1\nSubtotal,1\ny,2\n", "line 3 was kept"),
+        ("firm,sales\nShell,5\nBP,4\nTotal,7\n", "line 4 was kept"),
     ],
 )
 def test_nothing_is_guessed_silently(text, remark):
