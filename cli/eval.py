@@ -50,8 +50,8 @@ def run(args: argparse.Namespace) -> int:
     from ..evals.results import ResultsFile, results_path
     from ..evals.runner import run_suite
     from ..evals.summary import summarize
-    from ..models.resolve import resolve_model
-    from .assembly import _LOCAL_OBSERVATION_CHARS, is_local, settings_for
+    from ..models.resolve import is_local, resolve_model
+    from .assembly import _LOCAL_OBSERVATION_CHARS, settings_for
 
     settings = settings_for(Options(model=args.model, protocol=args.protocol, max_steps=args.max_steps))
     model = resolve_model(settings.model, settings)
@@ -70,7 +70,7 @@ def run(args: argparse.Namespace) -> int:
     label = f"{Path(args.suite).stem}-{key['model']}"
     store = ResultsFile(args.results or results_path(settings.home / "evals", label, key), key)
     # As in `react-loop run`, so that the score is that of the agent people use.
-    local = is_local(settings)
+    local = is_local(settings.model or "")
     solve = agent_solver(
         model,
         tools,

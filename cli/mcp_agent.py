@@ -9,12 +9,14 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command
 
 from ..graph.node import Graph
+from ..models.resolve import is_local
 from ..rules.request import is_small_talk
 from ..state.context import Context
 from ..state.settings import Settings
 from ..threads.archive import Archive, ThreadSummary, thread_config
 from ..threads.recorder import Recorder
-from .assembly import build_agent, is_local
+from ..threads.recording import AgentOutline, save_outline
+from .assembly import assemble
 from .mcp_approval import Ask
 from .options import Options
 
@@ -25,21 +27,23 @@ class ServedAgent:
     def __init__(self, options: Options, settings: Settings) -> None:
         self._options, self._settings = options, settings
         self._archive = Archive(settings)
-        self._agent: Graph | None = None
+        self._built: tuple[Graph, AgentOutline] | None = None
         self._building = asyncio.Lock()
 
     async def run(self, task: str, ask: Ask) -> dict[str, Any]:
         archive = self._archive
         async with self._building:
-            self._agent = agent = self._agent or await asyncio.to_thread(
-                build_agent, self._options, self._settings, archive
-            )
+            if self._built is None:
+                self._built = await asyncio.to_thread(assemble, self._options, self._settings, archive)
+        agent, outline = self._built
         summary = ThreadSummary(id=new_thread_id(), task=task, options=self._options.to_record())
         config: RunnableConfig = {**thread_config(summary.id), "callbacks": [Recorder(archive, summary.id)]}
-        context = Context(require_evidence=is_local(self._settings) and not is_small_talk(task))
+        needs_tool = is_local(self._settings.model or "") and not is_small_talk(task)
+        context = Context(require_evidence=needs_tool)
         given: Any = {"messages": task}
         with archive.lock(summary.id):
             archive.save(summary)
+            save_outline(archive, summary.id, outline.model_copy(update={"require_evidence": needs_tool}))
             try:
                 while True:
                     state = await agent.ainvoke(given, config, context=context, durability="sync")

@@ -68,13 +68,13 @@ def load_mcp_tools(
     yes: bool = False,
     read_only: bool = False,
     allow_hosts: Collection[str] = (),
-    reserved: Collection[str] = (),
+    taken: Collection[str] = (),
 ) -> McpTools:
     """Start the servers of an `mcpServers` file or mapping, and return their tools.
 
     A tool that writes needs approval unless `yes`, and is left out with `read_only`. A call that could
     leave this machine needs approval, even with `yes`, unless `allow_hosts` has a remote server's host
-    or a local server's name. A tool whose name is in use, or in `reserved`, becomes `server_tool`.
+    or a local server's name. A tool whose name is in use, or in `taken`, becomes `server_tool`.
     """
     servers = read_servers(config)
     require_mcp_extra()
@@ -94,7 +94,7 @@ def load_mcp_tools(
         tools.close()
         raise
     names = _names(
-        [(session.server.name, tool.name) for session, tool in found], {*reserved, *_BUILT_IN.split()}
+        [(session.server.name, tool.name) for session, tool in found], {*taken, *_BUILT_IN.split()}
     )
     for name, (session, remote) in zip(names, found, strict=True):
         hints = (remote.metadata or {}).get("mcp", {}).get("tool", {}).get("annotations", {})

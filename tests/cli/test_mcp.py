@@ -62,6 +62,7 @@ async def test_the_command_serves_tools_and_the_agent_over_stdio(tmp_path, home,
     assert (tmp_path / "new.txt").read_text() == "你好"
     assert main(["show", task.structured_content["thread_id"]]) == 0
     assert "The port is 8443." in capsys.readouterr().out
+    assert main(["replay", task.structured_content["thread_id"]]) == 0
     assert main(["undo", thread]) == 0
     assert not (tmp_path / "new.txt").exists()
 
