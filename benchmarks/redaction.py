@@ -16,7 +16,8 @@ PEER_CHARS = 300_000
 # Each repeats the start of a pattern without ever finishing it, or finishes it as often as it can.
 HOSTILE = [
     "a", "sk-", "-eyJ", "a.", "password=", "token:", 'secret="', "key ", "://a:", "mysql ", "bearer ",
-    "-----BEGIN " + "PRIVATE KEY-----", "密码", "密码：", "1", "1 ", "@a.", "路1号", "<", "ignore ", "\n",
+    "-----BEGIN " + "PRIVATE KEY-----", "密码", "密码：", "1", "1 ", "@a.", "路1号", "<", "ignore ",
+    "\n", "a,password\n",
 ]  # fmt: skip
 
 

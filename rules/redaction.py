@@ -1,18 +1,24 @@
 """Replaces secrets, and on request personal data, with marked placeholders."""
 
 from collections.abc import Iterator, Mapping
+from copy import copy
 from typing import Any
 
 from .personal import personal_data
 from .placeholders import PLACEHOLDER, masked, placeholder, put_back
 from .secret_labels import is_literal_secret, label_kind, labelled_secrets
 from .secret_shapes import Span, pattern, shaped_secrets
+from .secret_tables import column_secrets
 
 _PASSES, _NEAR_CHARS = 4, 250
 _SHORTEST_REMEMBERED = 8
 # What people give as the key to a local server that wants none.
 _DUMMY_WORD = "not?|needed|required|none|empty|dummy|unused|placeholder|local|lm|studio|api|key|x++"
 _DUMMY = rf"(?i)(?:sk-)?(?:(?:{_DUMMY_WORD})[-_ ]?)+"
+# Keys whose value can be judged only together with the key.
+_TELLING_KEY = (
+    r"(?i)(?:authorization|cookie|phone|mobile|passport|ssn|电话|手机|身份证|护照|地址)(?=_number$|号?码?$)"
+)
 _remembered: set[str] = set()
 
 
@@ -29,19 +35,35 @@ def redact(text: str, *, personal: bool = False) -> str:
 
 
 def redact_value(value: Any, *, personal: bool = False) -> Any:
-    """A copy of JSON-like data with every string redacted, and whatever is under a sensitive key."""
+    """A copy of JSON-like data with every string redacted, and whatever is under a sensitive key.
+
+    Bytes, sets, dataclasses and pydantic models are looked into as well. Other objects pass as they are.
+    """
     if isinstance(value, str):
         clean = redact(value, personal=personal)
         return value if clean == value else clean
+    if value is None or isinstance(value, int | float):
+        return value
     if isinstance(value, Mapping):
         return {
             redact_value(key, personal=personal): _redact_entry(key, item, personal)
             for key, item in value.items()
         }
-    if isinstance(value, list):
-        return [redact_value(item, personal=personal) for item in value]
-    if isinstance(value, tuple):
-        return tuple(redact_value(item, personal=personal) for item in value)
+    if isinstance(value, bytes):
+        return redact(value.decode(errors="surrogateescape"), personal=personal).encode(
+            errors="surrogateescape"
+        )
+    for container in (list, tuple, set, frozenset):
+        if isinstance(value, container):
+            rebuild = getattr(value, "_make", container)  # a named tuple stays one
+            return rebuild([redact_value(item, personal=personal) for item in value])
+    kind = type(value)
+    if hasattr(kind, "__dataclass_fields__") or hasattr(kind, "model_copy"):
+        record = copy(value)
+        for name in getattr(kind, "__dataclass_fields__", None) or list(vars(value)):
+            if hasattr(value, name):
+                object.__setattr__(record, name, _redact_entry(name, getattr(value, name), personal))
+        return record
     return value
 
 
@@ -73,12 +95,12 @@ def restore(new_text: str, original_text: str) -> str:
 
 def _redact_entry(key: Any, item: Any, personal: bool) -> Any:
     if isinstance(key, str) and len(key) <= 80 and isinstance(item, str | int) and not isinstance(item, bool):
-        name = key.lower()
-        if name in ("authorization", "proxy-authorization", "cookie", "set-cookie") and item:
-            return placeholder("token")
         kind = label_kind(key) if key not in ("PWD", "OLDPWD") else None
         if kind and (isinstance(item, str) or kind == "password") and is_literal_secret(str(item), kind):
             return placeholder("api_key" if kind == "key" else kind)
+        if label := pattern(_TELLING_KEY).search(key):
+            clean = redact(f"{label[0]}: {item}", personal=personal).removeprefix(f"{label[0]}: ")
+            return item if clean == str(item) else clean
     return redact_value(item, personal=personal)
 
 
@@ -86,6 +108,7 @@ def _spans(text: str, personal: bool = False) -> list[Span]:
     """Where the secrets are, in order and without overlap."""
     folded = text.encode("ascii", "replace").lower()
     found = [*shaped_secrets(text, folded), *_remembered_in(text), *labelled_secrets(text, folded)]
+    found += column_secrets(text, folded)
     if personal:
         found += personal_data(text, folded)
     merged: list[Span] = []

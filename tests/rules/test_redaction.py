@@ -1,8 +1,10 @@
 import json
+from dataclasses import dataclass
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from langchain_core.messages import AIMessage
 
 from react_loop.rules import redaction
 from react_loop.rules.redaction import (
@@ -69,6 +71,10 @@ LABELLED = [
     "密码是{}。",
     "密码 {}",
     "client_secret: {}",
+    'name,password,note\r\nbo,{},"a, b"\r\n',
+    '$ cat users.tsv\n"user"\t"Password"\n"bo"\t"{}"',
+    "| 用户 | 密码 |\n|---|---|\n| 小李 | {} |",
+    "service;api_key\nmail;{}",
     'os.getenv("DB_PASSWORD", "{}")',
 ]
 TOKENS = [
@@ -112,6 +118,8 @@ ORDINARY = [
     '{"next_page_token": "CiAKGjBpNDd2Nmp2"}',
     "sort(key=lambda row: row[0])",
     "primary_key=True",
+    "user, password\nhost, port",
+    "word,token\nrunning,run",
     "PWD=/home/bo/project",
     "tests: 12 pass: 11 bypass=enabled1",
     "--- PASS: TestLogin2 (0.00s)",
@@ -229,6 +237,22 @@ def test_nested_values_and_sensitive_keys():
         "密码": hidden,
     }
     assert value["rows"][0]["password"] == "swordfish"
+
+
+def test_records_and_headers():
+    @dataclass(frozen=True, slots=True)
+    class Login:
+        password: str
+        raw: bytes
+
+    assert redact_value(Login("swordfish", b"\xff " + API_KEY.encode())) == Login(
+        "[REDACTED:password]", b"\xff [REDACTED:api_key]"
+    )
+    assert redact_value(AIMessage(API_KEY)) == AIMessage("[REDACTED:api_key]")
+    assert redact_value({"Authorization": f"Basic {BODY}"}) == {"Authorization": "Basic [REDACTED:token]"}
+    row = {"authorization": "granted", "phone_number": 4155552671}
+    assert redact_value(row) == row
+    assert redact_value(row, personal=True) == row | {"phone_number": "[REDACTED:phone]"}
 
 
 def test_a_remembered_key_goes_whatever_its_shape(monkeypatch):
