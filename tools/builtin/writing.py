@@ -96,6 +96,8 @@ def _edited(before: Decoded, old: str, new: str, path: str) -> str:
         raise ToolFailure("old and new are the same, so nothing would change.")
     # The edit is placed in the text that the model saw, so that it cannot land inside a secret.
     seen = redact(before.text)
+    if has_placeholder(old) and old not in seen:  # personal data is hidden too, on request
+        seen = personal if old in (personal := redact(before.text, personal=True)) else seen
     places = _places(old, seen)
     if not places and old in before.text and redact(old) != old:  # the user gave the secret itself
         seen, places = before.text, _places(old, before.text)
@@ -133,15 +135,20 @@ def _places(old: str, text: str) -> list[int]:
 
 def _with_secrets(text: str, before: Decoded, path: str) -> str:
     """`text` with the file's real secrets where it has their placeholders."""
-    if "redacted" not in text.lower() or redact(before.text) == before.text:
+    if "redacted" not in text.lower() or redact(before.text, personal=True) == before.text:
         return text
     try:
         restored = restore(text, before.text)
-        if len(_LOOKALIKE.findall(restored)) > len(_LOOKALIKE.findall(before.text)):
+        gained = len(_LOOKALIKE.findall(restored)) > len(_LOOKALIKE.findall(before.text))
+        if gained and _hidden(restored) < _hidden(before.text):
             raise ValueError("Copy each placeholder exactly as read_file shows it.")
     except ValueError as error:
         raise ToolFailure(f"{path} was not changed, because a real secret could be lost. {error}") from None
     return restored
+
+
+def _hidden(text: str) -> int:
+    return redact(text, personal=True).count("[REDACTED:") - text.count("[REDACTED:")
 
 
 def _change(workspace: Workspace, path: str, before: Decoded, after: str) -> _Change:

@@ -158,6 +158,12 @@ class TestSecrets:
         folder.edit_file(path="app.ini", old=TOKEN, new="${TOKEN}")
         assert config.read_text() == self.TEXT.replace(TOKEN, "${TOKEN}")
 
+    def test_hidden_personal_data_is_kept_too(self, folder):
+        path = folder.put("a.txt", "mail: ann@gmail.com\n")
+        folder.write_file(path="a.txt", content="# team\nmail: [REDACTED:email]\n")
+        folder.edit_file(path="a.txt", old="mail: [REDACTED:email]", new="mail: [REDACTED:email] (Ann)")
+        assert path.read_text() == "# team\nmail: ann@gmail.com (Ann)\n"
+
     def test_a_copy_is_told_that_it_lacks_them(self, folder, config):
         assert "placeholder itself" in folder.write_file(
             path="copy.ini", content=folder.read_file(path="app.ini")
