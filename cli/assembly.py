@@ -24,7 +24,7 @@ from .output import warn
 
 _WEB_TOOLS = {"web_search", "fetch_url"}
 # The local model reads about 25 tokens a second.
-_LOCAL_OBSERVATION_CHARS = 2000
+LOCAL_OBSERVATION_CHARS = 2000
 
 
 def settings_for(options: Options) -> Settings:
@@ -49,7 +49,7 @@ def assemble(options: Options, settings: Settings, archive: Archive) -> tuple[Gr
     )
     limits = settings.limits().model_dump(exclude_unset=True) | {"run_timeout_s": options.timeout}
     if is_local(settings.model or ""):
-        limits["observation_chars"] = _LOCAL_OBSERVATION_CHARS
+        limits["observation_chars"] = LOCAL_OBSERVATION_CHARS
     toolset = Toolset(_tools(options, settings, workspace))
     agent = create_agent(
         tools=toolset,

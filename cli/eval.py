@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
     from ..evals.runner import run_suite
     from ..evals.summary import summarize
     from ..models.resolve import is_local, resolve_model
-    from .assembly import _LOCAL_OBSERVATION_CHARS, settings_for
+    from .assembly import LOCAL_OBSERVATION_CHARS, settings_for
 
     settings = settings_for(Options(model=args.model, protocol=args.protocol, max_steps=args.max_steps))
     model = resolve_model(settings.model, settings)
@@ -78,7 +78,7 @@ def run(args: argparse.Namespace) -> int:
         settings=settings,
         require_evidence=local,
         limits=settings.limits().model_copy(
-            update={"observation_chars": _LOCAL_OBSERVATION_CHARS} if local else {}
+            update={"observation_chars": LOCAL_OBSERVATION_CHARS} if local else {}
         ),
     )
     results = run_suite(

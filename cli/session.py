@@ -20,6 +20,7 @@ from ..rules.request import is_small_talk
 from ..state.context import Context
 from ..state.errors import ModelError, SettingsError
 from ..state.settings import load_settings
+from ..state.storable import storable
 from ..threads.archive import Archive, ThreadSummary, thread_config
 from ..threads.recorder import Recorder
 from ..threads.recording import save_outline
@@ -55,7 +56,7 @@ class Session:
             if self._agent is None:
                 self._agent, self._outline = assemble(self.options, self.settings, self.archive)
             if task is not None:
-                task = task.encode(errors="backslashreplace").decode()
+                task = storable(task)
                 task = redact(task, personal=True) if self.options.redact_personal else task
             elif not self.archive.checkpointer.get_tuple(thread_config(self.id)):
                 raise SettingsError(f"Thread {self.id} ended before its task was stored. Run the task again.")

@@ -1,6 +1,5 @@
 """Calls a chat model until it gives a reply: learns from refusals, retries, and falls back."""
 
-import json
 import logging
 import math
 import time
@@ -11,7 +10,6 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableConfig
 
-from ..rules.redaction import redact
 from ..state.errors import ModelError, SettingsError
 from ..state.flow import CallTimeout, Flow, sleep
 from .endpoint.advice import cause, explain, without_secrets
@@ -23,13 +21,13 @@ from .endpoint.quirks import ROLE_ORDER, Drop, Habit, Lesson, lessons, notice
 from .endpoint.replies import stopped_while_thinking, truncation_notice, without_stop_fragment
 from .endpoint.retries import Retries
 from .endpoint.turns import arrange
+from .events import log_event
 from .types import Prompt
 
 __all__ = ["ContextOverflow", "ModelClient", "ToolsRefused"]
 
 REST_S = 30.0
 BROKEN_STREAMS = 2
-_logger = logging.getLogger(__name__)
 
 
 class ModelClient:
@@ -126,7 +124,8 @@ class _Call:
                 backend.learn(Drop("stop"))
                 continue
             self._withdraw(attempt)
-            self._log(backend, fault)
+            said = f"{backend.name} {cause(fault, backend.secrets)}"
+            log_event(logging.INFO, self.config, type="model_fault", observation=said)
             if fault.kind == "bad_generation":
                 metadata = {"finish_reason": "tool_use_failed", "notices": self.notices}
                 return AIMessage(fault.generation, response_metadata=metadata)
@@ -140,20 +139,6 @@ class _Call:
             if wait_s >= self._time_left():
                 raise CallTimeout(f"no time is left to retry: {backend.name} {cause(fault, backend.secrets)}")
             yield from sleep(wait_s)
-
-    def _log(self, backend: Backend, fault: Fault) -> None:
-        """In the shape of the graph's log entries, which share this logger's handlers."""
-        if _logger.isEnabledFor(logging.INFO):
-            entry = {
-                "format": 1,
-                "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
-                "thread": self.config.get("configurable", {}).get("thread_id"),
-                "step": self.config.get("metadata", {}).get("react_step"),
-                "type": "model_fault",
-                "action": None,
-                "observation": redact(f"{backend.name} {cause(fault, backend.secrets)}", personal=True),
-            }
-            _logger.info("%s", json.dumps(entry, ensure_ascii=False, default=str))
 
     def _time_left(self) -> float:
         if (left := self.deadline - time.monotonic()) <= 0:

@@ -9,10 +9,12 @@ from ..models.tokens import text_tokens
 from ..rules.excerpt import excerpt
 from ..rules.redaction import redact
 from ..state.flow import Flow, perform, sleep
+from ..state.internals import checkpointer_of
 from ..state.turn import Outcome, QueuedCall
 from ..tools.base import Review
 from ..tools.executor import Execution, execute
 from ..tools.journal import Journal, step_key
+from .ledger import follow_edits
 from .offer import RECALL
 from .run import Run
 
@@ -22,6 +24,10 @@ _OBSERVATION_SHARE = 0.3  # of the context
 
 
 def act(run: Run) -> Flow[None]:
+    in_hand = [call["id"] for call in run.turn.calls[:1]]
+    follow_edits(run)
+    if not run.turn.calls or run.turn.calls[0]["id"] not in in_hand:
+        return  # Guard routes the next call, which may need approval
     call, *rest = run.turn.calls
     if retries := len(call.get("retries", ())):
         yield from sleep(min(run.limits.retry_backoff_s * 2 ** (retries - 1), run.call_timeout_s))
@@ -55,8 +61,9 @@ def run_call(run: Run, call: QueuedCall, n: int) -> Flow[Outcome]:
             state=run.state,
             personal=run.setup.redact_personal,
             step=n,
+            tools=[declared.tool for declared in run.tools.values()],
         )
-        return (yield from bounded(run, (yield from execute(job)), n))
+        return (yield from bounded(run, _with_storable_artifact(run, (yield from execute(job))), n))
 
     key = call.get("key") or key_of(run, call, n)
     if effect == "read_only":
@@ -102,6 +109,16 @@ def bounded(run: Run, outcome: Outcome, n: int) -> Flow[Outcome]:
         "text": excerpt(text, limit, f"recall(step={n}, offset={{offset}}) reads on"),
         "stored": key,
     }
+
+
+def _with_storable_artifact(run: Run, outcome: Outcome) -> Outcome:
+    """The effect has happened by now, so an artifact that cannot be stored must not lose the step."""
+    if "artifact" in outcome and (saver := checkpointer_of(run.config)):
+        try:
+            saver.serde.dumps_typed(outcome["artifact"])
+        except TypeError:
+            outcome["artifact"] = f"(a {type(outcome['artifact']).__name__}, which a checkpoint cannot hold)"
+    return outcome
 
 
 def _page_chars(run: Run, text: str) -> int:

@@ -16,6 +16,7 @@ from ..rules.redaction import redact
 from ..state.errors import ModelError
 from ..state.flow import Flow
 from ..state.internals import streams_messages
+from ..state.storable import storable
 from .calling import call_model
 from .compaction import fitted
 from .offer import offered_tools
@@ -46,7 +47,7 @@ def ask(run: Run, purpose: Literal["act", "branch", "close"], notes: Sequence[st
             message = yield from call_model(
                 run,
                 run.setup.model,
-                prompt,
+                _with_callers_blocks(run, prompt),
                 purpose,
                 visible=visible,
                 on_token=stream.feed if in_chat and not visible and streams_messages(run.config) else None,
@@ -58,7 +59,7 @@ def ask(run: Run, purpose: Literal["act", "branch", "close"], notes: Sequence[st
             _shrink(run, prompt, overflow, last=attempt == _ATTEMPTS)
         else:
             try:
-                reply = _redacted(run, protocol.parse(message, view))
+                reply = _cleaned(run, protocol.parse(message, view))
             except Exception as error:  # a caller's own parser may raise on what a model wrote
                 reply = Reply(problem=f"Your reply could not be read: {error}")
             shown = (message.id, message.text) if visible else (stream.message_id, stream.sent)
@@ -88,9 +89,24 @@ def _blank_view(run: Run, purpose: Literal["act", "branch", "close"], notes: Seq
     )
 
 
-def _redacted(run: Run, reply: Reply) -> Reply:
+def _with_callers_blocks(run: Run, prompt: Prompt) -> Prompt:
+    """A system prompt given as content blocks keeps them, and so its cache markers."""
+    given = run.setup.system_message
+    if given is None or isinstance(given.content, str):
+        return prompt
+    first, *rest = prompt.messages
+    if not (isinstance(first, SystemMessage) and first.text.startswith(given.text)):
+        return prompt
+    ours = first.text.removeprefix(given.text)
+    blocks = [*given.content, {"type": "text", "text": ours}] if ours else given.content
+    return replace(prompt, messages=[SystemMessage(blocks), *rest])
+
+
+def _cleaned(run: Run, reply: Reply) -> Reply:
     clean = partial(redact, personal=run.setup.redact_personal)
-    return replace(reply, thought=clean(reply.thought), answer=reply.answer and clean(reply.answer))
+    calls = [replace(call, args=storable(call.args)) for call in reply.calls]
+    thought, answer = storable([clean(reply.thought), reply.answer and clean(reply.answer)])
+    return replace(reply, thought=thought, calls=calls, answer=answer)
 
 
 def _switch_to_text(run: Run, refusal: ToolsRefused) -> None:
@@ -98,7 +114,6 @@ def _switch_to_text(run: Run, refusal: ToolsRefused) -> None:
         raise ModelError(
             f"{run.setup.model.name} refuses tools ({refusal}). Use the protocol 'auto' or 'text'."
         ) from refusal
-    run.setup.learnt.refuses_tools = True
     run.notify(run.say("notice.text"))
 
 

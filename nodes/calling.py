@@ -16,6 +16,7 @@ from ..rules.excerpt import excerpt, one_line
 from ..rules.redaction import redact
 from ..state.errors import ModelError
 from ..state.flow import CallTimeout, Flow
+from ..state.storable import storable
 from .log import log_messages
 from .run import Run, Stop
 
@@ -47,7 +48,7 @@ def call_model(
     if not visible:
         config["tags"] = [*run.config.get("tags", ()), TAG_NOSTREAM]
     left = run.seconds_left
-    log_messages(config, "prompt", run.next_n, prompt.messages)
+    log_messages(config, "prompt", prompt.messages)
     try:
         message = yield from client.call(
             prompt,
@@ -60,7 +61,8 @@ def call_model(
     except CallTimeout:
         turn.model_calls += 1
         raise run.exhausted() or Stop("timeout", f"step_timeout_s = {run.limits.step_timeout_s}") from None
-    log_messages(config, "reply", run.next_n, [message])
+    message.content, message.tool_calls = storable(message.content), storable(message.tool_calls)
+    log_messages(config, "reply", [message])
     turn.side_calls += own_bound
     turn.model_calls += not own_bound
     # Without figures from the endpoint, an estimate still lets `max_tokens` bind.
@@ -69,6 +71,8 @@ def call_model(
     turn.output_tokens += usage["output_tokens"] if usage else message_tokens(message)
     for notice in message.response_metadata.get("notices", ()):
         run.notify(notice)
+    if message.response_metadata.get("finish_reason") == "content_filter":
+        run.notify(run.say("notice.filtered"))
     return message
 
 

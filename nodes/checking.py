@@ -37,6 +37,8 @@ def check(run: Run, draft: Draft) -> Flow[Verdict]:
         _falsify(verdict, failure_reason(run, proof))
     if run.needs_tool:
         _doubt(verdict, run.say("no_tool"))
+    if draft.get("extras", {}).get("response_metadata", {}).get("finish_reason") == "length":
+        _doubt(verdict, run.say("cut_off"))
     if not run.used_a_tool:
         return verdict
     for failed in audit(run.task, run.steps, draft["text"], max_steps=run.limits.max_steps):

@@ -43,6 +43,10 @@ _PHRASES = {
     ),
     "judge.absent": ("The judge gave no verdict: {detail}", "评审未给出结论：{detail}"),
     "no_tool": ("Evidence was required, but no tool was used.", "要求提供证据，但没有使用任何工具。"),
+    "cut_off": (
+        "The answer was cut off at the model's output limit. Raise its max_tokens, or ask for less.",
+        "回答在模型的输出上限处被截断。请调高 max_tokens，或缩小问题范围。",
+    ),
     "no_structure": ("There is no structured response.", "没有得到结构化结果。"),
     "part.undone": ("A planned part was not done: {task}", "计划中的一项未完成：{task}"),
     "notice.text": (
@@ -52,6 +56,10 @@ _PHRASES = {
     "notice.cut": (
         "Some messages were shortened to fit the model's context.",
         "部分消息已被截短，以适应模型的上下文长度。",
+    ),
+    "notice.filtered": (
+        "The endpoint's content filter withheld a reply.",
+        "接口的内容过滤器拦截了一条回复。",
     ),
     "notice.no_plan": ("No usable plan was made: {detail}", "未能得到可用的计划：{detail}"),
     "notice.memory": ("Memory could not be used: {detail}", "记忆不可用：{detail}"),

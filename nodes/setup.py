@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from langchain_core.messages import SystemMessage
+
 from ..models.client import ModelClient
 from ..models.native import NativeProtocol
 from ..models.text import TextProtocol
@@ -24,7 +26,6 @@ Verify = str | Callable[[str], bool | str | None] | Callable[[str], Awaitable[bo
 class Learnt:
     """What the endpoint has shown about itself. It outlives a turn."""
 
-    refuses_tools: bool = False
     context_tokens: int | None = None
 
 
@@ -35,10 +36,10 @@ class Setup:
     toolset: Toolset
     limits: Limits
     protocol: ReplyProtocol | None = None  # None: native, until that is refused
-    text_protocol: ReplyProtocol = _TEXT
     summariser: ModelClient | None = None
     judge: ModelClient | None = None
     instructions: str = ""
+    system_message: SystemMessage | None = None  # the start of `instructions`, as the caller gave it
     name: str | None = None
     interrupt_on: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     response_format: ResponseFormat | None = None
@@ -58,7 +59,7 @@ class Setup:
     def current_protocol(self) -> ReplyProtocol:
         if self.protocol:
             return self.protocol
-        return self.text_protocol if self.learnt.refuses_tools or self.model.refuses_tools else _NATIVE
+        return _TEXT if self.model.refuses_tools else _NATIVE
 
     @property
     def context_tokens(self) -> int:

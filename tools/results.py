@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from langchain_core.messages import ToolMessage, convert_to_messages
+from langchain_core.messages import BaseMessage, ToolMessage, convert_to_messages
 from langchain_core.tools.base import TOOL_MESSAGE_BLOCK_TYPES
 from langgraph.types import Command
 
@@ -11,6 +11,7 @@ from ..rules.errors import classify, classify_text, reports_failure
 from ..rules.excerpt import excerpt
 from ..rules.redaction import redact, redact_value
 from ..state.schema import OWN_KEYS
+from ..state.storable import storable
 from ..state.turn import Outcome
 from .base import Miss, ReviewedTool, ToolFailure
 from .toolset import DeclaredTool
@@ -29,8 +30,9 @@ def from_error(error: BaseException) -> Outcome:
 
 def from_result(result: Any, tool: DeclaredTool, call_id: str) -> Outcome:
     outcome: Outcome = {"text": ""}
-    if isinstance(result, Command):
-        result, outcome["update"] = _split_command(result, call_id)
+    parts = result if isinstance(result, list) else [result]
+    if any(isinstance(part, Command) for part in parts):
+        result, outcome["update"] = _split_commands(parts, call_id)
     failed = False
     if isinstance(result, ToolMessage):
         failed = result.status == "error"
@@ -52,9 +54,7 @@ def from_result(result: Any, tool: DeclaredTool, call_id: str) -> Outcome:
 
 def cleaned(outcome: Outcome, *, redacted: bool, personal: bool) -> Outcome:
     """Redact first, then cut: half a secret is no longer recognised."""
-    text = outcome["text"]
-    if not text.isascii():
-        text = text.encode(errors="backslashreplace").decode()  # a lone surrogate cannot be stored
+    text = storable(outcome["text"])
     if redacted:
         text = redact(text, personal=personal)
         for key in ("artifact", "update", "blocks"):
@@ -64,12 +64,25 @@ def cleaned(outcome: Outcome, *, redacted: bool, personal: bool) -> Outcome:
     return outcome
 
 
-def _split_command(command: Command[Any], call_id: str) -> tuple[Any, dict[str, Any]]:
-    """The command's own result message, and its update to the caller's state. The ledger is not its."""
-    update = dict(command.update) if isinstance(command.update, dict) else {}
-    messages = [m for m in convert_to_messages(update.get("messages", [])) if isinstance(m, ToolMessage)]
-    result = next((m for m in messages if m.tool_call_id == call_id), "The state was updated.")
-    return result, {key: value for key, value in update.items() if key not in OWN_KEYS}
+def _split_commands(parts: list[Any], call_id: str) -> tuple[ToolMessage, dict[str, Any]]:
+    """The result, and the update to the caller's state. The ledger is not a tool's to write."""
+    update: dict[str, Any] = {}
+    messages: list[BaseMessage] = [part for part in parts if isinstance(part, ToolMessage)]
+    for changes in (getattr(part, "update", None) for part in parts):
+        for key, value in changes.items() if isinstance(changes, dict) else ():
+            if key == "messages":
+                messages += convert_to_messages(value if isinstance(value, list) else [value])
+            elif key in update and not isinstance(value, list):
+                raise ValueError(f"two commands update {key}; return one")
+            elif key not in OWN_KEYS:
+                update[key] = [*update[key], *value] if key in update else value
+    own = (m for m in messages if isinstance(m, ToolMessage) and m.tool_call_id == call_id)
+    result = next(own, ToolMessage("The state was updated.", tool_call_id=call_id))
+    # A new message from a tool is a tool's output, so it must not pass for the user's or the model's.
+    if added := [m for m in messages if m.id is None and not isinstance(m, ToolMessage)]:
+        blocks = [block for message in (result, *added) for block in message.content_blocks]
+        result = result.model_copy(update={"content": blocks})
+    return result, update
 
 
 def _is_content_blocks(result: Any) -> bool:
