@@ -3,7 +3,6 @@
 import argparse
 from pathlib import Path
 
-from ..state.errors import SettingsError
 from .output import say, warn
 
 _LISTED = 40
@@ -15,12 +14,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..state.settings import load_settings
+    from ..state.settings import Settings, UntrustedFolder, load_settings
     from ..tools.undo import undo, undoable_threads
 
-    home = load_settings().home
+    try:
+        settings = load_settings()
+    except UntrustedFolder:  # getting files back must not require trusting the folder
+        settings = Settings()
+    home = settings.home
     if args.thread not in undoable_threads(home):
-        raise SettingsError(f"No changes are on record for thread {args.thread}. See `react-loop runs`.")
+        from ..threads.archive import Archive
+
+        Archive(settings).get(args.thread)  # an unknown thread is an error
+        say(f"Thread {args.thread} has no changes to undo.")
+        return 0
     result = undo(args.thread, home, force=args.force)
     for verb, paths in (("restored", result.restored), ("removed", result.removed)):
         for path in paths[:_LISTED]:

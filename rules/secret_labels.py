@@ -7,9 +7,12 @@ from functools import lru_cache
 from .secret_shapes import Span, is_reference, pattern
 
 # One pattern for each stem: a pattern that starts with a literal is searched many times faster.
-_ASSIGNS = rb"""(?=(?:\\?["'`]\]?|\*\*)?[ \t]{0,40}[:=?]|>|["'], ?["']|["'] value=|\r?\n *value:"""
+_STAGE = r"(?:_?\d\d?|_(?:prod|production|dev|test|staging|live|old|new|backup))?"
+_ASSIGNS = (
+    _STAGE.encode() + rb"""(?=(?:\\?["'`]\]?|\*\*)?[ \t]{0,40}[:=?]|>|["'], ?["']|["'] value=|\r?\n *value:"""
+)
 _STEMS = (
-    rb"pass(?:(?:word|wd|phrase|code)?\d?" + _ASSIGNS + rb"|(?<!pass) |(?<=requirepass) ))",
+    rb"pass(?:(?:word|wd|phrase|code)?" + _ASSIGNS + rb"|(?<!pass) |(?<=requirepass) ))",
     rb"pwd?" + _ASSIGNS + rb")",
     rb"secret(?:_key_base)?" + _ASSIGNS + rb"| )",
     rb"token" + _ASSIGNS + rb"| (?:is|[\w-]{12}))",
@@ -24,7 +27,7 @@ _LABELS = r"""(?x) (?:.*_)? (?:
                    |subscription|admin|service|session|shared|hmac|aes|jwt)_?key(?:_data|_base)? )
   | (?P<secret> [a-z]*secret | credentials? )
   | (?P<token> (?<!page_)(?<!next_)(?<!continuation_)(?<!pagination_)(?<!cursor_)(?<!sync_)
-               (?:auth|access|api|refresh|bot|id|session)?token | auth ) ) _?\d?"""
+               (?:auth|access|api|refresh|bot|id|session)?token | auth ) )"""
 _SEPARATOR = r"""(?x) (?:\\?["'`]\]?|\*\*)? [ \t]{0,40}
       (?P<sign> :[ ]?(?:str|string|String|&str)[ ]?= | :(?:\*\*)?(?![:=]) | := | => | =(?!=) | ：) [ \t]{0,40}
     | (?P<tag> > ) | ["'](?P<pair> ,[ ]? | [ ]value= ) | (?P<entry> \r?\n[ ]*value:[ ]* )
@@ -85,7 +88,7 @@ def label_kind(label: str) -> str | None:
     if not label.isascii():
         return _chinese_kind(label) if pattern(_CHINESE).search(f"{label}:0000") else None
     words = pattern(r"(?<=[a-z])(?=[A-Z])|[-. ]").sub("_", label).lower()
-    if found := pattern(_LABELS).fullmatch(words):
+    if found := pattern(_LABELS + _STAGE).fullmatch(words):
         return found.lastgroup
     return "key" if words.endswith("_key") and label.isupper() else None
 
@@ -123,7 +126,8 @@ def labelled_secrets(text: str, folded: bytes) -> Iterator[Span]:
     if not text.isascii() and any(stem in text for stem in _CHINESE_STEMS):
         for labelled in pattern(_CHINESE).finditer(text):
             value = labelled["value"]
-            if not is_reference(value) and value.lower() not in _NOT_VALUES and not _is_code(value):
+            is_call = _is_code(value) and not value.isidentifier()
+            if not is_reference(value) and value.lower() not in _NOT_VALUES and not is_call:
                 yield *labelled.span("value"), _chinese_kind(labelled[0])
 
 
@@ -173,6 +177,8 @@ def _value(text: str, separator: re.Match[str], lead: str, label: str, kind: str
         return None
     is_variable = separator[0] == "=" and label.isupper() and not bare[0].endswith(",")
     value = bare[0] if is_variable else bare[0].rstrip(",;.:)]}")
+    if "(" in value and bare[0].startswith(f"{value})"):
+        value += ")"
     if not is_literal_secret(value, kind) or value.startswith("--"):
         return None
     if loose:
@@ -182,8 +188,8 @@ def _value(text: str, separator: re.Match[str], lead: str, label: str, kind: str
     elif pattern(_PASSWORD_TYPE if kind == "password" else _TYPE).fullmatch(value):
         is_secret = False
     elif _is_code(bare[0]):
-        is_yaml = separator[0] == ": " and pattern(r"[a-z][a-z0-9_]+").fullmatch(bare[0]) is not None
-        is_secret = is_yaml and label.lower() not in value and _is_setting(text, bare, separator, lead)
+        is_plain = separator[0] in (": ", "=") and pattern(r"[a-z][a-z0-9_]+").fullmatch(bare[0]) is not None
+        is_secret = is_plain and label.lower() not in value and _is_setting(text, bare, separator, lead)
     else:
         is_secret = _looks_random(value) or _is_setting(text, bare, separator, lead)
     if is_secret and len(bare[0]) == _JUDGED_CHARS and (whole := pattern(_BARE).match(text, start)):
@@ -198,10 +204,10 @@ def _is_mixed(value: str, form: str | None) -> bool:
 
 
 def _is_setting(text: str, word: re.Match[str], separator: re.Match[str], lead: str) -> bool:
-    """A plain word is a value in a line of YAML or INI or in a connection string, and a name in code."""
+    """A plain word is a value in a line of YAML, INI or a log, and a name in code."""
     if separator[0] == "=" and lead.endswith((";", "&", "?")):
         return True
-    if not pattern(r"[ \t]*(?:\r?\n|\Z|\\n)| +#").match(text, word.end()) or word[0][-1] in ",;:.)]}":
+    if not pattern(r"[ \t]*(?:\r?\n|\Z|\\n)| +#| \w+=").match(text, word.end()) or word[0][-1] in ",;:.)]}":
         return False
     indent = lead.rpartition("\n")[2]
     return "=" not in separator[0] or not indent or (separator[0] == "=" and not indent.isspace())

@@ -15,7 +15,7 @@ _LONG_WORD = b"x" * 18 + b"x*"
 # The common long words: identifiers, hashes, UUIDs and rules of dashes.
 _ORDINARY_WORD = rb"(?:[0-9a-f-]++(?!\.\w{16})|(?:[a-z]{0,15}+_)++[a-z]{0,15}+)(?![\w-])"
 _LONGEST_PREFIX = 40  # how far before its first long word a key can start
-_VENDORS = r"""(?ax) (?<![A-Za-z0-9](?<!\\[nrt])(?<!%3D)(?<!/bot)) (?:
+_VENDORS = r"""(?ax) (?<![A-Za-z0-9](?<!\\[nrt])(?<!%3D)(?<!/bot)(?<![\d\[]m)(?<!\[K)) (?:
     (?P<api_key>
         sk-(?:proj|ant|svcacct|admin|or|lf|live|test)-[\w-]{10,} | sk-(?=(?:[a-z_-]{0,20}+\d){6})[\w-]{16,}
       | sk-(?=[\w-]{0,40}?[A-Z0-9]|[a-z]{20})(?=[\w-]{0,40}?[A-Za-z0-9]{10})[\w-]{16,}

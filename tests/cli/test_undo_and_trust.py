@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ from react_loop.state.settings import UntrustedFolder, load_settings
 from react_loop.tools import Workspace
 from react_loop.tools.undo import recorded
 from support.calls import in_call
+from support.endpoint import Endpoint, calls
 
 
 def test_undo_says_what_it_did_and_what_it_left(capsys):
@@ -15,6 +17,7 @@ def test_undo_says_what_it_did_and_what_it_left(capsys):
         Path("a").write_text("new")
         Path("b\x1b").write_text("new")
     Path("a").write_text("mine")
+    Path(".env").write_text("REACT_BASE_URL=https://example.com/v1")
     assert main(["undo", "t"]) == 1
     printed = capsys.readouterr()
     assert "removed b\\x1b" in printed.out and "left alone a" in printed.err and "--force" in printed.err
@@ -39,3 +42,22 @@ def test_trust_and_revoke():
 def test_trust_needs_a_folder(capsys):
     assert main(["trust", "missing"]) == 2
     assert "not a folder" in capsys.readouterr().err
+
+
+def test_a_run_is_undone_and_a_red_line_ends_it(monkeypatch, capsys):
+    Path("a").write_text("old")
+    actions = [
+        ("write_file", {"path": "out/new", "content": "x"}),
+        ("shell", {"command": "mv a out/a"}),
+        ("shell", {"command": "mkfs.ext4 /dev/no-such-disk"}),
+    ]
+    with Endpoint([*map(calls, actions), "Done."]) as endpoint:
+        for name, value in endpoint.env().items():
+            monkeypatch.setenv(name, value)
+        assert main(["run", "Tidy up.", "--yes", "--unsandboxed", "--thread", "t", "--json"]) == 1
+    report = json.loads(capsys.readouterr().out)["report"]
+    assert report["status"] == "stopped" and "red line" in report["answer"]
+    assert main(["undo", "t"]) == 0
+    assert [path.read_text() for path in Path().iterdir()] == ["old"]
+    assert main(["undo", "t"]) == 0
+    assert "no changes" in capsys.readouterr().out

@@ -44,6 +44,7 @@ SHAPED = [
 LABELLED = [
     "password={}",
     "DB_PASSWORD={}",
+    "DB_PASSWORD_PROD={}",
     "export PGPASSWORD='{}'",
     "  password: {}",
     "password = {}",
@@ -87,6 +88,7 @@ TOKENS = [
     "https://{}@example.com/repo.git",
     "Cookie: session={}; theme=dark",
     "STRIPE_KEY={}",
+    "API_KEY_2={}",
     "//example.com/:_authToken={}",
     "Incorrect API key provided: {}",
     "Your API key is {}",
@@ -164,7 +166,7 @@ NUMBERS = (
 
 
 @pytest.mark.parametrize("secret", SHAPED, ids=range(len(SHAPED)))
-@pytest.mark.parametrize("around", ["{}", "用{}吧", '"a\\n{}"'])
+@pytest.mark.parametrize("around", ["{}", "\x1b[31m{}", "用{}吧", '"a\\n{}"'])
 def test_a_key_is_known_by_its_shape(secret, around):
     assert redact(around.format(secret)) in [
         around.format(f"[REDACTED:{k}]") for k in ("api_key", "token", "jwt")
@@ -181,9 +183,19 @@ def test_a_secret_is_known_by_its_label(form, secret):
 
 
 @pytest.mark.parametrize(
-    "secret", ["swordfish", "mysecretpassword", "SuperSecret", "p@ss#w0rd!", "123456", "a_b_c"]
+    "secret", ["swordfish", "mysecretpassword", "SuperSecret", "p@ss#w0rd!", "123456", "a_b_c", "P@ss(w0rd)"]
 )
-@pytest.mark.parametrize("form", ["DB_PASSWORD={}", "  password: {}", 'password = "{}"', "amqp://u:{}@host/"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "DB_PASSWORD={}",
+        "  password: {}",
+        'password = "{}"',
+        "amqp://u:{}@host/",
+        "user=bo password={} ok=1",
+        "密码：{}",
+    ],
+)
 def test_weak_and_odd_passwords(form, secret):
     assert redact(form.format(secret)) == form.format("[REDACTED:password]")
 

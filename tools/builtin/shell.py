@@ -43,7 +43,7 @@ def shell_tool(workspace: Workspace, *, unsandboxed: bool = False) -> ReviewedTo
 
     return ReviewedTool(
         name="shell",
-        description="Run a bash command in the workspace. No network. Each call starts a new shell.",
+        description="Run a bash command in the workspace, in a new shell. No network; .git is read-only.",
         args_schema=ShellArgs,
         func=shell,
         review=review,

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import selectors
 import signal
 import subprocess
@@ -113,5 +114,5 @@ def _read(selector: selectors.BaseSelector, output: _Output) -> bool:
 
 
 def _decode(data: bytearray) -> str:
-    """`cat` prints a file as it was saved, and a secret in UTF-16 would escape redaction."""
-    return decode(bytes(data)).text
+    """A secret would escape redaction in UTF-16, or with colour codes after its label."""
+    return re.sub(r"\x1b\[[0-9;]*[mK]", "", decode(bytes(data)).text)

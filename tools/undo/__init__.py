@@ -23,7 +23,6 @@ def undo(thread_id: str, home: Path, *, force: bool = False) -> UndoResult:
         result = Restorer(store, changes, force).run()
         for path in changes.keys() - {str(path) for path in (*result.conflicts, *result.failed)}:
             store.drop_change(thread_id, path)
-        store.drop_unused_copies()
     return result
 
 
@@ -41,4 +40,3 @@ def forget(thread_id: str, home: Path) -> None:
             for name, _, _ in store.pending(thread_id):
                 remove_markers(home, name)
             store.forget(thread_id)
-            store.drop_unused_copies()

@@ -49,8 +49,6 @@ def recorded(workspace: Workspace, paths: Sequence[Path] | None = None) -> Itera
         with suppress(SettingsError), opened(home) as store:
             changed = differences(before, _snapshot(store, home, scope, before))
             store.end(name, thread, {path: Change(*pair) for path, pair in changed.items()})
-            if changed and paths is None:
-                store.drop_unused_copies()
         running.release()
         remove_markers(home, name)
 
@@ -91,10 +89,9 @@ def _changes_until_death(
 def _snapshot(store: Store, home: Path, scope: Scope, known: Snapshot | None = None) -> Snapshot:
     if scope.paths is not None:
         return {path: entry for path in scope.paths if (entry := look(path, store.keep))}
-    is_before = known is None
     known = store.last_scan(scope.roots) if known is None else known
     snapshot = scan(scope.roots, str(home.resolve()), known, store.keep, copy_env=scope.copy_env)
-    if snapshot != known or is_before:
+    if snapshot != known:
         store.save_scan(scope.roots, snapshot)
     return snapshot
 

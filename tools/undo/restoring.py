@@ -149,6 +149,10 @@ def _replace(path: str, data: bytes) -> None:
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(data)
+        if os.name == "posix":
+            owner = os.lstat(path if os.path.lexists(path) else os.path.dirname(path))
+            with suppress(PermissionError):  # only root can, and only root needs to
+                os.chown(temporary, owner.st_uid, owner.st_gid)
         os.replace(temporary, path)
     finally:
         Path(temporary).unlink(missing_ok=True)

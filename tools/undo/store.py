@@ -41,6 +41,7 @@ class Scope(NamedTuple):
 class Store:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._run = connection.execute
+        self.may_hold_garbage = False  # copies that nothing refers to any more
 
     def keep(self, data: bytes) -> str:
         name = digest(data)
@@ -63,6 +64,7 @@ class Store:
         self._run(
             "REPLACE INTO scans VALUES (?, ?, ?)", (json.dumps(roots), time.time(), json.dumps(snapshot))
         )
+        self.may_hold_garbage = True
         newest = "SELECT roots FROM scans ORDER BY used DESC LIMIT ?"
         self._run(f"DELETE FROM scans WHERE roots NOT IN ({newest})", (CACHED_WORKSPACES,))
 
@@ -77,7 +79,8 @@ class Store:
 
     def end(self, name: str, thread: str, changes: Mapping[str, Change]) -> None:
         if not self._run("DELETE FROM pending WHERE id = ?", (name,)).rowcount:
-            return  # the thread was forgotten meanwhile
+            self.forget(thread)  # it was forgotten meanwhile, and the new scan may lack its copies
+            return
         earlier = self.changes(thread) if changes else {}
         for path, change in changes.items():
             if first := earlier.get(path):
@@ -92,6 +95,7 @@ class Store:
         return {os.fsdecode(path): _change(*json.loads(change)) for path, change in rows}
 
     def drop_change(self, thread: str, path: str) -> None:
+        self.may_hold_garbage = True
         self._run("DELETE FROM changes WHERE thread = ? AND path = ?", (thread, os.fsencode(path)))
 
     def threads(self) -> list[str]:
@@ -102,6 +106,7 @@ class Store:
         self._run("DELETE FROM changes WHERE thread = ?", (thread,))
         self._run("DELETE FROM pending WHERE thread = ?", (thread,))
         self._run("DELETE FROM scans")
+        self.may_hold_garbage = True
 
     def drop_unused_copies(self) -> None:
         used = {row[0] for row in self._run("SELECT json_extract(change, '$[0][2]') FROM changes")}
@@ -133,7 +138,9 @@ def opened(home: Path) -> Iterator[Store]:
                 raise SettingsError(f"{path} was written by a newer react-loop. Upgrade this one.")
             for statement in () if version else _SCHEMA:
                 connection.execute(statement)
-            yield Store(connection)
+            yield (store := Store(connection))
+            if store.may_hold_garbage:
+                store.drop_unused_copies()
             connection.execute("COMMIT")
     except (OSError, sqlite3.Error) as error:
         raise SettingsError(
