@@ -71,7 +71,8 @@ def main(argv=None):
         met = least <= share <= most
         target = f"at least {least:.0%}" if least else f"at most {most:.0%}" if most < 1 else ""
         print(
-            f"| `{check}` | {label} | {len(hits)} of {len(group)} ({share:.1%}) | {target}{' MISSED' * (not met)} |"
+            f"| `{check}` | {label} | {len(hits)} of {len(group)} ({share:.1%}) "
+            f"| {target}{' MISSED' * (not met)} |"
         )
         missed |= not met
         wrong = [run for run in group if run not in hits] if least else hits if most < 1 else []

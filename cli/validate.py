@@ -89,7 +89,8 @@ def _values(text: str, name: str) -> Iterator[tuple[int, Any]]:
         except json.JSONDecodeError as error:
             fault = error.msg.removesuffix(" at").removesuffix(" starting")
             raise SettingsError(
-                f"{name}, line {error.lineno}, column {error.colno}: {fault}. The file must be JSON or JSON Lines."
+                f"{name}, line {error.lineno}, column {error.colno}: {fault}. The file must be JSO"
+                "N or JSON Lines."
             ) from error
         except (RecursionError, ValueError) as error:
             raise SettingsError(

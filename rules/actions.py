@@ -17,7 +17,8 @@ _TOOL_WORDS: dict[Purpose, frozenset[str]] = {
     "write": word_set("""write edit save create delete remove update append insert put post send set patch
         move rename copy mkdir upload commit push deploy install remember store replace apply book cancel
         publish notify submit forget pay transfer restart fix"""),
-    "read": word_set("""read get list search find lookup look grep fetch query load open view show cat ls browse
+    "read": word_set("""read get list search find lookup look grep fetch query load open view show
+    cat ls browse
         retrieve recall describe sql wiki wikipedia download scan inspect"""),
     "calculate": word_set("calculator calculate calc math compute"),
     "echo": word_set("echo say repeat print think note scratchpad"),
@@ -30,7 +31,8 @@ _CHINESE_TOOL_WORDS: dict[Purpose, str] = {
 }
 _SHELLS = word_set("shell bash sh zsh terminal cmd command powershell exec execute run 命令 执行 运行")
 _WRITERS = word_set("mkdir touch rm rmdir mv cp ln chmod chown tee patch truncate unzip")
-_READERS = word_set("""cat head tail less ls tree find grep egrep rg ag wc stat file du df pwd which sed awk jq
+_READERS = word_set("""cat head tail less ls tree find grep egrep rg ag wc stat file du df pwd
+    which sed awk jq
     sort uniq cut diff curl date ps nl""")
 _CHANGING_SUBCOMMANDS = word_set("add commit apply checkout merge restore install uninstall")
 _TEST_RUNNERS = word_set("pytest py.test unittest tox nox jest vitest mocha rspec phpunit ctest")

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 from .text import regex, word_set
 
-_TOKEN = r"""(?xs) (?P<comment>\#[^\n]*) | (?P<joint>&&|\|\||\|&?|[;\n()]|&(?!>)) | (?P<redirect>[\d&]?>>?(?:&\d)?|<+)
-    | (?P<word>(?:\\. | '[^']*+' | "(?:\\.|[^"\\])*+" | `[^`]*+` | \$\((?:[^()]|\([^()]*+\))*+\) | [^\s;&|()<>])++)"""
-_HEREDOC = r"""(?s)<<-?\s*['"]?(\w+)['"]?([^\n]*)\n.*?(?:\n\s*\1\b|\Z)"""
+_TOKEN = r"""(?xs) (?P<comment>\#[^\n]*) | (?P<joint>&&|\|\||\|&?|[;\n()]|&(?!>))
+        | (?P<redirect>[\d&]?>>?(?:&\d)?|<+)
+    | (?P<word>(?:\\. | '[^']*+' | "(?:\\.|[^"\\])*+" | `[^`]*+` | \$\((?:[^()]|\([^()]*+\))*+\)
+        | [^\s;&|()<>])++)"""
+_HEREDOC = r"""(?s)<<-?\s*['"]?(\w{1,40}+)['"]?([^\n]{0,300}+)\n.*?(?:\n\s*\1\b|\Z)"""
 _WRAPPERS = word_set("sudo env time nohup nice exec command timeout npx bunx xvfb-run")
 _RUNNERS = word_set("uv poetry pipenv pdm hatch bundle")
 _OPENERS, _CLOSERS = word_set("if for while until case {"), word_set("fi done esac }")

@@ -28,21 +28,27 @@ _TYPE_NAMES: dict[Failure, str] = {
     r"|Transient|Temporary|Disconnected",
 }
 _STATUS = (
-    r"(?i)(?:\bhttp(?:/[\d.]+)?(?: ?error)?|\bstatus(?:[ _]?code)?|\berror(?: code)?|\breturned|状态码)\W{0,3}([45]\d\d)\b"
+    r"(?i)(?:\bhttp(?:/[\d.]+)?(?: ?error)?|\bstatus(?:[ _]?code)?|\berror(?: code)?|\breturned"
+    r"|状态码)\W{0,3}([45]\d\d)\b"
     r"|^\W*(?:\w+: )?([45]\d\d)(?:$|:| (?:client|server) error)"
 )
 _WORDING: dict[Failure, str] = {
-    "permission": r"(?i)permission ?(?:denied|error)|access (?:is )?denied|not (?:permitted|authori[sz]ed)|forbidden"
+    "permission": r"(?i)permission ?(?:denied|error)|access (?:is )?denied|forbidden"
+    r"|not (?:permitted|authori[sz]ed)"
     r"|unauthori[sz]ed|\be(?:acces|perm)\b|(?:no|insufficient|have) (?:permission|privilege)|read-only file"
     r"|authentication failed|invalid (?:api.key|credentials)|权限|无权|拒绝访问|禁止访问|未授权",
     "not_found": r"(?i)not ?found|no such |does ?n[o']t exist|\benoent\b|(?:cannot|could ?n[o']t|can't) find"
     r"|不存在|找不到|未找到|没有那个|没有找到",
     "transient": r"(?i)timed? ?out(?![\w=]|['\"]| (?:must|should|value|argument|parameter|is ))|timeouterror"
-    r"|temporar(?:y|ily) (?!file|dir|table)|transient|try again (?:later|in)|retry (?:later|after)|rate.?limit"
-    r"|too many (?:requests|connections)|connection ?(?:was )?(?:reset|refused|aborted|closed|lost|error|failed)"
+    r"|temporar(?:y|ily) (?!file|dir|table)|transient|try again (?:later|in)|retry (?:later|after)"
+    r"|rate.?limit"
+    r"|too many (?:requests|connections)|connection ?(?:was )?"
+    r"(?:reset|refused|aborted|closed|lost|error|failed)"
     r"|(?:service|server) (?:is )?(?:unavailable|busy)|overloaded|bad gateway|internal server error|deadlock"
-    r"|network (?:error|is (?:unreachable|down))|database is locked|deadline exceeded|\be(?:connreset|connrefused|timedout)"
-    r"|超时|暂时|稍后[再重]试|繁忙|限流|过于频繁|连接(?:被?重置|被拒绝|失败|中断)|网络(?:错误|异常)|服务不可用",
+    r"|network (?:error|is (?:unreachable|down))|database is locked|deadline exceeded"
+    r"|\be(?:connreset|connrefused|timedout)"
+    r"|超时|暂时|稍后[再重]试|繁忙|限流|过于频繁|连接(?:被?重置|被拒绝|失败|中断)|网络(?:错误|异常)"
+    r"|服务不可用",
 }
 _EXIT_CODE = r"""(?ix) (?:^|[(\[<,;，（]\ ?|\.\ ) (?:(?:the\ )?(?:process|command|script)\ (?:'.{0,200}'\ )?)?
     (?:(?:failed|finished|exited|returned)\ (?:with\ )?)? (?:non-zero\ )?
@@ -52,13 +58,17 @@ _ERROR_LINE = r"""(?x) \W{0,2}(?:
       (?i:(?:tool\ |http\ |api\ )?(?:error|fatal|exception|failed|failure))(?:\ \d+|\ ?\[\w+\])?\ ?[:：!\]]
         (?!\s*(?i:none|null|false|0|0?\.\d+%?)\s*$)
     | [\w.]*[a-zSO](?:Error|Exception)(?:[:(]|$) | Errno\ \d+
-    | (?i:error\ (?:while|when|executing|calling|reading|fetching|running)|an\ (?:unexpected\ )?error\ occurred)
+    | (?i:error\ (?:while|when|executing|calling|reading|fetching|running)
+        |an\ (?:unexpected\ )?error\ occurred)
     | (?i:failed\ to\ (?!find)|(?:command|request|build|connection)\ (?:failed|timed\ out|refused))
     | (?i:permission\ denied|access\ denied|no\ such\ file\ or\ directory|file\ not\ found)
-    | (?:HTTP(?:/[\d.]+)?\ [45]\d\d\b|[45]\d\d\ (?:Not\ Found|Forbidden|Unauthorized|Bad|Internal|Service|Too\ Many))
-    | [a-z/][\w/-]*:\ (?!\d)[^\n]{0,200}?(?:Permission\ denied|No\ such\ file\ or\ directory|command\ not\ found
+    | (?:HTTP(?:/[\d.]+)?\ [45]\d\d\b|[45]\d\d[ ]
+        (?:Not\ Found|Forbidden|Unauthorized|Bad|Internal|Service|Too\ Many))
+    | [a-z/][\w/-]*:\ (?!\d)[^\n]{0,200}?(?:Permission\ denied|No\ such\ file\ or\ directory
+        |command\ not\ found
         |Operation\ not\ permitted|权限不够|没有那个文件或目录|未找到命令)\W*$
-    | (?:错误|出错了?|异常|失败|报错)[:：] | (?:执行|调用|请求|读取|写入|连接|操作|命令执行)(?:失败|出错|超时)(?:[:：，。]|$)
+    | (?:错误|出错了?|异常|失败|报错)[:：] | (?:执行|调用|请求|读取|写入|连接|操作|命令执行)
+        (?:失败|出错|超时)(?:[:：，。]|$)
     | 权限不足|权限被拒绝|拒绝访问 )"""
 _LOG_LINE = r"\W?(?:\d{4}-\d\d|\d\d:\d\d|(?i:info|debug|warn|warning|error)\b)"
 _ERROR_KEYS = word_set(

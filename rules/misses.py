@@ -13,21 +13,25 @@ _THINGS = (
 )
 # "No errors found" is a finding.
 _NOT_GOOD_NEWS = r"(?!(?:\w+ )?(?:errors?|issues?|problems?|warnings?|vulnerabilit|failures?|conflicts?))"
-_OPENS_WITH_A_MISS = rf"""(?ix) \W{{0,4}} (?:(?:sorry|unfortunately|warning|result|info|抱歉|很抱歉|对不起)\W+)?
+_OPENS_WITH_A_MISS = rf"""(?ix) \W{{0,4}} (?:
+        (?:sorry|unfortunately|warning|result|info|抱歉|很抱歉|对不起)\W+)?
     (?:(?:i|we|there\ (?:is|are|were|was))\ )? (?:
       (?:could\ ?n[o']t|can\ ?n?[o']t|did\ ?n[o']t|unable\ to|failed\ to)\ (?:find|locate)\b
-    | (?:found\ )?(?:no|0|zero)\ (?:(?:more|matching|relevant|good|search|further|new|such|other|related)\ ){{0,2}}
+    | (?:found\ )?(?:no|0|zero)\ (?:(?:more|matching|relevant|good|search|further|new|such|other
+        |related)\ ){{0,2}}
         {_THINGS} (?=\s*(?:$|[.,:;!)\]\n])|\ (?:for|found|were|was|match\w*|in|on|about|available|returned)\b)
     | no\ such\ | no\ {_NOT_GOOD_NEWS}(?:[\w-]+\ ){{1,5}}(?:found|match(?:es|ed|ing)?)\b
     | nothing\ (?:\w+\ )?(?:found|match\w*|relevant|new|here|to\ show|returned) | not\ found
     | (?:未能?|没有?|沒有|无法|無法)(?:找|搜索|搜|查询|查|检索|匹配|获取)到(?!错误|问题|异常)
     | 找不到 | 查不到 | 搜不到 | 查无 | 暂无 | 没有更多
-    | (?:没有|沒有|无|無)(?:任何|相关|匹配|符合条件|搜索|的){{0,4}}(?:结果|結果|记录|数据|内容|信息|文件|匹配|输出) )"""
+    | (?:没有|沒有|无|無)(?:任何|相关|匹配|符合条件|搜索|的){{0,4}}
+        (?:结果|結果|记录|数据|内容|信息|文件|匹配|输出) )"""
 _IS_A_MISS = rf"""(?ix) ^\W*(?:none|null|nil|n/a|empty|nothing|unknown|empty\ (?:set|result|list)|无|空)\W*$
     | \b(?:not\ (?:be\ )?found|does\ ?n[o']t\ exist|did\ ?n[o']t\ (?:match|return)\ any)\b
     | \b(?:returned|found|gave|yielded|produced|has)\ (?:nothing|(?:no|0|zero)\ (?:\w+\ )?{_THINGS})\b
     | [:.-]\ (?:no\ (?:{_THINGS}|matching\ \w+)(?:\ found)?|nothing\ found)\W*$ | \(0\ rows\)
-    | 不存在 | 未找到(?!错误|问题) | 没有?找到(?!错误|问题) | 结果为空 | 无结果 | (?:找到|共|返回)\ ?0\ ?[条个项]"""
+    | 不存在 | 未找到(?!错误|问题) | 没有?找到(?!错误|问题) | 结果为空 | 无结果
+        | (?:找到|共|返回)\ ?0\ ?[条个项]"""
 _ENVELOPE = word_set(
     "query q status ok success code message msg page limit offset took time has_more next error"
 )

@@ -7,14 +7,18 @@ from .text import regex
 _COLOUR = r"\x1b\[[0-9;?]*[A-Za-z]"
 _CLOCK = r"\d\d?:\d\d:\d\d(?:[.,]\d+)?(?: ?(?:Z|UTC|GMT|[AP]M|[+-]\d\d:?\d\d))?"
 _DATE = r"\d{4}[-/年]\d\d?[-/月]\d\d?日?"
-_TIMESTAMP = rf"(?P<date>{_DATE})[T ]?(?:{_CLOCK}|\d\d:\d\d)|{_CLOCK}|\b1[5-9]\d{{8}}(?:\d{{3}}|\.\d+)?\b"
-_DURATION = r"(?i)((?:\bin|took|elapsed|time|duration|real|user|sys|耗时|用时)\W{0,3})[\d.]+(?:m[\d.]+)? ?(?:[mµn]?s|sec(?:ond)?s?|毫?秒)(?![a-z])"
+_TIMESTAMP = (
+    rf"(?=[0-9])(?:(?P<date>{_DATE})[T ]?(?:{_CLOCK}|\d\d:\d\d)|{_CLOCK}|\b1[5-9]\d{{8}}(?:\d{{3}}|\.\d+)?\b)"
+)
+_DURATION = r"[0-9][0-9.]{0,12}+(?:m[0-9.]{1,12}+)? ?(?:[mµn]?s|sec(?:ond)?s?|毫?秒)(?![a-z])"
+_TIMED = r"(?i)(?:\bin|took|elapsed|time|duration|real|user|sys|耗时|用时)\W{0,3}$"
+_TRACKING_WORDS = ("req", "trace", "span", "correlation", "session", "pid", "nonce", "0x")
 _TRACKING = (
-    r"(?i)((?:(?:request|req|trace|span|correlation|session)[ _-]?id|\bpid|nonce)\W{1,4})[\w-]+"
+    r"(?i)((?:(?:request|req|trace|span|correlation|session)[ _-]?id|\bpid|nonce)[^\w\n]{1,4})[\w-]+"
     r"|(\bat )0x[0-9a-f]{6,}"
 )
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
-_PATH = r"/(?<![A-Za-z0-9_.:/<)-]/)[\w.@+-]+(?:/[\w.@+-]+)+/?|\b[A-Za-z]:\\[\w.\\~-]+"
+_PATH = r"/(?<![A-Za-z0-9_.:/<)-]/)[\w.@+-]+(?:/[\w.@+-]+)+/?|:(?<=\b[A-Za-z]:)\\[\w.\\~-]+"
 _TEMPORARY = r"(?i)/(?:private/)?(?:tmp|var/(?:tmp|folders))/|.*\\temp\\"
 _ABOUT_THE_CALL = r"(?i)(?:^\W*|(?:as of|checked|generated|retrieved|fetched|timestamp|\bts|now)(?: at)?\W*)$"
 _LABEL_WORDS = 2
@@ -28,32 +32,31 @@ def without_noise(text: str) -> tuple[str, str]:
     """
     if "\x1b" in text:
         text = regex(_COLOUR).sub("", text)
-    repeated, compared = [], []
-    for line in text.splitlines():
-        strict, mild = _clean(line) if _may_be_noisy(line) else (line, line)
-        repeated.append(" ".join(strict.replace("./", "").split()))
-        compared.append(mild)
-    return "\n".join(sorted(filter(None, repeated))), " ".join(" ".join(compared).split())
+    lower = text.lower()
+    if any(word in lower for word in _TRACKING_WORDS):
+        text = regex(_TRACKING).sub(r"\1\2", text)
+    mild = regex(_DURATION).sub(_without_timing, text)
+    strict = regex(_UUID).sub("#", mild) if regex(r"-[0-9a-fA-F]{4}-").search(mild) else mild
+    strict = regex(_PATH).sub("/", regex(_TIMESTAMP).sub("@", strict))
+    lines = strict.split("\n")
+    compared = text if strict == text else " ".join(map(_compared, text.split("\n"), mild.split("\n"), lines))
+    repeated = sorted(" ".join(line.replace("./", "").split()) for line in lines)
+    return "\n".join(filter(None, repeated)), " ".join(compared.split())
 
 
-def _may_be_noisy(line: str) -> bool:
-    if "/" in line or ":\\" in line or "id" in line or "ID" in line or "Id" in line:
-        return True
-    return bool(regex(r"[0-9](?::\d| ?[mµn毫]?[s秒]|\d{9}|x|[0-9a-fA-F]*-[0-9a-fA-F]{4}-)").search(line))
+def _without_timing(found: re.Match[str]) -> str:
+    return "" if regex(_TIMED).search(found.string, max(0, found.start() - 12), found.start()) else found[0]
 
 
-def _clean(line: str) -> tuple[str, str]:
-    line = regex(_TRACKING).sub(r"\1\2", line)
-    mild = regex(_DURATION).sub(r"\1", line)
-    strict = regex(_PATH).sub("/", regex(_TIMESTAMP).sub("@", regex(_UUID).sub("#", mild)))
+def _compared(line: str, mild: str, strict: str) -> str:
     if strict == line:
-        return line, line
+        return line
     words = len(regex(r"[A-Za-z]{2,}|[\u4e00-\u9fff]{1,2}").findall(strict[:200]))
     if not words:
-        return strict, line
+        return line
     is_label = words <= _LABEL_WORDS and strict.rstrip(" .\"'}").endswith(("@", "/"))
     mild = regex(_TIMESTAMP).sub(lambda found: _kept_time(found, is_label), mild)
-    return strict, regex(_PATH).sub(lambda found: _kept_path(found[0], is_label), mild)
+    return regex(_PATH).sub(lambda found: _kept_path(found[0], is_label), mild)
 
 
 def _kept_time(found: re.Match[str], is_label: bool) -> str:

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from math import sqrt
 from typing import Any
 
 from ..state.records import Step
@@ -97,7 +98,7 @@ def score_probe(step: Step, earlier: Sequence[Step], task: str) -> float:
     found, wanted = terms("\n".join(fresh)), terms(task)
     relevance = len(found & wanted) / len(wanted) if wanted else 0.0
     amount = min(1.0, len(found - wanted) / _PLENTY_OF_TERMS)
-    return round(0.1 + 0.15 * amount + 0.75 * relevance**0.5, 3)
+    return round(0.1 + 0.15 * amount + 0.75 * sqrt(relevance), 3)
 
 
 def _is_new_work(writes: set[int], before: Sequence[Step], step: Step) -> bool:

@@ -28,7 +28,10 @@ _STAND_INS = word_set(
 _NARROWING_FLAGS = word_set(
     "-k -m -t --lf --last-failed --deselect --ignore --collect-only --co --version --help"
 )
-_MALFORMED = r"(?i)syntax|pars(?:e|er|ing)|invalid (?:expr|regex|pattern|query|json)|argument|required|no such (?:column|table)|binder|catalog|usage|语法|参数"
+_MALFORMED = (
+    r"(?i)syntax|pars(?:e|er|ing)|invalid (?:expr|regex|pattern|query|json)|argument|required"
+    r"|no such (?:column|table)|binder|catalog|usage|语法|参数"
+)
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,8 @@ def unrecovered(steps: Sequence[Step]) -> list[Step]:
     for step in reversed(steps):
         if step["ok"]:
             succeeded.add(_key(step))
-            later.append(step)
+            if step["action"]["tool"] != "recall":  # it only repeats what an earlier step returned
+                later.append(step)
         elif step.get("kind") == "probe" and not step.get("branch", {}).get("chosen"):
             continue
         elif _key(step) not in succeeded:
@@ -118,7 +122,10 @@ def _hides_failure(attempt: _Attempt) -> bool:
 
 def shows_failed_tests(step: Step) -> bool:
     """A pipe or `|| true` loses the exit code, but not the runner's summary."""
-    summary = r"(?m)\b[1-9]\d* (?:tests? )?(?:failed|failing|failures?)\b|^FAIL(?:ED)?\b|[1-9]\d* ?个?(?:测试|用例)?失败"
+    summary = (
+        r"(?m)\b[1-9]\d* (?:tests? )?(?:failed|failing|failures?)\b|^FAIL(?:ED)?\b"
+        r"|[1-9]\d* ?个?(?:测试|用例)?失败"
+    )
     return bool(regex(summary).search(step["observation"][-2000:]))
 
 

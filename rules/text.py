@@ -2,14 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 from typing import Any
 
 HAN = "\u3400-\u9fff"
 
 # Compiled on first use, so that importing costs nothing.
-regex = cache(re.compile)
+regex: Callable[[str], re.Pattern[str]] = cache(re.compile)
 
 
 def word_set(words: str) -> frozenset[str]:

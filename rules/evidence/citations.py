@@ -9,11 +9,15 @@ from .sentences import Cuts, blank
 _MORE = r"(?: ?(?:,|，|、|and|&|-|to|和|至|到) ?(?:steps? )?\d{1,4}(?!\d))"
 _WORD = r"(?:steps?|observations?|obs\.?|步骤|观察)"
 _CITATION = rf"""(?i)(?P<open>[\[(【] ?(?:see |from |source: |见|来源: ?)?)?(?:
-(?<![a-z]){_WORD} ?#?(?P<numbers>\d{{1,4}})(?![\d.]\d)(?(open){_MORE}{{0,20}}|(?:(?: and |-|、|和)\d{{1,4}}\b)?)
+(?<![a-z]){_WORD} ?#?(?P<numbers>\d{{1,4}})(?!\.?\d)
+(?(open){_MORE}{{0,20}}|(?:(?: and |-|、|和)\d{{1,4}}\b)?)
 |第 ?(?:\d{{1,4}}{_MORE}{{0,20}}|[一二三四五六七八九十]{{1,3}}) ?步)(?P<close> ?[\])】])?""".replace("\n", "")
 _LEAD_IN = r"(?i)(?:\b(?:see|in|from|per|according to|at|by|source:|evidence:)|根据|见|来自|依据|在|由)\s*$"
 _FOLLOW_UP = r"(?i) ?(?:show|return|say|confirm|report|gave|found|显示|返回|表明|的(?:结果|输出|观察))"
-_FOOTNOTE = r"(?<=[^\s=:\[])[ ]?\[\^?(\d{1,2})\](?=[.,;。，\[]|\s*$|\s*\n)"
+_FOOTNOTE = (
+    r"(?<=[^\s=:\[是为])(?<!\bis)(?<!\bwas)(?<!\bare)(?<!returns)(?<!returned)[ ]?\[\^?(\d{1,2})\]"
+    r"(?=[.,;。，\[]|\s*$|\s*\n)"
+)
 _LONGEST_RANGE = 50
 
 
@@ -22,7 +26,6 @@ class Citation:
     steps: tuple[int, ...]
     start: int  # of the text that the citation vouches for
     end: int
-    bracketed: bool
 
 
 def read_citations(body: str) -> tuple[str, list[Citation]]:
@@ -60,7 +63,7 @@ def read_citations(body: str) -> tuple[str, list[Citation]]:
             steps, start = last.steps + steps, last.start
         elif found["open"] and previous < end:
             start = max(start, previous)
-        citations.append(Citation(steps, start, end, bool(found["open"])))
+        citations.append(Citation(steps, start, end))
         previous = found.end()
     return body, citations
 

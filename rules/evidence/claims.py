@@ -15,22 +15,36 @@ Kind = Literal["quote", "code", "path", "identifier", "date", "number", "name", 
 
 _FENCE = r"(?s)```([\w+-]*)[^\n`]*\n(.*?)(?:```|\Z)"
 _QUOTED = (
-    r"`+(?P<code>[^`\n]{1,500})`+|(?<![0-9A-Za-z])\"(?P<double>[^\"\n]{1,1000})\"|[「『《](?P<corner>[^」』》\n]{1,500})[」』》]"
+    r"`+(?P<code>[^`\n]{1,500})`+|(?<![0-9A-Za-z])\"(?P<double>[^\"\n]{1,1000})\""
+    r"|[「『《](?P<corner>[^」』》\n]{1,500})[」』》]"
     r"|(?<![0-9A-Za-z])'(?P<single>[^'\s](?:[^'\n]|'(?=[a-z])){0,300}?)'(?![A-Za-z])"
 )
 _NUMBERING = (
     r"(?m)^[ \t>#*]{0,8}(?:\(?\d{1,3}[.)](?=[\s*]+\S|[^\x00-\x7f])|\d{1,3}、|[一二三四五六七八九十]、)"
 )
 _INLINE_NUMBERING = r"(?<![\w.])\(?(\d{1,2})[.)、](?= ?[^\s\d])"
-_TOKEN = rf"https?://[^\s<>\"'`)\]，。；、{HAN}]+|(?:[{HAN}]{{1,2}}(?=[\w-]{{0,20}}?\.[a-z]{{2,4}}\b)(?![{HAN}]))?(?:[A-Z]:\\)?[A-Za-z0-9_./\\~@-]+(?:\(\))?"
+_ROW_NUMBER = r"(?m)^\| *(\d{1,3}) *(?=\|)"
+_TOKEN = (
+    rf"https?://[^\s<>\"'`)\]，。；、{HAN}]+|(?:[{HAN}]{{1,2}}(?=[\w-]{{0,20}}?\.[a-z]{{2,4}}\b)"
+    rf"(?![{HAN}]))?(?:[A-Z]:\\)?[A-Za-z0-9_./\\~@-]+(?:\(\))?"
+)
 _PATH = r"https?://|(?:~|\.{1,2})?/\w|[A-Z]:\\|\.[A-Za-z]{2}|.*\w\.[A-Za-z][A-Za-z0-9]{0,7}$|.*\w/$"
 _IDENTIFIER = (
     r".*(?:[A-Za-z0-9]_[A-Za-z0-9]|\(\)$|[a-z]{2}[A-Z]|[A-Za-z][-.]?\d|\w@\w)|__|\d+(?:\.\d+){2}|\d+[a-f]+\d"
 )
 _PHONE_OR_SERIAL = r"\d+(?:-\d+){2,}$"
-_AMOUNT = r"(?i)(?:top|last|first|next|mid|pre|post|under|over|line|page)-\d|(?:usd|eur|rmb|cny|gbp|x)\d[\d.]*$|-?[\d.]+(?:e[+-]?\d+|-to-\d+|[a-z]{1,3}-[\d.]+[a-z]{0,3}|x\d+|[hm]\d+[ms])$"
-_PROPOSAL = r"(?i)\b(?:i(?: would|'d)? (?:suggest|recommend)|you (?:could|should|might)(?! (?:find|see|have|get))|consider)\b|建议"
-_ADVICE = r"(?i)\byou (?:can|may|need to)(?! (?:find|see|reach))|\b(?:try|please|to fix|for example|e\.g|such as)\b|^\W*run\b|可以(?:运行|执行|用|使用|尝试)|请|例如"
+_AMOUNT = (
+    r"(?i)(?:top|last|first|next|mid|pre|post|under|over|line|page)-\d|(?:usd|eur|rmb|cny|gbp|x)\d[\d.]*$"
+    r"|-?[\d.]+(?:e[+-]?\d+|-to-\d+|[a-z]{1,3}-[\d.]+[a-z]{0,3}|x\d+|(?:[hms][\d.]+){1,2}[ms])$"
+)
+_PROPOSAL = (
+    r"(?i)\b(?:i(?: would|'d)? (?:suggest|recommend)|you (?:could|should|might)(?! (?:find|see|have|get))"
+    r"|consider)\b|建议"
+)
+_ADVICE = (
+    r"(?i)\byou (?:can|may|need to)(?! (?:find|see|reach))"
+    r"|\b(?:try|please|to fix|for example|e\.g|such as)\b|^\W*run\b|可以(?:运行|执行|用|使用|尝试)|请|例如"
+)
 
 
 @dataclass(frozen=True)
@@ -117,7 +131,7 @@ class _Reader:
 
     def _tokens(self) -> Iterator[Claim]:
         self._taken += [found.span() for found in regex(_NUMBERING).finditer(self._rest)]
-        self._taken += _inline_numbering(self._rest)
+        self._taken += _counting_up(_INLINE_NUMBERING, self._rest) + _counting_up(_ROW_NUMBER, self._rest)
         for found in regex(_TOKEN).finditer(self._rest):
             token = found[0].rstrip(".,;:!?-@")
             if not token.startswith("__"):
@@ -188,10 +202,10 @@ def _opens_with_a_date(token: str) -> bool:
     )
 
 
-def _inline_numbering(text: str) -> list[tuple[int, int]]:
-    """The markers of "(1) this, (2) that", which count up from one."""
+def _counting_up(marker: str, text: str) -> list[tuple[int, int]]:
+    """The markers of "(1) this, (2) that", or of a table's rows, which count up from one."""
     spans: list[tuple[int, int]] = []
-    for found in regex(_INLINE_NUMBERING).finditer(text):
+    for found in regex(marker).finditer(text):
         if int(found[1]) == len(spans) + 1:
             spans.append(found.span())
     return spans if len(spans) > 1 else []

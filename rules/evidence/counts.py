@@ -9,8 +9,14 @@ from .claims import Claim
 from .numbers import MEASURES
 
 _ASKS_A_COUNT = r"how many|\bcount\b|number of|多少[个条行项份种]|几[个条行项份种]|数量|[个行条总]数"
-_COUNTED = rf"(?:\W{{0,3}}[a-z.][\w.-]*){{0,2}}?\W{{1,3}}(?:[a-z]{{2,}}s|people|children|file|line|item|row|entry|match|result)\b| ?[{MEASURES}]| (?:of them|in total)"
-_NOT_COUNTED = r" ?(?:dollars|euros|cents|years|months|weeks|degrees|points|meters|metres|miles|times|is|was|has|as|元|岁|年|倍)"
+_COUNTED = (
+    rf"(?:\W{{0,3}}[a-z.][\w.-]*){{0,2}}?\W{{1,3}}(?:[a-z]{{2,}}s|people|children|file|line|item|row|entry"
+    rf"|match|result)\b| ?[{MEASURES}]| (?:of them|in total)"
+)
+_NOT_COUNTED = (
+    r" ?(?:dollars|euros|cents|years|months|weeks|degrees|points|meters|metres|miles|times|is|was|has|as"
+    r"|元|岁|年|倍)"
+)
 _FRAME = (
     r"\s*(?:exit code \d+$|total \d+\w?$|\[.*\bof \d+.*\]$|\(\d+ rows?\b.*\)$|[|+ :=-]{3,}$|.*[:：]$|#+ )"
 )
@@ -36,7 +42,8 @@ def claimed_count(claim: Claim, question: str) -> int | None:
     counted = regex(_COUNTED).match(claim.after) or regex(_ASKS_A_COUNT).search(
         f"{question} {fold(claim.clause)}"
     )
-    counted = counted or (number.value == 1 and regex(" [a-z]").match(claim.after))
+    if number.value == 1:
+        counted = counted or regex(" [a-z]").match(claim.after)
     return int(number.value) if counted or regex(r"there (?:are|were) $").search(claim.before) else None
 
 

@@ -12,13 +12,15 @@ MONTHS = tuple(
         "january february march april may june july august september october november december"
     )
 )
-_MONTH = "(?<![a-z])(?P<name>" + "|".join([*MONTHS, "sept", *(name[:3] for name in MONTHS)]) + r")(?![a-z])"
+_MONTH_WORDS = frozenset([*MONTHS, "sept", *(name[:3] for name in MONTHS)])
+_MONTH = f"(?<![a-z])(?P<name>{'|'.join(sorted(_MONTH_WORDS))})(?![a-z])"
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?(?![\d:%]|[.,]\d{3}\b)"
 _YEAR = r"(?P<year>[12]\d{3})(?!\d)"
-_START = r"(?<![\d.])"
+_START = r"(?=\d)(?<![\d.])"
 _NUMERIC = (
     rf"{_START}{_YEAR}(?P<mark>[-/.])(?P<month>[01]?\d)(?P=mark)(?P<day>[0-3]?\d)(?!\d)",
-    rf"{_START}(?P<first>[0-3]?\d)(?P<mark>[-/.])(?P<second>[0-3]?\d)(?P=mark)(?P<year>[12]\d{{3}}|(?<=/)\d\d)(?!\d)",
+    rf"{_START}(?P<first>[0-3]?\d)(?P<mark>[-/.])(?P<second>[0-3]?\d)(?P=mark)"
+    rf"(?P<year>[12]\d{{3}}|(?<=/)\d\d)(?!\d)",
     rf"{_START}(?P<year>(?:19|20)\d\d)[-/](?P<month>[01]\d)(?![\d/-])",
 )
 _COMPACT = rf"{_START}(?P<year>(?:19|20)\d\d)(?P<month>[01]\d)(?P<day>[0-3]\d)(?!\d)"
@@ -28,14 +30,17 @@ _NAMED = (
     rf"{_MONTH}\.?,? (?:of )?{_YEAR}",
 )
 _CHINESE = (
-    r"(?:(?P<year>\d{4}|[〇零一二三四五六七八九]{4}) ?年 ?)?(?<!\d)(?P<month>[01]?\d|十[一二]?|[一二三四五六七八九]) ?月份?"
+    r"(?:(?P<year>\d{4}|[〇零一二三四五六七八九]{4}) ?年 ?)?(?<!\d)"
+    r"(?P<month>[01]?\d|十[一二]?|[一二三四五六七八九]) ?月份?"
     r"(?: ?(?P<day>[0-3]?\d|[一二三四五六七八九十]{1,3}) ?[日号])?"
 )
 _CLOCKS = (
-    r"(?<![\d:.])(?P<half>[上下中]午 ?|晚上 ?|凌晨 ?)?(?P<hour>[0-2]?\d):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)(?:\.\d+)?)?"
+    r"(?<![\d:.])(?P<half>[上下中]午 ?|晚上 ?|凌晨 ?)?(?P<hour>[0-2]?\d):(?P<minute>[0-5]\d)"
+    r"(?::(?P<second>[0-5]\d)(?:\.\d+)?)?"
     r"(?!\d)(?: ?(?P<suffix>[ap])\.?m\b)?",
     r"(?<![\d:.])(?P<hour>[01]?\d) ?(?P<suffix>[ap])\.?m\b",
-    r"(?P<half>[上下中]午|晚上|凌晨|早上) ?(?P<hour>[0-2]?\d|[一二两三四五六七八九十]{1,2}) ?[点时](?: ?(?P<minute>[0-5]?\d|半) ?分?)?",
+    r"(?P<half>[上下中]午|晚上|凌晨|早上) ?(?P<hour>[0-2]?\d|[一二两三四五六七八九十]{1,2}) ?[点时]"
+    r"(?: ?(?P<minute>[0-5]?\d|半) ?分?)?",
 )
 
 Parts = tuple[int | None, int | None, int | None]
@@ -77,9 +82,9 @@ def moments_in(text: str, *, compact: bool = False) -> Iterator[Moment]:
 def _spellings(text: str, compact: bool) -> Iterator[str]:
     if regex(r"[-/.]\d").search(text):
         yield from _NUMERIC
-    if compact:
+    if compact and regex(r"\d{8}").search(text):
         yield _COMPACT
-    if any(name[:3] in text for name in MONTHS):
+    if any(name[:3] in text for name in MONTHS) and _MONTH_WORDS.intersection(regex("[a-z]+").findall(text)):
         yield from _NAMED
     if has_han(text):
         yield _CHINESE

@@ -15,7 +15,8 @@ from .sources import Source
 _CANDIDATES = 12  # occurrences among which the most telling quote is chosen
 _COUNTED_SOURCES = 30
 # Calendar, metric and imperial factors, which nobody looks up.
-_CONSTANTS = word_set("""24 30 31 32 52 60 90 180 360 365 365.25 366 1024 1440 3600 86400 1048576 1073741824 0.5 0.25
+_CONSTANTS = word_set("""24 30 31 32 52 60 90 180 360 365 365.25 366 1024 1440 3600 86400 1048576
+    1073741824 0.5 0.25
     1.8 273.15 2.54 0.3048 1.6 1.609 1.60934 1.609344 0.621 0.621371 2.2 2.205 2.20462 0.4536 9.8 9.81""")
 
 
@@ -75,6 +76,8 @@ class Ledger:
 
     def invented_operands(self, source: Source) -> list[str]:
         """The numbers fed to a calculator that neither the user nor an earlier observation gave."""
+        if source.purpose != "calculate":
+            return []
         if source not in self._invented:
             # Earlier calculations first, so that a long chain of them does not recurse.
             for other in (*source.earlier, source):
@@ -87,7 +90,7 @@ class Ledger:
 
     def launders(self, source: Source) -> bool:
         """Arithmetic on invented numbers, in a run that had looked at data."""
-        if source.purpose != "calculate" or not self.invented_operands(source):
+        if not self.invented_operands(source):
             return False
         return any(other.purpose != "calculate" for other in source.earlier)
 
@@ -113,7 +116,9 @@ class Ledger:
                 yield from self._delegated(claim, source, span)
             return
         for span in islice(spans, _CANDIDATES * 4):
-            if not source.echoes(claim, span) and not self.launders(source.origin):
+            # The larger of the user's two numbers is a result, though it was an argument too.
+            is_result = claim.quantity and source.computes and source.step["ok"] and self.user_said(claim)
+            if (is_result or not source.echoes(claim, span)) and not self.launders(source.origin):
                 yield Hit(source, source.text.quote(span))
 
     def _delegated(self, claim: Claim, source: Source, span: Span) -> Iterator[Hit]:

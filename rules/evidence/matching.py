@@ -37,6 +37,10 @@ class Text:
         return self.folded.translate(dict.fromkeys(map(ord, ",._'\u202f")))
 
     @cached_property
+    def spells_numbers(self) -> bool:
+        return any(word in self.folded for word in ("hundred", "thousand", "百", "千", "万"))
+
+    @cached_property
     def moments(self) -> list[Moment]:
         return list(moments_in(self.folded, compact=True))
 
@@ -82,6 +86,9 @@ def locate(claim: Claim, text: Text, *, exactly: bool = False) -> Iterator[Span]
     if claim.quantity:
         yield from _numbers(claim, claim.quantity, text, exactly)
     elif claim.moment:
+        year = claim.moment.readings[0][0]
+        if year and not claim.moment.is_clock and f"{year % 100:02}" not in text.raw and text.raw.isascii():
+            return
         yield from ((seen.start, seen.end) for seen in text.moments if claim.moment.agrees_with(seen))
         year, month, day = claim.moment.readings[0]
         if month and not (year or day or claim.moment.is_clock):
@@ -92,7 +99,12 @@ def locate(claim: Claim, text: Text, *, exactly: bool = False) -> Iterator[Span]
 
 def _numbers(claim: Claim, quantity: Quantity, text: Text, exactly: bool) -> Iterator[Span]:
     runs = quantity.leading_digits()
-    if runs and len(text.raw) > 500 and not any(run in text.digits for run in runs):
+    if (
+        runs
+        and len(text.raw) > 500
+        and not any(run in text.digits for run in runs)
+        and not text.spells_numbers
+    ):
         return
     names_a_line = regex(r"(?:lines?|第|:)[\d ,-]*(?:and )?$").search(claim.before)
     for seen in filter(quantity.equals if exactly else quantity.admits, text.numbers):
@@ -129,6 +141,8 @@ def _spelling(claim: Claim, wanted: str) -> str:
             parts.append(r"\\?[\"']")
         elif piece in "/\\" and claim.kind == "path":
             parts.append(r"[/\\]{1,2}")
+        elif piece == "-" and regex(r"[\d-]+$").match(wanted):
+            parts.append(r"[ ().-]{0,2}")
         elif piece in "-_" and claim.kind in ("identifier", "name", "words"):
             parts.append("[ _-]?")
         elif claim.kind == "code" and not piece.isalnum() and len(wanted) > 1:

@@ -24,8 +24,10 @@ _WORD = r"(?:[A-Z]\.(?= ?[A-Z])|[A-Z][A-Za-z]*+(?:['-][A-Z][A-Za-z]++){0,3})"
 _RUN = rf"(?<![A-Za-z0-9]){_WORD}(?: (?:(?:of|de|van|von|der|da|del|la|&) (?:the )?)?{_WORD}){{0,9}}"
 _OPENS_SENTENCE = r"(?:^|(?<!\b[DM]r)(?<!\bMs)(?<!\bMrs)\.|[!?:;|\n(—-]|\d[.)])[\s*_#>•\"']*$"
 _ACTS_AS_A_PERSON = (
-    r"(?:'s (?!(?:been|not|a|an|the)\b)| (?:owns|wrote|leads|manages|founded|directed|lives|earns|won|maintains|authored|works (?:at|in|for)"
-    r"|was born|is the (?:owner|author|manager|lead|capital|winner|ceo|maintainer))\b| and [A-Z][a-z]|, [A-Z][a-z]+(?:,| and))"
+    r"(?:'s (?!(?:been|not|a|an|the)\b)| (?:owns|wrote|leads|manages|founded|directed|lives|earns|won"
+    r"|maintains|authored|works (?:at|in|for)"
+    r"|was born|is the (?:owner|author|manager|lead|capital|winner|ceo|maintainer))\b| and [A-Z][a-z]"
+    r"|, [A-Z][a-z]+(?:,| and))"
 )
 _ROLE = "(?:人|者|员|经理|师|长|主任|主管|总监|客户|用户|导演|名字|姓名|冠军)"
 _AFTER_A_NAME = rf"(?=[^{HAN}]|$|[的和与及是在于]|负责|先生|女士|老师|同学|经理|担任|提交|编写|创建|完成|说)"
@@ -103,9 +105,11 @@ def _han_names(text: str) -> Iterator[Found]:
     given = rf"(?![的了是在和])[{HAN}]{{1,2}}?"
     frames = (
         rf"({HAN_PLACES})",
-        rf"(?:^|(?<=[^{HAN}])|(?<=[是为叫由和与及给]))(?!{HAN_NOT_NAMES})([{HAN_SURNAMES}]{given}){_AFTER_A_NAME}",
+        rf"(?:^|(?<=[^{HAN}])|(?<=[是为叫由和与及给]))(?!{HAN_NOT_NAMES})"
+        rf"([{HAN_SURNAMES}]{given}){_AFTER_A_NAME}",
         rf"{_ROLE}(?:是|为|叫|: ?)(?!{HAN_NOT_NAMES})([{HAN_COMMON_SURNAMES}]{given}){_AFTER_A_NAME}",
-        rf"(?:是|为|于|自|在|: ?)(?![一这那该本某各每此其哪两同城])((?:(?![的是为于在和了])[{HAN}]){{2,10}}{_ORGANISATION})(?![场])",
+        r"(?:是|为|于|自|在|: ?)(?![一这那该本某各每此其哪两同城])"
+        rf"((?:(?![的是为于在和了])[{HAN}]){{2,10}}{_ORGANISATION})(?![场])",
         rf"(?:是|为|叫|由|: ?)([{HAN}]{{1,6}}(?:·[{HAN}]{{1,6}}?){{1,3}}){_AFTER_A_NAME}",
     )
     for frame in frames:

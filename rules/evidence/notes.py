@@ -10,7 +10,8 @@ _LABEL = r"""(?imx) (?:^[ \t>#*_•-]{0,8}(?:\d{1,2}[.)]\ )?|(?<=[.!?;]\ )|(?<=[
     [*_]{0,2}(?:\ ?[:：][*_]{0,2}[ \t]*(?P<rest>[^\n]*)|[ \t]*$(?=\n\s*[-*•\d]))"""
 _BULLET = r"\n+[ \t]*(?:[-*•]|\d{1,2}[.)、])[ \t]*([^\n]+)"
 _ASSUMED = r"""(?ix) \b(?:(?:i|we)(?:'ve|'ll|'m|\ have|\ will|\ am|\ are)?\ (?:assum|presum)(?:e|ed|ing)
-    | assuming | (?:my|the)\ assumption\ (?:is|was|that) | i\ (?:took|take|interpreted)\ [^.\n]{1,60}\ (?:to\ mean|as))\b
+    | assuming | (?:my|the)\ assumption\ (?:is|was|that)
+        | i\ (?:took|take|interpreted)\ [^.\n]{1,60}\ (?:to\ mean|as))\b
     | 我?(?:假设|假定)(?!检验)"""
 # An assumption ends where the conclusion drawn from it begins.
 _CONCLUSION = (
@@ -18,11 +19,15 @@ _CONCLUSION = (
 )
 _ASSUMPTION_END = rf"{SENTENCE_END}|{_CONCLUSION}|,\s|[;，；)）]|\sand\s(?:found|got)\b"
 _NOTHING = r"(?i)\W*(?:none|nothing|n/?a|no \w+|无|没有|暂无)?\W*$"
-_UNKNOWN = r"""(?ix) \b(?:could\ ?n[o']t|can\ ?n?[o']t|unable\ to|not\ able\ to|did\ ?n[o']t|do\ ?n[o']t|failed\ to)
-        \ (?:be\ )?(?:find|found|determine|verif|confirm|tell|know|check|access|read|measure|locate|say|get|run|open)
-    | \b(?:is|are|remains?|was|were)\ (?:still\ )?(?:unknown|unclear|unverified|not\ (?:known|measured|verified|checked))
+_UNKNOWN = r"""(?ix) \b(?:could\ ?n[o']t|can\ ?n?[o']t|unable\ to|not\ able\ to|did\ ?n[o']t
+        |do\ ?n[o']t|failed\ to)
+        \ (?:be\ )?(?:find|found|determine|verif|confirm|tell|know|check|access|read|measure
+            |locate|say|get|run|open)
+    | \b(?:is|are|remains?|was|were)\ (?:still\ )?
+        (?:unknown|unclear|unverified|not\ (?:known|measured|verified|checked))
     | ^\W*unknown\W*$ | \bnot\ enough\ info | \bnot\ sure\b
-    | (?:无法|未能|不能|没能)(?:确定|确认|验证|找到|获取|读取|判断|得知|访问) | 不确定 | 不清楚 | 不知道 | 尚未(?:验证|确认)"""
+    | (?:无法|未能|不能|没能)(?:确定|确认|验证|找到|获取|读取|判断|得知|访问) | 不确定 | 不清楚
+        | 不知道 | 尚未(?:验证|确认)"""
 
 
 @dataclass

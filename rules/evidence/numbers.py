@@ -13,7 +13,10 @@ _SCALES = {
     **dict.fromkeys(("k", "thousand", "千"), 10**3),
     **dict.fromkeys(("m", "mn", "million", "百万"), 10**6),
     **dict.fromkeys(("b", "bn", "billion"), 10**9),
-    **{"hundred": 100, "万": 10**4, "萬": 10**4, "千万": 10**7, "亿": 10**8, "億": 10**8},
+    **dict.fromkeys("万萬", 10**4),
+    **dict.fromkeys("亿億", 10**8),
+    "hundred": 100,
+    "千万": 10**7,
     **dict.fromkeys(("trillion", "万亿"), 10**12),
 }
 _SECONDS = {
@@ -39,28 +42,44 @@ _UNITS = "|".join(sorted([*_SECONDS, *_BYTE_POWERS, "%", "percent"], key=len, re
 _SCALE_WORDS = "|".join(
     sorted((name for name in _SCALES if len(name) > 1 or has_han(name)), key=len, reverse=True)
 )
-_TAIL = rf"(?:(?P<scale> ?(?:{_SCALE_WORDS})(?![米克瓦卡])|[kmb])(?![a-z]))?(?:[ -]?(?P<unit>{_UNITS})s?(?![a-z]))?"
+_TAIL = (
+    rf"(?:(?P<scale> ?(?:{_SCALE_WORDS})(?![米克瓦卡])|[kmb])(?![a-z]))?"
+    rf"(?:[ -]?(?P<unit>{_UNITS})s?(?![a-z]))?"
+)
 _DIGITS = (
     r"(?P<dotted>\d+(?:\.\d+){2,}+(?!,\d\d?\b))"
     r"|(?P<european>\d{1,3}(?:\.\d{3})+,\d\d?(?!\d))"
-    r"|(?P<digits>(?:[1-9]\d{0,2}(?:[,_'\u202f]\d{3}(?!\d))+|\d+)(?:\.\d+)?|(?<![\w.])\.\d+)(?P<exponent>e[+-]?\d\d?\b)?"
+    r"|(?P<digits>(?:[1-9]\d{0,2}(?:[,_'\u202f]\d{3}(?!\d))+|\d+)(?:\.\d+)?|(?<![\w.])\.\d+)"
+    r"(?P<exponent>e[+-]?\d\d?\b)?"
 )
 _ONE_WORD = (
     "(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
     "|zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
 )
-_WORDS = rf"\b(?P<words>(?:{_ONE_WORD})(?:(?:[ -]hundred(?: and)?|(?<=ty))[ -](?:{_ONE_WORD})){{0,2}})\b"
+_WORDS = (
+    rf"\b(?=[zotfsen][enwhoi])(?P<words>(?:{_ONE_WORD})"
+    rf"(?:(?:[ -]hundred(?: and)?|(?<=ty))[ -](?:{_ONE_WORD})){{0,2}})\b"
+)
 _HAN_DIGITS = dict(zip("零〇一二两三四五六七八九", (0, 0, 1, 2, 2, 3, 4, 5, 6, 7, 8, 9), strict=True))
 _HAN_PLACES = {"十": 10, "百": 100, "千": 1000}
 MEASURES = "个条件行名人次份项张笔台本篇页位家只元岁年倍种款"
 _HAN = (
-    r"(?<![\d第期周几])(?P<percent>百分之)?(?P<han>[一二两三四五六七八九十][零一二两三四五六七八九十百千万亿]{0,15}+"
+    r"(?<![\d第期周几])(?P<percent>百分之)?"
+    r"(?P<han>[一二两三四五六七八九十][零一二两三四五六七八九十百千万亿]{0,15}+"
     r"(?:点[零一二三四五六七八九]{1,6})?)"
+)
+_DURATION = (
+    r"(?=\d{1,4} ?[hm小分])(?<![a-z\d.])(?:(?P<h>\d+) ?(?:h(?:ours?|rs?)?|小时),? ?)?"
+    r"(?:(?P<m>\d{1,4}) ?(?:m(?:in(?:ute)?s?)?|分钟?)(?![a-z]))?"
+    r"(?:(?: and|,)? ?(?P<s>\d{1,4}(?:\.\d{1,9})?) ?(?:s(?:ec(?:ond)?s?)?(?![a-z])|秒))?"
 )
 _HEDGE = r"(?:about|around|roughly|approx\w*\.?|nearly|almost|some|close to|~|≈|约|大概|近|差不多)为?\W{0,3}$"
 _FLOOR = r"(?:over|more than|above|at least|超过|多于|至少|>)\W{0,3}$"
 _CEILING = r"(?:under|less than|fewer than|below|within|at most|不到|不足|少于|<)\W{0,3}$"
-_DECLINE = r"fell|fall|drop|down|declin|decreas|loss|lost|lower|less|minus|negative|below|short|owe|降|减|跌|亏|负|少|零下"
+_DECLINE = (
+    r"fell|fall|drop|down|declin|decreas|loss|lost|lower|less|minus|negative|below|short|owe|降|减|跌|亏"
+    r"|负|少|零下"
+)
 _LOOSEST = 0.15  # the most that a hedged round number may be off by
 
 
@@ -79,6 +98,13 @@ class Number(NamedTuple):
 
 def numbers_in(text: str, *, commas_separate: bool = False) -> Iterator[Number]:
     """The numbers of a folded text. In CSV, "7,120" may be one number or two, and gives all three."""
+    for found in regex(_DURATION).finditer(text):
+        hours, minutes, seconds = (Decimal(found[name] or 0) for name in ("h", "m", "s"))
+        if sum(part is not None for part in found.groups()) > 1:
+            in_minutes = hours * 60 + minutes
+            total, unit = (in_minutes * 60 + seconds, "s") if found["s"] else (in_minutes, "min")
+            yield Number(found.start(), found.end(), total, unit=unit)
+            text = text[: found.start()].ljust(found.end()) + text[found.end() :]
     for found in regex(rf"(?=[\d.])(?:{_DIGITS}){_TAIL}").finditer(text):
         start, digits = found.start(), found["digits"]
         if _is_in_a_hash(text, found):

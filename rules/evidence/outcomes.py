@@ -12,23 +12,47 @@ from .sources import Source
 
 _TESTS_PASS = r"""(?x) \b(?:tests?|suite|specs|pytest|test\ run)\b (?:\ [\w`./-]+){0,4}?
         \ (?:pass(?:e[sd]|ing)?|green|succeed(?:s|ed)?|successful(?:ly)?)\b
-    | \bpass(?:e[sd]|ing)?\ (?:all\ |the\ |every\ ){1,2}(?:\w+\ )?tests?\b | \ball\ green\b | \bno\ tests?\ fail
+    | \bpass(?:e[sd]|ing)?\ (?:all\ |the\ |every\ ){1,2}(?:\w+\ )?tests?\b | \ball\ green\b
+        | \bno\ tests?\ fail
     | (?:测试|用例)[^，。；\n]{0,8}?(?:通过|成功) | 通过了?(?:所有|全部)?的?测试"""
-_SUCCEEDED = r"""(?x) \b(?:succeed(?:s|ed)|successful(?:ly)?|(?:build|lint|checks?|ci)\ (?:now\ )?pass(?:e[sd])?
+_SUCCEEDED = r"""(?x) \b(?:succeed(?:s|ed)|successful(?:ly)?
+        |(?:build|lint|checks?|ci)\ (?:now\ )?pass(?:e[sd])?
     | (?:ran|runs|works|worked)\ (?:fine|now|cleanly|without\ (?:any\ )?errors?))\b | 成功 | 运行正常"""
-_DENIED = r"\b(?:not|never|cannot|unable|if|whether|unless|until|once|should|would|could|to make|none of|no(?! tests? fail))\b|n't|[不未没无]|如果|是否|才能"
-_ALL_OF_THEM = r"^\W*(?:(?:yes|now|and|so)\W+)?(?:all|the(?: full| whole)? (?:test|suite)|tests|every)|(?:所有|全部)|^\W*测试"
-_ADMITS = r"(?<!no )(?<!\b0 )(?<!without )\b(?:fail(?:s|ed|ing|ures?)?|errors?|except|denied|refused|timed out|unable|cannot|could not|exit(?:ed| code)|did not)\b|n't|失败|未通过|没有?通过|报错|错误|无法|未能|拒绝|超时"
+_DENIED = (
+    r"\b(?:not|never|cannot|unable|if|whether|unless|until|once|should|would|could|to make|none of"
+    r"|no(?! tests? fail))\b|n't|[不未没无]|如果|是否|才能"
+)
+_ALL_OF_THEM = (
+    r"^\W*(?:(?:yes|now|and|so)\W+)?(?:all|the(?: full| whole)? (?:test|suite)|tests|every)|(?:所有|全部)"
+    r"|^\W*测试"
+)
+_ADMITS = (
+    r"(?<!no )(?<!\b0 )(?<!without )(?<!without any )\b"
+    r"(?:fail(?:s|ed|ing|ures?)?|errors?|except|denied|refused|not (?:allowed|able|permitted)"
+    r"|no (?:access|permission)|timed out|unable|cannot|could not|exit(?:ed| code)|did not)\b|n't|失败"
+    r"|未通过|没有?通过|报错|错误|无法|未能|拒绝|超时|没有权限|无权"
+)
 _CHANGED = (
     "wrote|written|saved|created|fixed|edited|changed|updated|replaced|added|appended|deleted|removed|renamed"
-    "|moved|copied|sent|installed|deployed|committed|applied|corrected|modified|stored|implemented|recorded|booked"
+    "|moved|copied|sent|installed|deployed|committed|applied|corrected|modified|stored|implemented"
+    "|recorded|booked"
 )
-_HAN_CHANGED = "写入|写到|写好|保存|创建|新建|修复|修改|更新|替换|添加|追加|删除|重命名|移动|复制|发送|安装|部署|提交|改为|改成|设为|设置|记录"
+_HAN_CHANGED = (
+    "写入|写到|写好|保存|创建|新建|修复|修改|更新|替换|添加|追加|删除|重命名|移动|复制|发送|安装|部署"
+    "|提交|改为|改成|设为|设置|记录"
+)
 _REPORTS_ACTION = rf"\b(?:{_CHANGED}|i(?:'ve| have)? set|now (?:\w+s|has|is))\b|^\W*set\b|{_HAN_CHANGED}|现在"
-_OWN_ACTION = rf"(?:\bi(?:'ve| have)?(?: \w+ly| also| just| now)? (?:{_CHANGED})\b|我已?经?(?:[把将][^，。]{{1,30}})?(?:{_HAN_CHANGED}))"
-_DONE = r"^\W*(?:(?:it|that|the task|task|all|everything)(?:'s| is)? )?(?:done|finished|completed?|ok(?:ay)?|success)\b|完成|搞定|好了|^\W*好的"
+_OWN_ACTION = (
+    rf"(?:\bi(?:'ve| have)?(?: \w+ly| also| just| now)? (?:{_CHANGED})\b"
+    rf"|我已?经?(?:[把将][^，。]{{1,30}})?(?:{_HAN_CHANGED})(?!的))"
+)
+_DONE = (
+    r"^\W*(?:(?:it|that|the task|task|all|everything)(?:'s| is)? )?"
+    r"(?:done|finished|completed?|ok(?:ay)?|success)\b|完成|搞定|好了|^\W*好的"
+)
 _NOT_THERE = r"""(?x) (?:\bnot|n't|\bcannot|\bunable\ to|\bfailed\ to)\ (?:be\ |seem\ to\ |appear\ to\ )?
-        (?:exist|found|find|locate|present|there|contain|mention|appear|include|list|match|available|return|have)
+        (?:exist|found|find|locate|present|there|contain|mention|appear|include|list|match
+            |available|return|have)
     | \bno\ (?:such|\w+\ (?:\w+\ ){0,3}?(?:found|exists?|named|called|match\w*|in|for|was|were))\b
     | \bthere(?:'s|\ is|\ are|\ was|\ were)\ no | \b(?:found|has|have|contains?|returned)\ (?:no|nothing)\b
     | \bno\ (?:results?|match|records?) | \b(?:is|are|was)\ (?:missing|empty|absent) | ^\W*(?:none|nothing)\b

@@ -1,4 +1,4 @@
-"""A short answer with no number, name or quotation is checked as a whole."""
+"""Checks an answer that no number, name or quotation settles, by its words."""
 
 from ..text import HAN, fold, has_han, regex, stem, terms
 from .claims import Claim
@@ -6,7 +6,15 @@ from .ledger import Hit, Ledger
 from .vocabulary import FILLER, HAN_FILLER
 
 _MOST_WORDS, _MOST_CHARACTERS = 12, 24
-_VERDICT = r"\W*(?:(?:yes|no|yeah|nope|true|false|correct|incorrect)\b(?![ -]\w)|(?:是的?|不是|对的?|不对|否|没错|可以|不可以|能|不能|有|会|不会)(?:\W|$))"
+_VERDICT = (
+    r"\W*(?:(?:yes|no|yeah|nope|true|false|correct|incorrect)\b(?![ -]\w)"
+    r"|(?:是的?|不是|对的?|不对|否|没错|可以|不可以|能|不能|有|会|不会)(?:\W|$))"
+)
+_PREDICATE = r"(?:\b(?:is|are|was|were|been|says|reads)\b:?|: |[是为])([^:,;，；]{1,60}?)[\W]*$"
+_COMPARISON = r"(?:er|est)\W*$|\b(?:more|less|most|least|not)\b|[更较最]"
+_CONVERSATION = r"\b(?:i|you|we|me)\b|[我你您]"
+_SUMMARY_TERMS, _SUMMARY_SHARE = 4, 0.7
+_SUMMARY_SOURCES = 20
 
 
 def is_verdict(body: str) -> bool:
@@ -14,31 +22,63 @@ def is_verdict(body: str) -> bool:
     return bool(regex(_VERDICT).match(fold(body)))
 
 
+def is_conversation(body: str) -> bool:
+    return bool(regex(_CONVERSATION).search(fold(body)))
+
+
+def predicate(body: str) -> str:
+    """What a short answer says that its subject is: "blue", in "The sky is blue"."""
+    found = regex(_PREDICATE).search(fold(body)) if _is_short(body) else None
+    return found[1] if found and not is_verdict(body) else ""
+
+
+def compares(text: str) -> bool:
+    return bool(regex(_COMPARISON).search(text))
+
+
 def telling_words(body: str, ledger: Ledger) -> list[Claim]:
     """The words of a short answer that are neither filler nor the user's own."""
-    text = fold(body)
-    words = regex(rf"[^\W_{HAN}]+").findall(text)
-    if len(words) > _MOST_WORDS or len(regex(f"[{HAN}]").findall(text)) > _MOST_CHARACTERS:
+    if not _is_short(body):
         return []
-    asked = terms(ledger.user.raw)
-    words = [word for word in words if word not in FILLER and stem(word) not in asked]
+    text, asked = fold(body), terms(ledger.user.raw)
+    words = [word for word in _latin_words(text) if word not in FILLER and stem(word) not in asked]
     for run in regex(f"[{HAN}]+").findall(regex(HAN_FILLER).sub(" ", text)):
-        known = {
-            at + side
-            for at in range(len(run) - 1)
-            if run[at : at + 2] in ledger.user.folded
-            for side in (0, 1)
-        }
+        pairs = (at for at in range(len(run) - 1) if run[at : at + 2] in ledger.user.folded)
+        known = {at + side for at in pairs for side in (0, 1)}
         words += "".join(" " if at in known else char for at, char in enumerate(run)).split()
     return [Claim("words", word, sentence=body) for word in words]
 
 
-def find_whole(body: str, words: list[Claim], ledger: Ledger) -> Hit | None:
-    """The answer as it stands, or else every one of its telling words."""
-    if hit := ledger.find(Claim("words", body.strip(), sentence=body)):
-        return hit
+def find_words(words: list[Claim], ledger: Ledger) -> Hit | None:
     hits = [_find_word(word, ledger) for word in words]
     return hits[0] if hits and all(hits) else None
+
+
+def find_summary(body: str, ledger: Ledger) -> Hit | None:
+    """The line that a retelling is closest to, if nearly all of its words are the observations' own."""
+    wanted = terms(regex(HAN_FILLER).sub(" ", body)) - terms(ledger.user.raw) - set(map(stem, FILLER))
+    if len(wanted) < _SUMMARY_TERMS:
+        return None
+    written = [source for source in ledger.sources if source.purpose == "write"]
+    wanted_here = wanted.difference(*(terms(source.args.raw) for source in written))
+    lines = [
+        (wanted_here & terms(line) - terms(source.args.raw), source, line.strip())
+        for source in ledger.sources[-_SUMMARY_SOURCES:]
+        if source.is_data
+        for line in source.text.raw.splitlines()
+    ]
+    if len(set().union(*(shared for shared, _, _ in lines))) < _SUMMARY_SHARE * len(wanted):
+        return None
+    _, source, line = max(lines, key=lambda item: len(item[0]))
+    return Hit(source, line[:160])
+
+
+def _latin_words(text: str) -> list[str]:
+    return regex(rf"[^\W_{HAN}]+").findall(text)
+
+
+def _is_short(body: str) -> bool:
+    return len(_latin_words(body)) <= _MOST_WORDS and len(regex(f"[{HAN}]").findall(body)) <= _MOST_CHARACTERS
 
 
 def _find_word(word: Claim, ledger: Ledger) -> Hit | None:
@@ -50,10 +90,8 @@ def _find_word(word: Claim, ledger: Ledger) -> Hit | None:
             if all(hits):
                 return hits[0]
         return None
-    root = stem(word.text)
-    forms = dict.fromkeys(
-        [word.text, *(root + ending for ending in ("", "s", "e", "es", "ed", "ing", "y", "ies"))]
-    )
+    endings = ("", "s", "e", "es", "ed", "ing", "y", "ies")
+    forms = dict.fromkeys([word.text, *(stem(word.text) + ending for ending in endings)])
     return next(
         filter(None, (ledger.find(Claim("words", form, sentence=word.sentence)) for form in forms)), None
     )

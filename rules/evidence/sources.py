@@ -11,8 +11,10 @@ from ..text import fold, leaves, regex, terms
 from .claims import Claim
 from .matching import Span, Text, locate
 
-_ECHO_FRAME = r"""(?x) (?:(?:results?|matches|hits|search(?:ed|ing)?|looking|looked|information|info)\ (?:for|of|on|about|up)
-    | (?:query|"q"|input|echo|received|you\ (?:said|asked|sent|entered)|searched|搜索|查询|关键词|输入)\W{0,2}[:=]?
+_ECHO_FRAME = r"""(?x) (?:(?:results?|matches|hits|search(?:ed|ing)?|looking|looked|information
+        |info)\ (?:for|of|on|about|up)
+    | (?:query|"q"|input|echo|received|you\ (?:said|asked|sent|entered)|searched|搜索|查询|关键词
+        |输入)\W{0,2}[:=]?
     | ^\$\ | 关于) [^\n:]{0,60}$"""
 _OWN_WORDS = 6  # that an unknown tool must add to a line, before the line is more than an echo
 
@@ -55,6 +57,19 @@ class Source:
     def found_nothing(self) -> bool:
         step = self.origin.step
         return not step["ok"] or (self.purpose != "write" and is_miss(step))
+
+    @property
+    def is_data(self) -> bool:
+        """Whether the whole observation is something that a tool found."""
+        own = self.purpose in ("write", "echo", "calculate")
+        return not (own or self.found_nothing or "sub" in self.origin.step)
+
+    @cached_property
+    def computes(self) -> bool:
+        """Whether the step made one number out of several."""
+        gives_a_number = self.purpose == "calculate" or regex(r"\s*-?[\d.,]+\s*$").match(self.text.raw)
+        operands = regex(r"\d[\d.]*").findall(self.args.raw)
+        return bool(gives_a_number) and len(operands) > 1 and self.purpose not in ("echo", "write")
 
     @cached_property
     def written_lines(self) -> list[str]:

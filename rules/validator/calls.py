@@ -115,7 +115,7 @@ def _from_json(value: Any) -> list[Action]:
         value = value["function"]
     name = next((value[key] for key in ("tool", "name", "action") if isinstance(value.get(key), str)), None)
     keys = ("args", "arguments", "action_input", "tool_input", "input", "parameters")
-    args = next((value[key] for key in keys if key in value), {})
+    args: Any = next((value[key] for key in keys if key in value), {})
     if name is None:
         return []
     return [{"tool": name, "args": args if isinstance(args, dict) else _arguments(str(args))}]

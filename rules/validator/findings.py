@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from ...state.records import Action, Step
-from ..actions import changes_something, command_of, purpose, said
+from ..actions import changes_something, command_of, purpose
 from ..command_lines import count_actions
 from ..errors import error_words, unrecovered
 from ..evidence import check_answer
@@ -21,13 +21,21 @@ Level = Literal["PASS", "WARN", "FAIL"]
 
 _WARN_STALLS, _FAIL_STALLS = 2, 3
 _GENERIC = r"""(?x) \W* (?:(?:the\ )?(?:command|action|tool|operation|task|step|it)\ (?:was\ |has\ |is\ )?)?
-    (?:ok(?:ay)?|done|success(?:ful)?|succeeded|(?:completed?|finished|executed|ran|worked)(?:\ successfully|\ fine)?
-    | successfully\ \w+ | (?:it\ )?looks\ (?:good|fine) | all\ good | as\ expected | n/a | todo | tbd | see\ above
+    (?:ok(?:ay)?|done|success(?:ful)?|succeeded
+        |(?:completed?|finished|executed|ran|worked)(?:\ successfully|\ fine)?
+    | successfully\ \w+ | (?:it\ )?looks\ (?:good|fine) | all\ good | as\ expected | n/a | todo
+        | tbd | see\ above
     | (?:got\ )?(?:the\ |some\ )?(?:results?|output|observation)(?:\ here|\ received|\ returned)?
-    | (?:命令|操作|任务)?已?(?:执行|运行)?(?:成功|完成|完毕)了? | 已执行 | 好的 | 一切正常 | 符合预期 | 略 | 同上 | (?:得到|获得)了?结果 )? \W*"""
-_PREDICTION = r"\W*(?:i (?:will|expect|think|assume|guess)|(?:it|this|the (?:output|result|command)) (?:should|would|will probably)|我(?:将|猜|认为|预计)|应该会)"
-_REACTS = r"""(?x) \b(?:found|shows?|says?|said|returned|mention\w*|indicat\w+|confirm\w*|results?|output|observation
-    |instead|again|retry|another|different|so|since|therefore|that|this|it|now)\b|结果|显示|看到|发现|说明|因此|所以|既然|改用|换|重试|上一步"""
+    | (?:命令|操作|任务)?已?(?:执行|运行)?(?:成功|完成|完毕)了? | 已执行 | 好的 | 一切正常
+        | 符合预期 | 略 | 同上 | (?:得到|获得)了?结果 )? \W*"""
+_PREDICTION = (
+    r"\W*(?:i (?:will|expect|think|assume|guess)|(?:it|this|the (?:output|result|command)) "
+    r"(?:should|would|will probably)|我(?:将|猜|认为|预计)|应该会)"
+)
+_REACTS = r"""(?x) \b(?:found|shows?|says?|said|returned|mention\w*|indicat\w+|confirm\w*|results?
+        |output|observation
+    |instead|again|retry|another|different|so|since|therefore|that|this|it|now)\b|结果|显示|看到
+        |发现|说明|因此|所以|既然|改用|换|重试|上一步"""
 _CHANGES_COURSE = r"retry|again|instead|another way|fall ?back|change.strategy|重试|改用|换"
 
 
@@ -39,7 +47,7 @@ class Finding(NamedTuple):
 
 
 def step_limit(run: Trajectory, language: str) -> Iterator[Finding]:
-    actions = [step for step in run.steps if step.get("kind", "action") == "action"]
+    actions = [step for step in run.steps if step.get("kind") not in ("verify", "part")]
     count, limit = len(actions), run.max_steps
     if count > limit:
         english = (
@@ -146,7 +154,10 @@ def thought_links(run: Trajectory, language: str) -> Iterator[Finding]:
             continue
         if thought.strip() and changes_something(last):
             continue
-        english = f"The thought makes no use of step {last['n']}'s observation. Say what it showed, then what follows."
+        english = (
+            f"The thought makes no use of step {last['n']}'s observation. Say what it showed, "
+            "then what follows."
+        )
         chinese = f"思考没有用到第 {last['n']} 步的观察结果。请先说它表明了什么，再说下一步。"
         yield Finding("WARN", step["n"], pick(language, english, chinese))
 

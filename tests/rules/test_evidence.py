@@ -478,3 +478,52 @@ def test_a_number_matches_its_own_spellings_and_not_its_prefix(number):
     assert check(f"It is {number:,}.", f"value={number}").backed
     assert check(f"It is {number}.", f"value {number:,} here").backed
     assert not check(f"It is {number // 10}.", f"value={number}").backed
+
+
+INVOICES = "id,customer,amount\nINV-1001,Globex,300\nINV-1003,Initech,4417"
+
+
+@pytest.mark.parametrize(
+    ("answer", "observation", "task"),
+    [
+        ("| # | Invoice |\n|---|---|\n| 1 | INV-1001 |\n| 2 | INV-1003 |", INVOICES, "List them."),
+        ("- Initech: 4417\n- Globex: 300", INVOICES, "List them."),
+        ("- Amount: 4417\n- Buyer: Initech", INVOICES, "Describe it."),
+        ("It took 95 seconds.", "real 1m35.000s", "How long?"),
+        ("It took 1 minute 35 seconds.", "took 95s", "How long?"),
+        ("Call 555-123-4567.", "phone: (555) 123-4567", "Which number?"),
+        ("The weather in Paris is sunny.", "It is sunny in Paris", "What is the weather in Paris?"),
+        ("The secret word is pineapple.", "word=pineapple", "Look it up."),
+        ("Paris is warmer.", "Paris 20, Oslo 5", "Is Paris or Oslo hotter?"),
+        ("The student passed the test with 88.", "score 88", "How did she do?"),
+        (
+            "It describes a small library for parsing logs and turning them into readable tables.",
+            "A small library that parses logs and turns them into readable tables.",
+            "What does it describe?",
+        ),
+    ],
+)
+def test_answers_as_models_write_them_are_backed(answer, observation, task):
+    assert check(answer, observation, task=task).backed
+
+
+def test_a_wrong_word_beside_right_ones_is_a_fault():
+    assert "Umbrella" in check("- Initech: 4417\n- Umbrella: 300", INVOICES).faults[0]
+    result = check("The weather in Paris is rainy.", "It is sunny in Paris", task="The weather in Paris?")
+    assert "rainy" in result.faults[0]
+
+
+def test_code_may_be_shown_as_it_reads_after_an_edit():
+    steps = read("return a - b"), step("edit_file", {"path": "c.py", "old": "a - b", "new": "a + b"}, "ok")
+    assert check("I fixed it:\n```python\nreturn a + b\n```", *steps).backed
+    assert check("I fixed it:\n```python\nreturn a + b + 1\n```", *steps).faults
+
+
+def test_a_result_may_equal_an_operand_that_the_user_gave():
+    assert check("20", step("calculator", "max(20, 15)", "20"), task="The larger of 20 and 15?").backed
+
+
+def test_no_answer_gives_only_the_errors():
+    assert check("", NOT_FOUND).gaps == [
+        "Step 1 (read_file ghost.txt) failed: No such file or directory: ghost.txt"
+    ]

@@ -194,8 +194,8 @@ def awkward_but_sound():
 
 def test_a_sound_live_run_fails_neither_live_nor_exported():
     steps = [*awkward_but_sound(), step("login", {}, KEY, unredacted=True, n=8)]
-    assert audit("Which port?", steps, "8080", max_steps=4) == []
-    checks = validate(json.loads(json.dumps(to_trajectory("Which port?", steps, "8080", max_steps=4))))
+    assert audit("Which port?", steps, "8080", max_steps=6) == []
+    checks = validate(json.loads(json.dumps(to_trajectory("Which port?", steps, "8080", max_steps=6))))
     assert [check for check in checks if check.level == "FAIL"] == []
     assert any("never ran" in check.message for check in checks)
 
@@ -220,7 +220,7 @@ def test_an_export_carries_the_earlier_turns_that_its_answer_rests_on():
 
 def test_the_stored_format_is_still_written_and_read():
     stored = json.loads(FIXTURE.read_text(encoding="utf-8"))
-    assert to_trajectory("Which port?", awkward_but_sound(), "8080", max_steps=4) == stored
+    assert to_trajectory("Which port?", awkward_but_sound(), "8080", max_steps=6) == stored
     assert all(isinstance(value, str) for item in stored["steps"] for value in item.values())
     assert "FAIL" not in {check.level for check in validate(stored)}
 
