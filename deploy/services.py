@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.request import ProxyHandler, build_opener
 
 _DEBIAN_POSTGRES = Path("/usr/lib/postgresql")
 
@@ -65,6 +66,17 @@ def wait_until(ready: Callable[[], bool], process: subprocess.Popen[bytes], log:
 
 def logged(text: str, log: Path) -> Callable[[], bool]:
     return lambda: text in log.read_text(errors="replace")
+
+
+def answers(url: str) -> Callable[[], bool]:
+    def ready() -> bool:
+        try:
+            with build_opener(ProxyHandler({})).open(url, timeout=5):
+                return True
+        except OSError:
+            return False
+
+    return ready
 
 
 @contextmanager

@@ -17,19 +17,18 @@ from ..models.text import TextProtocol
 from ..models.types import ReplyProtocol
 from ..nodes.setup import Setup, Verify
 from ..nodes.structured import ResponseFormat
-from ..state.context import Context
 from ..state.errors import SettingsError
 from ..state.limits import Limits
 from ..state.settings import Settings, load_settings
 from ..tools.notes import project_notes, skill_tools
 from ..tools.toolset import ToolLike, Toolset
 from ..tools.workspace import Workspace
+from .compiled import CompiledAgent, breakpoints
 from .main import build
 from .node import Graph
 from .storage import open_checkpointer, open_store
 
 Model = BaseChatModel | str
-_LANGCHAIN_NODES = {"model": "reason", "tools": "act"}
 _NO_MIDDLEWARE = (
     "react-loop takes no middleware: the usual ones are built in. Use limits=Limits(...) for call limits, "
     "retries and summarisation, interrupt_on= for approval, fallback_models= for fallbacks, "
@@ -111,6 +110,7 @@ def create_agent(
         limits=limits or Limits(),
         protocol=_protocol(protocol, chat_model),
         instructions=instructions,
+        system_message=system_prompt if isinstance(system_prompt, SystemMessage) else None,
         name=name,
         interrupt_on=_approvals(interrupt_on or {}, toolset, fixed=toolset is not tools),
         response_format=None if response_format is None else ResponseFormat(response_format),
@@ -123,7 +123,7 @@ def create_agent(
         delegate=delegate,
         memory=memory,
     )
-    graph = build(setup, state_schema, context_schema or Context).compile(
+    graph = build(setup, state_schema, context_schema).compile(
         checkpointer=open_checkpointer(checkpointer)
         if isinstance(checkpointer, str | Path)
         else checkpointer,
@@ -131,10 +131,11 @@ def create_agent(
         cache=cache,
         name=name or "react_loop",
         debug=debug,
-        interrupt_before=_node_names(interrupt_before),
-        interrupt_after=_node_names(interrupt_after),
+        **breakpoints(interrupt_before, interrupt_after),
     )
-    return graph.with_config(recursion_limit=_recursion_limit(setup.limits))
+    return CompiledAgent(**vars(graph)).with_config(
+        recursion_limit=_recursion_limit(setup.limits), metadata={"lc_agent_name": name} if name else {}
+    )
 
 
 def _protocol(choice: str | ReplyProtocol, model: BaseChatModel) -> ReplyProtocol | None:
@@ -165,10 +166,6 @@ def _approvals(
 def _workspace_of(toolset: Toolset) -> Workspace | None:
     folders = (getattr(tool, "workspace", None) for tool in toolset)
     return next((folder for folder in folders if isinstance(folder, Workspace)), None)
-
-
-def _node_names(names: Sequence[str] | None) -> Any:
-    return names if names is None or names == "*" else [_LANGCHAIN_NODES.get(name, name) for name in names]
 
 
 def _recursion_limit(limits: Limits) -> int:

@@ -7,6 +7,7 @@ from typing import Any
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langgraph.graph.state import CompiledStateGraph
 
+from ..nodes.begin import begin
 from ..nodes.run import Run, Stop
 from ..nodes.setup import Setup
 from ..state.flow import Flow, arun_flow, run_flow
@@ -51,6 +52,8 @@ def node(setup: Setup, body: Body, *, nested: bool = False) -> FlowNode:
 
     def flow(state: State, config: RunnableConfig) -> Flow[dict[str, Any]]:
         run, updates = nested_run(setup, state, config) if nested else Run(setup, state, config), None
+        if body is not begin:
+            run.check_intact()
         try:
             result = body(run)
             updates = (yield from result) if isinstance(result, Generator) else result

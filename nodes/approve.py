@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, ToolCall
+from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import interrupt
 
 from ..models.parsing.reply import bind_call
@@ -12,6 +13,7 @@ from ..state.flow import Flow
 from ..state.internals import checkpointer_of, runtime_of
 from ..state.turn import QueuedCall
 from ..tools.base import Review
+from ..tools.executor import tool_runtime
 from .act import denial, reviewed
 from .offer import asking_for, offered_tools, problem_with, repeats_unknown_outcome
 from .run import Run
@@ -32,7 +34,7 @@ def approve(run: Run) -> Flow[None]:
         review = Review("ask", _UNKNOWN, review.preview)
     if review.decision == "deny":
         head["settled"] = denial(run, review)
-    elif head["tool"] in run.setup.interrupt_on:
+    elif _is_listed(run, head):
         # Like LangChain, ask once for all the calls of a reply, unless a preview may yet change.
         together = [call for call in calls[1:] if call.get("gated") and _has_fixed_request(run, call)]
         _ask(run, [(head, review), *((call, Review()) for call in together)])
@@ -46,9 +48,23 @@ def approve(run: Run) -> Flow[None]:
     run.turn.calls, run.turn.outcome = calls, head.get("settled")
 
 
+def _is_listed(run: Run, call: QueuedCall) -> bool:
+    rule = run.setup.interrupt_on.get(call["tool"])
+    if rule is None or not rule.get("when"):
+        return rule is not None
+    runtime = tool_runtime(run.state, run.config, call["id"])
+    return bool(rule["when"](ToolCallRequest(_as_tool_call(call), None, run.state, runtime)))
+
+
+def _as_tool_call(call: QueuedCall) -> ToolCall:
+    return {"name": call["tool"], "args": call["args"], "id": call["id"], "type": "tool_call"}
+
+
 def _has_fixed_request(run: Run, call: QueuedCall) -> bool:
     tool = run.tools.get(call["tool"])
-    return bool(tool and not tool.has_review and not repeats_unknown_outcome(run, call))
+    return bool(
+        tool and not (tool.has_review or repeats_unknown_outcome(run, call)) and _is_listed(run, call)
+    )
 
 
 def _ask(run: Run, pending: Sequence[tuple[QueuedCall, Review]]) -> None:
@@ -77,8 +93,7 @@ def _ask(run: Run, pending: Sequence[tuple[QueuedCall, Review]]) -> None:
 def _description(run: Run, call: QueuedCall, review: Review) -> str:
     given = run.setup.interrupt_on.get(call["tool"], {}).get("description")
     if callable(given):
-        tool_call = {"name": call["tool"], "args": call["args"], "id": call["id"], "type": "tool_call"}
-        given = given(tool_call, run.state, runtime_of(run.config))
+        given = given(_as_tool_call(call), run.state, runtime_of(run.config))
     text = "\n\n".join(filter(None, [given, review.reason, review.preview]))
     return redact(text or f"Tool execution requires approval\n\nTool: {call['tool']}\nArgs: {call['args']}")
 
@@ -118,8 +133,8 @@ def _read_decision(run: Run, decision: Any, call: QueuedCall) -> dict[str, Any]:
             new = bind_call(str(edited.get("name", call["tool"])), edited.get("args", {}), tools)
             if problem := problem_with(run, new):
                 raise ValueError(problem)
-            return {"tool": new.tool, "args": new.args}
-    return {}
+            return {"tool": new.tool, "args": new.args, "approved": True}
+    return {"approved": True}
 
 
 def _mirror_edits(run: Run, calls: Sequence[QueuedCall]) -> None:

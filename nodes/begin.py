@@ -58,6 +58,8 @@ def _wishes(run: Run, task: str) -> dict[str, Any]:
     if "tools" in wishes:
         wishes["tools"] = list(wishes["tools"])
     context = runtime_of(run.config).context
+    if isinstance(context, Mapping):
+        context = Context.found_in(context)
     if not isinstance(context, Context):
         return wishes
     if context.max_steps:

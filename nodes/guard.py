@@ -5,7 +5,7 @@ from typing import Any
 from ..rules.excerpt import excerpt, one_line
 from ..state.records import Decision, Step
 from ..state.turn import Outcome, QueuedCall
-from .ledger import record, step_of
+from .ledger import follow_edits, record, step_of
 from .run import Run, Stop
 from .verifying import is_verify_command
 
@@ -18,6 +18,7 @@ def guard(run: Run) -> None:
     outcome, facts = turn.outcome, turn.facts or {}
     turn.outcome = turn.facts = None
     if outcome is None or not turn.calls:
+        follow_edits(run)
         if turn.bad_replies >= run.limits.max_bad_replies:
             raise Stop("bad_replies", one_line(turn.correction, 300))
         if stop := run.exhausted() or run.near_recursion_limit():
@@ -35,7 +36,11 @@ def conclude(run: Run, step: Step, outcome: Outcome) -> None:
     turn = run.turn
     turn.calls = turn.calls[1:]
     if not step["ok"] and step.get("kind") is None:
-        turn.calls = [call if _changes_nothing(run, call) else _skipped(call) for call in turn.calls]
+        rejected = step.get("failure") == "refused"
+        turn.calls = [
+            call if _changes_nothing(run, call) or (rejected and call.get("approved")) else _skipped(call)
+            for call in turn.calls
+        ]
     turn.round_progressed = turn.round_progressed or "stall" not in step
     if not turn.calls:
         turn.stalls = 0 if turn.round_progressed else turn.stalls + 1
@@ -74,8 +79,9 @@ def _decide(run: Run, step: Step, outcome: Outcome) -> tuple[Decision, str]:
 
 
 def _settles_the_task(run: Run, step: Step) -> str:
-    tool = run.tools.get(step["action"]["tool"])
-    if tool and tool.tool.return_direct:
+    earlier = [other for other in run.steps if other.get("round") == step["round"]] if "round" in step else []
+    tools = [run.tools.get(other["action"]["tool"]) for other in (*earlier, step)]
+    if all(tool and tool.tool.return_direct for tool in tools):
         run.turn.draft = {"text": step["observation"] or "(no output)", "direct": True}
         return "the tool's output is the answer"
     if is_verify_command(run, step["action"]):

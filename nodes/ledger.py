@@ -94,6 +94,20 @@ def drop_queue(run: Run) -> None:
     run.turn.calls = ()
 
 
+def follow_edits(run: Run) -> None:
+    """At a breakpoint, a caller may have changed a queued call in `messages`, or answered it there."""
+    queued = {call["id"]: call for call in run.turn.calls}
+    for message in reversed(run.messages if queued else ()):
+        if isinstance(message, ToolMessage):
+            queued.pop(message.tool_call_id, None)
+        elif isinstance(message, AIMessage) and message.tool_calls:
+            for asked in message.tool_calls:
+                if (call_id := asked["id"] or "") in queued:
+                    queued[call_id] = {**queued[call_id], "tool": asked["name"], "args": asked["args"]}
+            break
+    run.turn.calls = list(queued.values())
+
+
 def describe_action(action: Action) -> str:
     args = ", ".join(
         f"{name}={one_line(json.dumps(value, ensure_ascii=False, default=str), 80)}"

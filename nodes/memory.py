@@ -7,7 +7,7 @@ from ..rules.framing import frame
 from ..state.errors import SettingsError
 from ..state.flow import Flow
 from ..state.internals import runtime_of
-from ..tools.memory import DEFAULT_USER, Memory
+from ..tools.memory import ANONYMOUS, DEFAULT_USER, Memory
 from .run import Run
 
 _HINTS = 3
@@ -63,7 +63,8 @@ def _user(run: Run) -> str:
     """On a server that authenticates, nothing a caller sends can name another user."""
     runtime, configurable = runtime_of(run.config), run.config.get("configurable", {})
     user = configurable.get("langgraph_auth_user") or (runtime.server_info and runtime.server_info.user)
-    if identity := user and (user.get("identity") if isinstance(user, Mapping) else user.identity):
+    identity = user and (user.get("identity") if isinstance(user, Mapping) else user.identity)
+    if identity and identity != ANONYMOUS:
         return str(identity)
     context = runtime.context
     named = context.get("user_id") if isinstance(context, Mapping) else getattr(context, "user_id", None)

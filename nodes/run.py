@@ -8,6 +8,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 
+from ..state.errors import SettingsError
 from ..state.limits import Limits
 from ..state.records import Step
 from ..state.turn import Turn
@@ -140,6 +141,16 @@ class Run:
         if self.state.get("react_steps_left", _CLOSING_GRAPH_STEPS) < _CLOSING_GRAPH_STEPS:
             return Stop("recursion_limit", f"recursion_limit = {self.config.get('recursion_limit')}")
         return None
+
+    def check_intact(self) -> None:
+        """A server's caller can write the state. Counts that it has wound back would lift the limits."""
+        turn, ledger = self.turn, self.ledger
+        negative = any(isinstance(value, int | float) and value < 0 for value in vars(turn).values())
+        behind = ledger and (ledger[-1]["turn"], ledger[-1]["n"]) >= (turn.number, self.next_n)
+        if negative or behind or turn.first_step > len(ledger):
+            raise SettingsError(
+                "This turn's state was edited and does not fit its steps. Send a new message."
+            )
 
     def stop(self, why: Stop) -> None:
         self.turn.stop, self.turn.stop_detail = why.reason, why.detail

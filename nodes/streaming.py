@@ -2,7 +2,7 @@
 
 import re
 
-from langchain_core.messages import AIMessageChunk, RemoveMessage
+from langchain_core.messages import AIMessageChunk, BaseMessageChunk, RemoveMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.graph.message import push_message
 
@@ -13,9 +13,13 @@ _ANSWER_BEGINS = re.compile(r"^[ \t*#]*(?:Final Answer|最终答案)\**[:：]\**
 _NOT_YET_AN_ANSWER = re.compile(r"^[ \t*#-]*(?:Action|行动)|<think>(?!.*</think>)", re.M | re.I | re.S)
 
 
+class _Withdrawal(RemoveMessage, BaseMessageChunk):
+    """A server in the stream mode `messages` adds up all that share an id, and only chunks can be added."""
+
+
 def withdraw(config: RunnableConfig, message_id: str | None) -> None:
     if message_id and streams_messages(config):
-        push_message(RemoveMessage(id=message_id), state_key=None)
+        push_message(_Withdrawal(id=message_id, response_metadata={"withdrawn": True}), state_key=None)
 
 
 class AnswerStream:

@@ -1,8 +1,9 @@
 """Settings for one run, which Studio shows as a form."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
 
 class Context(BaseModel):
@@ -22,3 +23,12 @@ class Context(BaseModel):
     user_id: str | None = Field(
         default=None, description="Whose memory to use. A server that authenticates its users ignores it."
     )
+
+    @classmethod
+    def found_in(cls, given: Mapping[str, Any]) -> Self:
+        """An app's own context may use one of our names for something else."""
+        try:
+            return cls.model_validate(dict(given))
+        except ValidationError as error:
+            others = {problem["loc"][0] for problem in error.errors()}
+            return cls.model_validate({name: value for name, value in given.items() if name not in others})

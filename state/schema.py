@@ -1,7 +1,7 @@
 """The graph's channels, and which of them a caller may write and read."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, NamedTuple, NotRequired, get_type_hints
+from typing import Annotated, Any, NamedTuple, NotRequired, get_args, get_type_hints
 
 from langchain_core.messages import AnyMessage
 from langgraph.channels.delta import DeltaChannel
@@ -80,7 +80,17 @@ def schemas_for(state_schema: type | None, *, sub_agent: bool = False) -> Schema
     if taken := sorted(added.keys() & OWN_KEYS):
         raise SettingsError(f"state_schema has a field named {taken[0]}, which the agent writes. Rename it.")
     make: Any = TypedDict
-    return Schemas(*(make(base.__name__, {**_hints(base), **added}, total=False) for base in bases))
+    fields = (
+        {key: hint for key, hint in added.items() if not _omits(hint, side)} for side in Schemas._fields
+    )
+    return Schemas(*(make(base.__name__, _hints(base) | next(fields), total=False) for base in bases))
+
+
+def _omits(hint: Any, side: str) -> bool:
+    """Whether LangChain's `OmitFromSchema` keeps a field out of the input or the output."""
+    if type(hint).__name__ == "OmitFromSchema":
+        return getattr(hint, side, False)
+    return any(_omits(inner, side) for inner in get_args(hint))
 
 
 def _hints(schema: type) -> dict[str, Any]:

@@ -33,6 +33,7 @@ class QueuedCall(TypedDict):
     tool: str
     args: dict[str, Any]
     gated: NotRequired[bool]  # must pass through `approve` first
+    approved: NotRequired[bool]  # by a person, who saw the rest of its reply too
     part: NotRequired[bool]  # goes to a sub-agent
     settled: NotRequired[Outcome]  # answered without running
     key: NotRequired[str]  # the idempotency key, kept for retries

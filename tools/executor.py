@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,7 +14,6 @@ from langchain_core.tools import BaseTool, StructuredTool, Tool
 from langchain_core.tracers.context import tracing_v2_callback_var
 from langgraph.errors import GraphBubbleUp, ParentCommand
 from langgraph.prebuilt import ToolRuntime
-from langgraph.runtime import Runtime
 from langgraph.types import Command
 from langsmith import tracing_context
 
@@ -43,6 +42,7 @@ class Execution:
     state: Mapping[str, Any] = field(default_factory=dict)
     personal: bool = False  # remove personal data too
     step: int | None = None
+    tools: Sequence[BaseTool] = ()
 
 
 def execute(job: Execution) -> Flow[Outcome]:
@@ -122,29 +122,37 @@ class _Invocation:
                 stack.enter_context(tracing_context(enabled=False, parent=False))
                 stack.callback(tracing_v2_callback_var.reset, tracing_v2_callback_var.set(None))
             config = {**config, "callbacks": []}
-            yield self._input(config, runtime), config
+            yield self._input(config), config
 
     def _redacting(self, write: Callable[[Any], None]) -> Callable[[Any], None]:
         return lambda chunk: write(redact_value(chunk, personal=self.job.personal))
 
-    def _input(self, config: RunnableConfig, runtime: Runtime[Any]) -> Any:
+    def _input(self, config: RunnableConfig) -> Any:
         tool, node = self.job.tool.tool, self.job.tool.node
         injected = node._injected_args[tool.name]
         if injected.all_injected_keys or injected.runtime:
-            tool_runtime: ToolRuntime[Any, Any] = ToolRuntime(
-                state=dict(self.job.state),
-                context=runtime.context,
-                config=config,
-                stream_writer=runtime.stream_writer,
-                tool_call_id=self.job.call_id,
-                store=runtime.store,
-                execution_info=runtime.execution_info,
-                server_info=runtime.server_info,
-            )
-            return node._inject_tool_args(self.tool_call, tool_runtime)
+            runtime = tool_runtime(self.job.state, config, self.job.call_id, self.job.tools)
+            return node._inject_tool_args(self.tool_call, runtime)
         needs_message = tool.response_format != "content" or tool.handle_tool_error or "type" in self.job.args
         # Bare arguments bring the bare result back, so a Miss is still one.
         return self.tool_call if needs_message else dict(self.job.args)
+
+
+def tool_runtime(
+    state: Mapping[str, Any], config: RunnableConfig, call_id: str, tools: Sequence[BaseTool] = ()
+) -> ToolRuntime[Any, Any]:
+    runtime = runtime_of(config)
+    return ToolRuntime(
+        state=dict(state),
+        context=runtime.context,
+        config=config,
+        stream_writer=runtime.stream_writer,
+        tool_call_id=call_id,
+        store=runtime.store,
+        tools=list(tools),
+        execution_info=runtime.execution_info,
+        server_info=runtime.server_info,
+    )
 
 
 def _has_async(tool: BaseTool) -> bool:

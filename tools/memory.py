@@ -14,7 +14,9 @@ from ..rules.relevance import most_relevant
 from ..state.flow import Flow, perform
 
 MEMORY_FORMAT = 1
+MEMORY_ROOT = ("react_loop", "memory")
 DEFAULT_USER = "local"
+ANONYMOUS = "anonymous"  # every caller of a server that does not authenticate
 MAX_MEMORIES = 500  # for one user in one workspace; the oldest give way
 _TEXT_CHARS = 400
 
@@ -22,8 +24,7 @@ _TEXT_CHARS = 400
 class Memory:
     def __init__(self, store: BaseStore, user: str, workspace: Path | None) -> None:
         self._store = store
-        # Hashes are all one length, so no name is a prefix of another's, and none holds personal data.
-        self._namespace = ("react_loop", "memory", _digest(user), _digest(str(workspace or "")))
+        self._namespace = (*memory_prefix(user), _digest(str(workspace or "")))
 
     def all(self) -> Flow[list[Item]]:
         """Newest first."""
@@ -72,6 +73,11 @@ class Memory:
             lambda: self._store.delete(self._namespace, key),
             lambda: self._store.adelete(self._namespace, key),
         )
+
+
+def memory_prefix(user: str) -> tuple[str, ...]:
+    """Hashes are all one length, so no name is a prefix of another's, and none holds personal data."""
+    return (*MEMORY_ROOT, _digest(user))
 
 
 def _digest(text: str) -> str:
