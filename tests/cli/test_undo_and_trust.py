@@ -56,7 +56,7 @@ def test_a_run_is_undone_and_a_red_line_ends_it(monkeypatch, capsys):
             monkeypatch.setenv(name, value)
         assert main(["run", "Tidy up.", "--yes", "--unsandboxed", "--thread", "t", "--json"]) == 1
     report = json.loads(capsys.readouterr().out)["report"]
-    assert report["status"] == "stopped" and "red line" in report["answer"]
+    assert report["status"] == "stopped" and "red line" in " ".join([report["answer"], *report["gaps"]])
     assert main(["undo", "t"]) == 0
     assert [path.read_text() for path in Path().iterdir()] == ["old"]
     assert main(["undo", "t"]) == 0

@@ -126,7 +126,7 @@ class TestConfinement:
         (workspace.root / "link").symlink_to(user / "private")
         assert "not for it" not in run(f"cat ../private link {home}/private {user}/private", workspace).output
         assert run("echo x > ../new", workspace).exit_code != 0
-        assert run("echo x > /tmp/x && echo x > ~/x && echo x > mine", workspace).exit_code == 0
+        assert run("echo x > /tmp/x && mktemp && echo x > ~/x && echo x > mine", workspace).exit_code == 0
         assert (workspace.root / "mine").exists() and not (tmp_path / "new").exists()
 
     def test_no_network_and_no_capabilities(self, workspace):

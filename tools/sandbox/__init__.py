@@ -8,7 +8,7 @@ from functools import cache
 
 from ..base import ToolFailure
 from ..workspace import Workspace
-from .mounts import ISOLATION, SCRATCH_HOME, mounts, system_mounts
+from .mounts import ISOLATION, SCRATCH, mounts, system_mounts
 from .process import CommandResult, run_process
 from .protected import find_protected, set_aside_new
 from .toolchains import environment
@@ -64,7 +64,7 @@ def run_command(
         "-c",
         command,
     ]
-    variables |= {"HOME": SCRATCH_HOME, "TMPDIR": "/tmp"}
+    variables |= SCRATCH
     try:
         result = run_process(argv, workspace.root, variables, timeout_s, watchdog=False)
     finally:

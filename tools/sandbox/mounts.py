@@ -7,7 +7,8 @@ from ..workspace import Workspace
 from .toolchains import toolchain_paths
 
 ISOLATION = ("--unshare-all", "--die-with-parent", "--cap-drop", "ALL")
-SCRATCH_HOME = "/tmp/.home"
+# Folders of their own, since the part of /tmp that leads to the workspace is read-only.
+SCRATCH = {"HOME": "/tmp/.home", "TMPDIR": "/tmp/.tmp"}
 _SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32", "nix/store", "gnu/store")
 # Not all of /etc, which holds passwords and keys that root can read with no capability.
 _ETC = (
@@ -20,7 +21,7 @@ _ETC = (
 
 def system_mounts() -> list[str]:
     options = ["--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys", "--dev", "/dev"]
-    options += ["--tmpfs", "/tmp", "--dir", SCRATCH_HOME]
+    options += ["--tmpfs", "/tmp", "--dir", SCRATCH["HOME"], "--dir", SCRATCH["TMPDIR"]]
     for path in (Path("/", name) for name in _SYSTEM):
         if path.is_symlink():
             options += ["--symlink", str(path.readlink()), str(path)]
