@@ -19,7 +19,8 @@ class _Withdrawal(RemoveMessage, BaseMessageChunk):
 
 def withdraw(config: RunnableConfig, message_id: str | None) -> None:
     if message_id and streams_messages(config):
-        push_message(_Withdrawal(id=message_id, response_metadata={"withdrawn": True}), state_key=None)
+        withdrawal = _Withdrawal(content="", id=message_id, response_metadata={"withdrawn": True})
+        push_message(withdrawal, state_key=None)
 
 
 class AnswerStream:

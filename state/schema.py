@@ -80,10 +80,12 @@ def schemas_for(state_schema: type | None, *, sub_agent: bool = False) -> Schema
     if taken := sorted(added.keys() & OWN_KEYS):
         raise SettingsError(f"state_schema has a field named {taken[0]}, which the agent writes. Rename it.")
     make: Any = TypedDict
-    fields = (
-        {key: hint for key, hint in added.items() if not _omits(hint, side)} for side in Schemas._fields
-    )
-    return Schemas(*(make(base.__name__, _hints(base) | next(fields), total=False) for base in bases))
+
+    def extended(base: type, side: str) -> Any:
+        fields = {key: hint for key, hint in added.items() if not _omits(hint, side)}
+        return make(base.__name__, _hints(base) | fields, total=False)
+
+    return Schemas(*map(extended, bases, Schemas._fields))
 
 
 def _omits(hint: Any, side: str) -> bool:

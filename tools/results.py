@@ -76,10 +76,11 @@ def _split_commands(parts: list[Any], call_id: str) -> tuple[ToolMessage, dict[s
                 raise ValueError(f"two commands update {key}; return one")
             elif key not in OWN_KEYS:
                 update[key] = [*update[key], *value] if key in update else value
-    own = (m for m in messages if isinstance(m, ToolMessage) and m.tool_call_id == call_id)
-    result = next(own, ToolMessage("The state was updated.", tool_call_id=call_id))
-    # A new message from a tool is a tool's output, so it must not pass for the user's or the model's.
-    if added := [m for m in messages if m.id is None and not isinstance(m, ToolMessage)]:
+    result = next((m for m in messages if isinstance(m, ToolMessage) and m.tool_call_id == call_id), None)
+    if result is None:
+        return ToolMessage("The state was updated.", tool_call_id=call_id), update
+    # What a tool adds after its result is its output too, and must not pass for the user's own words.
+    if added := [m for m in messages[messages.index(result) + 1 :] if m.type != "remove"]:
         blocks = [block for message in (result, *added) for block in message.content_blocks]
         result = result.model_copy(update={"content": blocks})
     return result, update

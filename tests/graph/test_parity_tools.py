@@ -288,7 +288,7 @@ def test_a_command_may_add_a_message_after_its_result(create):
         added = [ToolMessage("see below", tool_call_id=runtime.tool_call_id), HumanMessage("A picture.")]
         return Command(update={"messages": added})
 
-    model = ScriptedModel([call("show"), *["A picture."] * 3])
+    model = ScriptedModel([call("show"), "A picture."])
     assert_paired(create(model, [show]).invoke(ASK)["messages"])
     assert "A picture." in text_of(model.prompts[1])
 
