@@ -41,8 +41,12 @@ _TEST_WORD = r"(?i)(?<![a-z])(?:py)?tests?(?![a-z])|测试"
 _ACKNOWLEDGEMENT = (
     r"(?i)\W*(?:ok(?:ay)?|done|success\w*|saved|written|wrote|created|updated|deleted|sent|stored|added"
     r"|recorded|noted|completed?|成功|完成|好的|已\w{1,4})(?![a-z])[^\n]{0,80}\s*$"
+    r"|[^\n]{0,80}(?:\bsuccessfully|成功)[^\n]{0,80}\s*$"
+    r"|(?:\w+ ){1,2}(?:sent|saved|created|updated|deleted|added|queued|scheduled|booked"
+    r"|confirmed)\b[^\n]{0,40}$"
     r"""|\W*(?:status|result|ok|success)\W+(?:ok|success|true)\W*$"""
 )
+_READING_NOUNS = word_set("search lookup info status log logs history details count")
 _QUERY_KEYS = word_set("query q keyword keywords question search term topic")
 _PATH_KEY = r"(?i)path|file|dir|folder"
 
@@ -124,6 +128,12 @@ def said(action: Action) -> str:
 
 @lru_cache(maxsize=1024)
 def _named_purpose(name: str) -> Purpose:
+    if _READING_NOUNS.intersection(tool_words(name)[-1:]) and tool_words(name)[0] not in (
+        "set",
+        "update",
+        "write",
+    ):
+        return "read"  # book_search and commit_log neither book nor commit
     for word in tool_words(name):
         for found, words in _TOOL_WORDS.items():
             if word in words:

@@ -62,10 +62,16 @@ def stem(word: str) -> str:
     return word
 
 
+def spaced_words(text: str) -> list[str]:
+    """The words of every script but Chinese."""
+    # A pattern with all of Chinese in it takes milliseconds to compile.
+    return regex("[A-Za-z0-9]+" if text.isascii() else rf"[^\W_{HAN}]+").findall(text)
+
+
 def terms(text: str) -> set[str]:
     """The stems of the content words. Chinese has no spaces, so it gives pairs of characters."""
     text = fold(text)
-    found = {stem(word) for word in set(regex(rf"[^\W_{HAN}]+").findall(text)) - STOP_WORDS}
+    found = {stem(word) for word in set(spaced_words(text)) - STOP_WORDS}
     if has_han(text):
         for run in regex(f"[{HAN}]+").findall(regex(_HAN_PARTICLES).sub(" ", text)):
             found.update(run[at : at + 2] for at in range(max(1, len(run) - 1)))

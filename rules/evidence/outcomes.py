@@ -41,7 +41,12 @@ _HAN_CHANGED = (
     "写入|写到|写好|保存|创建|新建|修复|修改|更新|替换|添加|追加|删除|重命名|移动|复制|发送|安装|部署"
     "|提交|改为|改成|设为|设置|记录"
 )
-_REPORTS_ACTION = rf"\b(?:{_CHANGED}|i(?:'ve| have)? set|now (?:\w+s|has|is))\b|^\W*set\b|{_HAN_CHANGED}|现在"
+_REPORTS_ACTION = (
+    rf"\b(?:{_CHANGED}|i(?:'ve| have)? set|now (?:\w+s|has|is))\b|{_HAN_CHANGED}|现在|已(?!知)"
+    # Any verb will do where the sentence is built as a report: "Staged a.txt", "It has been queued".
+    r"|(?:^\W*(?=\w+ \S)|\bi(?:'ve| have)? |\bha(?:s|ve) been )(?!based|failed)"
+    r"(?:\w{3,}ed|set|put|made|ran|built)\b"
+)
 _OWN_ACTION = (
     rf"(?:\bi(?:'ve| have)?(?: \w+ly| also| just| now)? (?:{_CHANGED})\b"
     rf"|我已?经?(?:[把将][^，。]{{1,30}})?(?:{_HAN_CHANGED})(?!的))"
@@ -91,7 +96,13 @@ def success_claims(
 
 def last_change(ledger: Ledger, body: str) -> Source | None:
     """The successful action that an answer such as "Done" reports."""
-    changes = [source for source in ledger.current if source.step["ok"] and _acts(source)]
+    done = [source for source in ledger.current if source.step["ok"]]
+    # A command that only printed something does not back "it has been revoked".
+    if not (
+        says_done(body) or regex(rf"\b(?:{_CHANGED}|ran|built)\b|{_HAN_CHANGED}|运行|执行").search(fold(body))
+    ):
+        done = [source for source in done if source.purpose != "run" or changes_something(source.step)]
+    changes = [source for source in done if _acts(source) or _is_named_as_done(source, body)]
     return _closest(changes, body)
 
 
@@ -184,6 +195,14 @@ def _acts(source: Source) -> bool:
         source.step.get("effect") != "read_only" or command_of(source.step["action"])
     )
     return source.purpose == "write" or bool(ran)
+
+
+def _is_named_as_done(source: Source, body: str) -> bool:
+    """A tool that may have side effects, whose name or reply has the very verb that the answer uses."""
+    if source.purpose != "unknown" or source.step.get("effect") == "read_only" or source.found_nothing:
+        return False
+    verbs = terms(" ".join(regex(r"\b\w{3,}ed\b|已\w{2,4}").findall(fold(body))))
+    return bool(verbs & terms(f"{source.step['action']['tool']} {source.text.raw[:200]}"))
 
 
 def _about(source: Source) -> set[str]:

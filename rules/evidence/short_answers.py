@@ -1,6 +1,6 @@
 """Checks an answer that no number, name or quotation settles, by its words."""
 
-from ..text import HAN, fold, has_han, regex, stem, terms
+from ..text import HAN, fold, has_han, regex, spaced_words, stem, terms
 from .claims import Claim
 from .ledger import Hit, Ledger
 from .vocabulary import FILLER, HAN_FILLER
@@ -41,7 +41,7 @@ def telling_words(body: str, ledger: Ledger) -> list[Claim]:
     if not _is_short(body):
         return []
     text, asked = fold(body), terms(ledger.user.raw)
-    words = [word for word in _latin_words(text) if word not in FILLER and stem(word) not in asked]
+    words = [word for word in spaced_words(text) if word not in FILLER and stem(word) not in asked]
     for run in regex(f"[{HAN}]+").findall(regex(HAN_FILLER).sub(" ", text)):
         pairs = (at for at in range(len(run) - 1) if run[at : at + 2] in ledger.user.folded)
         known = {at + side for at in pairs for side in (0, 1)}
@@ -73,12 +73,8 @@ def find_summary(body: str, ledger: Ledger) -> Hit | None:
     return Hit(source, line[:160])
 
 
-def _latin_words(text: str) -> list[str]:
-    return regex(rf"[^\W_{HAN}]+").findall(text)
-
-
 def _is_short(body: str) -> bool:
-    return len(_latin_words(body)) <= _MOST_WORDS and len(regex(f"[{HAN}]").findall(body)) <= _MOST_CHARACTERS
+    return len(spaced_words(body)) <= _MOST_WORDS and len(regex(f"[{HAN}]").findall(body)) <= _MOST_CHARACTERS
 
 
 def _find_word(word: Claim, ledger: Ledger) -> Hit | None:

@@ -519,6 +519,10 @@ def test_code_may_be_shown_as_it_reads_after_an_edit():
     assert check("I fixed it:\n```python\nreturn a + b + 1\n```", *steps).faults
 
 
+def test_a_command_that_only_prints_backs_no_report_of_a_change():
+    assert not check("It has been revoked.", step("shell", "python status.py", "valid")).backed
+
+
 def test_a_result_may_equal_an_operand_that_the_user_gave():
     assert check("20", step("calculator", "max(20, 15)", "20"), task="The larger of 20 and 15?").backed
 
@@ -527,3 +531,21 @@ def test_no_answer_gives_only_the_errors():
     assert check("", NOT_FOUND).gaps == [
         "Step 1 (read_file ghost.txt) failed: No such file or directory: ghost.txt"
     ]
+
+
+@pytest.mark.parametrize(
+    ("answer", "tool", "reply"),
+    [
+        ("Staged a.txt.", "git_add", "Files staged successfully"),
+        ("Done", "git_add", "Files staged successfully"),
+        ("已完成", "git_add", "Files staged successfully"),
+        ("已暂存 a.txt。", "git_add", "Files staged successfully"),
+        ("Sent the email to Bob.", "mailer", "Message queued"),
+        ("Sent the email to Bob.", "send_email", '{"id": 17}'),
+        ("I archived a.txt.", "archive", '{"id": 17}'),
+    ],
+)
+def test_a_callers_own_action_backs_the_report_of_it(answer, tool, reply):
+    action = step(tool, {"file": "a.txt", "to": "Bob"}, reply, effect="side_effect")
+    assert check(answer, action).backed
+    assert not check(answer, {**action, "ok": False}).backed
