@@ -57,11 +57,11 @@ class ScriptedModel(BaseChatModel):
     ) -> Iterator[ChatGenerationChunk]:
         reply = self._next(messages, kwargs)
         for word in re.findall(r"\s*\S+|\s+", reply.text):
-            yield ChatGenerationChunk(message=AIMessageChunk(word))
+            yield ChatGenerationChunk(message=AIMessageChunk(content=word))
         raw = [(call["name"], json.dumps(call["args"]), call["id"]) for call in reply.tool_calls]
         raw += [(call["name"] or "", call["args"] or "", call["id"]) for call in reply.invalid_tool_calls]
         last = AIMessageChunk(
-            "",
+            content="",
             tool_call_chunks=[
                 {"name": name, "args": args, "id": call_id, "index": index}
                 for index, (name, args, call_id) in enumerate(raw)

@@ -43,7 +43,7 @@ class AnswerStream:
             self.message_id, self._sent_to = new_message_id(), begins.end()
         fresh, self._sent_to = self._reply[self._sent_to :], len(self._reply)
         self.sent += fresh
-        push_message(AIMessageChunk(fresh, id=self.message_id), state_key=None)
+        push_message(AIMessageChunk(content=fresh, id=self.message_id), state_key=None)
 
     def restart(self, _abandoned_id: str) -> None:
         withdraw(self._config, self.message_id)

@@ -9,6 +9,7 @@ from .records import Status
 
 _SIMPLE_CHARS = 160
 _SIMPLE_QUOTES = 3
+_NOTE_LABEL = r"^(?:Assumption|Missing|假设|缺少)[:：] *"
 _WORDS = {
     "en": {
         "conclusion": "Conclusion",
@@ -96,7 +97,7 @@ class Report(BaseModel):
     def render(self) -> str:
         """Conclusion, evidence, gaps and assumptions; a single line when the answer is simple."""
         words = _WORDS["zh" if self._is_chinese() else "en"]
-        answer = self.answer.strip()
+        answer = self._conclusion()
         quotes = self._grouped_quotes(words)
         lists = {
             "gaps": self.gaps,
@@ -118,6 +119,16 @@ class Report(BaseModel):
                 lines.append(words[name] + words["colon"].rstrip())
                 lines += ["  - " + "\n    ".join(item.strip().splitlines()) for item in items]
         return "\n".join(lines)
+
+    def _conclusion(self) -> str:
+        """The answer, less the lines that the sections below it repeat."""
+        listed = {re.sub(_NOTE_LABEL, "", item) for item in (*self.assumptions, *self.gaps)}
+        lines = [
+            line
+            for line in self.answer.splitlines()
+            if not (re.match(_NOTE_LABEL, line) and re.sub(_NOTE_LABEL, "", line).strip() in listed)
+        ]
+        return "\n".join(lines).strip() or self.answer.strip()
 
     def _is_chinese(self) -> bool:
         if self.language:

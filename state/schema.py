@@ -27,7 +27,7 @@ def append_steps(ledger: list[Step], writes: Sequence[Sequence[Step]]) -> list[S
 
 Messages = Annotated[
     list[AnyMessage],
-    DeltaChannel(_messages_delta_reducer, snapshot_frequency=_SNAPSHOT_EVERY),  # type: ignore[arg-type]
+    DeltaChannel(_messages_delta_reducer, snapshot_frequency=_SNAPSHOT_EVERY),
 ]
 Ledger = Annotated[list[Step], DeltaChannel(append_steps, snapshot_frequency=_SNAPSHOT_EVERY)]
 

@@ -105,4 +105,4 @@ def _coerce(tool: object) -> BaseTool:
             f"{tool!r:.80} is not a tool. Pass a function or a BaseTool: a tool that the provider runs "
             "leaves no observation to check."
         )
-    return as_tool(tool) if inspect.getdoc(tool) else as_tool(description=tool.__name__)(tool)
+    return as_tool(tool) if inspect.getdoc(tool) else as_tool(description=getattr(tool, "__name__", ""))(tool)

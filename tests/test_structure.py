@@ -1,0 +1,67 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import react_loop
+
+ROOT = Path(__file__).parents[1]
+LAYERS = [
+    {"state"},
+    {"rules"},
+    {"tools", "models"},
+    {"nodes"},
+    {"graph"},
+    {"threads"},
+    {"board", "evals"},
+    {"cli"},
+]
+LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names}
+
+
+def imports_of(layer):
+    """(file, top-level name) for each import, where our own packages are named with a leading dot."""
+    for path in (ROOT / layer).rglob("*.py"):
+        package = path.relative_to(ROOT).parts[:-1]
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                yield from ((path, alias.name.split(".")[0]) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                yield path, node.module.split(".")[0]
+            elif isinstance(node, ast.ImportFrom):
+                target = [*package[: len(package) - node.level + 1], *(node.module or "").split(".")]
+                yield path, f".{target[0]}"
+
+
+@pytest.mark.parametrize("layer", LEVEL)
+def test_imports_point_one_way(layer):
+    for path, name in imports_of(layer):
+        assert name != "react_loop", f"{path} should import relatively"
+        if name.startswith(".") and name[1:] not in (layer, ""):
+            assert LEVEL[name[1:]] < LEVEL[layer], f"{path} imports {name}"
+
+
+def test_rules_are_pure():
+    impure = {"os", "io", "subprocess", "socket", "sqlite3", "pydantic", "langgraph", "langchain_core"}
+    assert [(path, name) for path, name in imports_of("rules") if name in impure] == []
+
+
+@pytest.mark.parametrize("args", [["--help"], ["run", "--help"], ["validate", "-"]])
+def test_quick_commands_import_nothing_heavy(args):
+    command = [sys.executable, "-X", "importtime", "-m", "react_loop", *args]
+    done = subprocess.run(
+        command, input='{"task": "t", "steps": [], "finish": "hi"}', capture_output=True, text=True
+    )
+    assert done.stdout
+    assert [
+        name for name in ("langgraph", "langchain", "pydantic", "rich") if f" {name}" in done.stderr
+    ] == []
+
+
+@pytest.mark.parametrize("package", ["react_loop", "react_loop.tools"])
+def test_every_public_name_loads(package):
+    module = __import__(package, fromlist=["*"])
+    assert all(getattr(module, name) for name in module.__all__)
+    assert not hasattr(react_loop, "missing")
