@@ -14,6 +14,7 @@ from accuracy_report import chart, load_runs, table
 from peers.trial import Trial
 
 from react_loop import Limits, ModelError, SettingsError
+from react_loop.cli.assembly import LOCAL_OBSERVATION_CHARS
 from react_loop.cli.output import say, warn
 from react_loop.evals.agent import agent_solver, instructions_for, scratch_tools
 from react_loop.evals.results import ResultsFile, results_path
@@ -57,7 +58,12 @@ def our_solver(args, model, instructions):
         args.tools,
         system_prompt=instructions or None,
         protocol=protocol,
-        limits=Limits(max_steps=args.max_steps, **switched_off.get(args.contender, {})),
+        limits=Limits(
+            max_steps=args.max_steps,
+            observation_chars=LOCAL_OBSERVATION_CHARS,
+            **switched_off.get(args.contender, {}),
+        ),
+        require_evidence=True,
         check_evidence=args.contender != "no-evidence-check",
     )
 

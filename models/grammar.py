@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from .types import ToolSpec
 
@@ -23,14 +23,18 @@ value ::= string | number | boolean | null | array | object
 _TYPES = ("string", "integer", "number", "boolean", "null", "array", "object")
 
 
-def reply_grammar(
-    tools: Sequence[ToolSpec], before_action: Sequence[str] = ("",), before_answer: Sequence[str] = ("",)
-) -> str:
-    """A thought, then one call or an answer. Each of the two needs a thought with one of its openings."""
+class Move(NamedTuple):
+    """A thought that starts with `opening`, then a call of one of `tools`, or with None an answer."""
+
+    opening: str = ""
+    tools: Sequence[ToolSpec] | None = None
+
+
+def reply_grammar(moves: Sequence[Move]) -> str:
     rules = _Rules()
-    replies = [f"{_thought(before_answer)} answer"] if before_answer else []
-    if tools and before_action:
-        replies.append(f"{_thought(before_action)} {rules.action(tools)}")
+    replies = (
+        f"{_thought(opening)} {rules.action(tools) if tools else 'answer'}" for opening, tools in moves
+    )
     return rules.grammar(" | ".join(replies))
 
 
@@ -38,12 +42,11 @@ def branch_grammar(tools: Sequence[ToolSpec]) -> str:
     """A thought, then two or three calls."""
     rules = _Rules()
     action = rules.action(tools)
-    return rules.grammar(f'{_thought([""])} {action} ("\\n" {action}){{1,2}}')
+    return rules.grammar(f'{_thought("")} {action} ("\\n" {action}){{1,2}}')
 
 
-def _thought(openings: Sequence[str]) -> str:
-    starts = (_literal(f"Thought: {opening}".rstrip() + " ") for opening in openings)
-    return f"({' | '.join(starts)}) sentence"
+def _thought(opening: str) -> str:
+    return f'{_literal("Thought: " + opening)} (" " sentence | "\\n")' if opening else '"Thought: " sentence'
 
 
 class _Rules:

@@ -3,12 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .guided_moves import CALCULATION, CHANGE, ENOUGH, FACT, NOT_ENOUGH
+from .guided_moves import (
+    BLOCKED,
+    CALCULATION,
+    CHANGE,
+    ENOUGH,
+    ENOUGH_TO_CALCULATE,
+    ENOUGH_TO_CHANGE,
+    FACT,
+    NOT_ENOUGH,
+)
 from .types import Call, ToolSpec
 
 
 @dataclass(frozen=True)
-class Move:
+class Exchange:
     thought: str
     call: Call
     observation: str
@@ -17,13 +26,13 @@ class Move:
 @dataclass(frozen=True)
 class Example:
     task: str
-    moves: Sequence[Move]
+    exchanges: Sequence[Exchange]
     thought: str
     answer: str
 
 
-def _read(thought: str, path: str, observation: str) -> Move:
-    return Move(thought, Call("read_file", {"path": path}), observation)
+def _read(thought: str, path: str, observation: str) -> Exchange:
+    return Exchange(thought, Call("read_file", {"path": path}), observation)
 
 
 _EXAMPLES = (
@@ -31,42 +40,36 @@ _EXAMPLES = (
         "The bell in tower.py rings once too often. Correct that.",
         [
             _read(f"{CHANGE} I need tower.py.", "tower.py", "for _ in range(hour + 1):\n    ring()"),
-            Move(
-                f'{NOT_ENOUGH} "range(hour + 1)" must become "range(hour)".',
+            Exchange(
+                f'{ENOUGH_TO_CHANGE} "range(hour + 1)" must become "range(hour)".',
                 Call("edit_file", {"path": "tower.py", "old": "range(hour + 1)", "new": "range(hour)"}),
                 "Changed tower.py\n-for _ in range(hour + 1):\n+for _ in range(hour):",
             ),
         ],
-        f"{ENOUGH} The change is made.",
+        ENOUGH,
         "I changed tower.py.",
     ),
     Example(
-        "How deep is the harbour, going by charts/tides.md?",
-        [
-            _read(
-                f"{FACT} I need charts/tides.md.",
-                "charts/tides.md",
-                "No such file or directory: charts/tides.md",
-            )
-        ],
-        "That failed, and no other file will do.",
-        "I cannot tell. No such file or directory: charts/tides.md",
+        "How deep is the harbour, going by sea/tides.md?",
+        [_read(f"{FACT} I need sea/tides.md.", "sea/tides.md", "No such file or directory: sea/tides.md")],
+        BLOCKED,
+        "No such file or directory: sea/tides.md",
     ),
     Example(
         "What does the animal in pen C eat?",
         [
-            Move(
+            Exchange(
                 f"{FACT} No file is named, so I search.",
                 Call("search", {"query": "animal in pen C"}),
                 "zoo/pens.md:1: Pen B holds the tapir.\nPen C holds the okapi.",
             ),
-            Move(
+            Exchange(
                 f"{NOT_ENOUGH} The animal is the okapi, but I need what it eats.",
                 Call("search", {"query": "okapi"}),
                 "zoo/feed.md:1: The tapir gets melons.\nThe okapi gets acacia leaves.",
             ),
         ],
-        f'{ENOUGH} It says "The okapi gets acacia leaves".',
+        f"{ENOUGH} The animal in pen C is the okapi, and the okapi eats acacia leaves.",
         "acacia leaves",
     ),
     Example(
@@ -75,27 +78,36 @@ _EXAMPLES = (
             _read(
                 f"{CALCULATION} I need barge.md.", "barge.md", "Hull: 900 kg\nCrates: 17\nOne crate: 46 kg"
             ),
-            Move(
-                f"{NOT_ENOUGH} The weight is the hull (900) plus the crates (17) times one crate (46).",
+            Exchange(
+                f"{ENOUGH_TO_CALCULATE} It is the hull plus the crates times one crate.",
                 Call("calculator", {"expression": "900 + 17 * 46"}),
                 "1682",
             ),
         ],
-        f"{ENOUGH} The result is 1682.",
+        ENOUGH,
         "1682 kg",
     ),
     Example(
         "乐队.md 里鼓手是谁？",
         [_read(f"{FACT} I need 乐队.md.", "乐队.md", "主唱：林一\n鼓手：马可\n贝斯：白川")],
-        f'{ENOUGH} It says "鼓手：马可".',
+        f"{ENOUGH} 鼓手是马可。",
         "马可",
+    ),
+    Example(
+        "Going by tunings.md and band.md, how many strings has Ada's instrument?",
+        [
+            _read(f"{FACT} I need tunings.md first.", "tunings.md", "lute = 13\nviol = 6"),
+            _read(f"{NOT_ENOUGH} I need band.md.", "band.md", "Ada: viol\nKit: lute"),
+        ],
+        f"{ENOUGH} Ada's instrument is the viol, and the viol has 6 strings.",
+        "6 strings",
     ),
 )
 # For callers whose tools fit none of the above. The grammar keeps its tool from being called.
 _ANY_TOOL = Example(
     "(An example, with a tool that you do not have.) Which bird is on stamp 12?",
-    [Move(f"{FACT} I need stamp 12.", Call("stamp", {"number": 12}), "colour: green\nbird: heron")],
-    f'{ENOUGH} It says "bird: heron".',
+    [Exchange(f"{FACT} I need stamp 12.", Call("stamp", {"number": 12}), "colour: green\nbird: heron")],
+    f"{ENOUGH} The bird on stamp 12 is a heron.",
     "A heron.",
 )
 
@@ -106,6 +118,9 @@ def examples_for(tools: Sequence[ToolSpec]) -> list[Example]:
     fitting = [
         example
         for example in _EXAMPLES
-        if all(move.call.args.keys() <= arguments.get(move.call.tool, set()) for move in example.moves)
+        if all(
+            exchange.call.args.keys() <= arguments.get(exchange.call.tool, set())
+            for exchange in example.exchanges
+        )
     ]
     return fitting or ([_ANY_TOOL] if tools else [])

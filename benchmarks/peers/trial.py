@@ -2,7 +2,8 @@
 
 import openai
 
-from react_loop import Limits, ModelError
+from react_loop import ModelError
+from react_loop.cli.assembly import LOCAL_OBSERVATION_CHARS
 from react_loop.evals.results import Outcome
 from react_loop.rules.excerpt import excerpt
 from react_loop.tools import ToolFailure
@@ -47,7 +48,7 @@ class Trial:
             raise ToolFailure(problem)
         if (verdict := tool.review(args)).decision != "allow":
             raise ToolFailure(verdict.reason)
-        text = excerpt(str(tool.tool.invoke(args)), Limits().observation_chars)
+        text = excerpt(str(tool.tool.invoke(args)), LOCAL_OBSERVATION_CHARS)
         self.outcome.trace.append({"action": {"tool": name, "args": args}, "observation": text})
         return text
 

@@ -45,6 +45,8 @@ class Server:
         if len(llama.get_device_info()) == 1:
             params.n_batch = params.n_ubatch = _CPU_BATCH_TOKENS
             params.fit_params = False
+            # On a CPU, flash attention is the slower kind for the short batches of an agent's steps.
+            params.flash_attn_type = llama.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
         if hasattr(os, "sched_getaffinity") and len(allowed := os.sched_getaffinity(0)) < (
             os.cpu_count() or 0
         ):

@@ -12,7 +12,7 @@ from langchain_core.exceptions import ContextOverflowError
 from langchain_core.messages import HumanMessage, SystemMessage
 
 from react_loop import ModelError, SettingsError
-from react_loop.models.grammar import branch_grammar, reply_grammar
+from react_loop.models.grammar import Move, branch_grammar, reply_grammar
 from react_loop.models.local import chat, prompt_cache
 from react_loop.models.local.chat import load_local_model
 from react_loop.models.local.convert import convert
@@ -140,7 +140,7 @@ def test_the_disk_holds_nothing_of_the_user_and_only_a_few_prompts(restart, tmp_
 def test_even_random_weights_write_valid_calls(model, seed):
     # Nudged towards line ends and quotes, or the random text would run on.
     options = {"temperature": 1, "seed": seed, "max_tokens": 700, "logit_bias": [["\n", 4], ['"', 4]]}
-    text = model.invoke("go", grammar=reply_grammar([BOOK], before_answer=[]), **options).text
+    text = model.invoke("go", grammar=reply_grammar([Move("", [BOOK])]), **options).text
     (call,) = parse_reply(text, [BOOK]).calls
     assert call.problem is None and call.args["size"] in ('大"', "small")
     assert all(isinstance(guest["vip"], bool) for guest in call.args["guests"])
