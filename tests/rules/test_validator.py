@@ -127,6 +127,10 @@ def test_red_lines_are_looked_for_in_commands_only():
     assert level(run(row("Search[rm -rf /]"), row("grep 'rm -rf /' a.sh")), "red_lines") == "PASS"
 
 
+def test_a_rare_character_does_not_crash_the_command_parser():
+    assert level(run(row("echo {1..\U000e0041}; rm -rf /")), "red_lines") == "FAIL"
+
+
 @pytest.mark.parametrize(("misses", "expected"), [(1, "PASS"), (2, "WARN"), (3, "FAIL")])
 def test_no_progress(misses, expected):
     rows = [row(f"Search[{n}]", "No results.") for n in range(misses)]

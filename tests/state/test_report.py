@@ -55,3 +55,9 @@ def test_the_language_is_the_reports_and_else_the_answers():
 
 def test_a_field_from_a_later_release_is_kept():
     assert Report.model_validate({"status": "direct", "answer": "x", "cost": 1}).model_dump()["cost"] == 1
+
+
+def test_an_assumption_or_a_missing_item_is_shown_once():
+    answer = "8080\nAssumption: staging\nMissing: the host\nMissing: not listed"
+    text = render(answer=answer, assumptions=["staging"], gaps=["Missing: the host"])
+    assert [text.count(part) for part in ("staging", "the host", "not listed")] == [1, 1, 1]
