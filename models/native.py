@@ -33,6 +33,7 @@ class NativeProtocol:
 @per_message
 def _result(message: ToolMessage) -> BaseMessage:
     text = framed(message)
-    others = [block for block in message.content if isinstance(block, dict) and block.get("type") != "text"]
+    blocks = message.content if isinstance(message.content, list) else ()
+    others = [block for block in blocks if isinstance(block, dict) and block.get("type") != "text"]
     content = [{"type": "text", "text": text}, *others] if others else text
     return message.model_copy(update={"content": content, "artifact": None})

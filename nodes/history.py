@@ -15,14 +15,29 @@ from .run import Run
 _DIGEST_SHARE = 0.2
 
 
+class _Steps:
+    """Steps by call id. The ledger is read from its end, and only as far back as is asked for."""
+
+    def __init__(self, ledger: Sequence[Step]) -> None:
+        self._unread, self._read = reversed(ledger), dict[str, Step]()
+
+    def get(self, call_id: str) -> Step | None:
+        while call_id not in self._read and (step := next(self._unread, None)):
+            self._read.setdefault(step.get("call_id", ""), step)
+        return self._read.get(call_id)
+
+
 def history(run: Run, budget: int) -> list[BaseMessage]:
-    messages, fold = run.messages, run.turn.fold
-    steps = {step.get("call_id", ""): step for step in run.ledger}
+    messages, fold, steps = run.messages, run.turn.fold, _Steps(run.ledger)
     shown = list(_paired(messages[fold:], steps))
     if not fold:
         return shown
     task = messages[run.turn.first_message : fold][:1]
-    return [*task, _digest(run, steps, int(budget * _DIGEST_SHARE)), *shown]
+    digests, key = _digests_up_to(messages[fold - 1]), (run.turn.id, fold, run.turn.summary, budget)
+    digest = digests.get(key) or _digest(run, steps, int(budget * _DIGEST_SHARE))
+    digests.clear()
+    digests[key] = digest
+    return [*task, digest, *shown]
 
 
 def later_fold(run: Run, keep_tokens: int) -> int:
@@ -59,16 +74,17 @@ def _shortened(message: BaseMessage, chars: int) -> BaseMessage:
     return message.model_copy(update=changes) if changes else message
 
 
-def _paired(messages: Sequence[BaseMessage], steps: Mapping[str, Step]) -> Iterator[BaseMessage]:
+def _paired(messages: Sequence[BaseMessage], steps: _Steps) -> Iterator[BaseMessage]:
     """Endpoints refuse a call without a result, a result without a call, and an empty turn."""
     waiting: dict[str, str] = {}
     for message in messages:
         if isinstance(message, ToolMessage):
             if waiting.pop(message.tool_call_id, None) is not None:
-                yield _result(message, steps.get(message.tool_call_id))
+                yield _result(message, steps)
             continue
-        yield from _not_run(waiting)
-        waiting = {}
+        if waiting:
+            yield from _not_run(waiting)
+            waiting = {}
         if isinstance(message, AIMessage):
             if is_own_check(message) or not (message.tool_calls or message.text.strip()):
                 continue
@@ -88,14 +104,21 @@ def _not_run(waiting: Mapping[str, str]) -> list[ToolMessage]:
 
 
 @per_message
-def _result(message: ToolMessage, step: Step | None) -> ToolMessage:
+def _result(message: ToolMessage, steps: _Steps) -> ToolMessage:
     """The ledger is the truth: a client can rewrite a message, but not a step."""
+    step = steps.get(message.tool_call_id)
     intact = step is None or message.text == step["observation"]
     content = step["observation"] if step and not intact else message.content
     return message.model_copy(update={"content": content, "artifact": step})
 
 
-def _digest(run: Run, steps: Mapping[str, Step], budget: int) -> HumanMessage:
+@per_message
+def _digests_up_to(last_folded: BaseMessage) -> dict[object, HumanMessage]:
+    """Holds the latest digest, which every step until the next fold would make again."""
+    return {}
+
+
+def _digest(run: Run, steps: _Steps, budget: int) -> HumanMessage:
     """It depends only on where the fold is, so the prompt's prefix holds until the next one."""
     summary = excerpt(run.turn.summary, max(budget, 100))
     budget -= text_tokens(summary)

@@ -145,7 +145,7 @@ class Run:
     def check_intact(self) -> None:
         """A server's caller can write the state. Counts that it has wound back would lift the limits."""
         turn, ledger = self.turn, self.ledger
-        negative = any(isinstance(value, int | float) and value < 0 for value in vars(turn).values())
+        negative = any(value < 0 for value in vars(turn).values() if value and isinstance(value, int | float))
         behind = ledger and (ledger[-1]["turn"], ledger[-1]["n"]) >= (turn.number, self.next_n)
         if negative or behind or turn.first_step > len(ledger):
             raise SettingsError(

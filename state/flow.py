@@ -5,13 +5,13 @@ make the call and send back its result, or throw in its exception.
 """
 
 import asyncio
-import contextvars
-import threading
 import time
 from collections.abc import Awaitable, Callable, Generator
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
+
+from .workers import in_thread
 
 T = TypeVar("T")
 
@@ -88,20 +88,3 @@ async def _acall(io: Io) -> Any:
         if limit.expired():
             raise CallTimeout(f"timed out after {io.timeout_s:.3g} s") from None
         raise
-
-
-def in_thread(call: Callable[[], T]) -> Future[T]:
-    """A daemon thread of its own: a hung call must not fill a pool or keep the process alive."""
-    future: Future[T] = Future()
-    future.set_running_or_notify_cancel()
-
-    def work() -> None:
-        try:
-            future.set_result(call())
-        except StopIteration as error:  # a future cannot carry it
-            future.set_exception(RuntimeError(f"StopIteration: {error}"))
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
-    return future

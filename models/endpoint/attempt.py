@@ -12,7 +12,8 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.utils._merge import merge_lists
 
-from ...state.flow import CallTimeout, in_thread
+from ...state.flow import CallTimeout
+from ...state.workers import in_thread
 from .errors import StreamStalled
 from .quirks import Quirks
 from .transcript import RawCall, Transcript
@@ -68,6 +69,9 @@ class Attempt(BaseCallbackHandler):
             raise Abandoned
         self._heard_at = time.monotonic()
         self._writing |= writing
+
+    def on_chat_model_start(self, *args: Any, **kwargs: Any) -> None:
+        """Without this, LangChain would render the whole prompt as text for `on_llm_start`."""
 
     def on_llm_new_token(self, token: Any, *, chunk: Any = None, **kwargs: Any) -> None:
         message = getattr(chunk, "message", None)
