@@ -55,7 +55,7 @@ def assemble(options: Options, settings: Settings, archive: Archive) -> tuple[Gr
         tools=toolset,
         settings=settings,
         protocol=TextProtocol(worked_examples(archive, options.examples)) if options.examples else "auto",
-        limits=Limits(**limits),
+        limits=Limits.model_validate(limits),
         workspace=workspace,
         checkpointer=archive.checkpointer,
         store=archive.store,

@@ -81,7 +81,7 @@ def _line_history(path: Path) -> Iterator[None]:
     try:
         yield
     finally:
-        lines = [readline.get_history_item(i + 1) for i in range(readline.get_current_history_length())]
+        lines = [readline.get_history_item(i + 1) or "" for i in range(readline.get_current_history_length())]
         with suppress(OSError):
             text = redact("\n".join(lines[-_HISTORY_LINES:]), personal=True)
             path.write_text(text, encoding="utf-8", errors="replace")

@@ -5,13 +5,12 @@ import time
 from typing import TYPE_CHECKING
 
 from ..state.errors import SettingsError
+from ..state.records import KINDS, STATUSES
 from .output import say, say_json, warn
 
 if TYPE_CHECKING:
     from ..threads.archive import Archive, ThreadSummary
 
-STATUSES = ("backed", "unbacked", "direct", "stopped", "running", "interrupted")
-KINDS = ("action", "probe", "verify", "part", "error", "retry", "reflection")
 _DAY_S = 86_400
 
 

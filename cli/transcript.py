@@ -9,10 +9,10 @@ from rich.text import Text
 
 from ..nodes.ledger import describe_action
 from ..rules.excerpt import excerpt
+from ..rules.printable import printable
 from ..rules.redaction import redact, redact_value
 from ..state.records import Action, Reflection, ReportRecord, Step
 from ..state.report import Report
-from .output import printable
 
 _LABEL_WIDTH = 13
 _SHOWN_CHARS = 600

@@ -12,11 +12,12 @@ from typing import Any
 from filelock import FileLock
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.store.base import BaseStore
+from langgraph.store.base import BaseStore, PutOp
 from langgraph.store.sqlite import SqliteStore
 
 from ..rules.redaction import redact
 from ..state.errors import SettingsError
+from ..state.storable import storable
 
 _BUSY_TIMEOUT_S = 60
 _SETUP_LOCK = 0x7265616374  # any number that every process agrees on
@@ -43,6 +44,16 @@ class _AsyncInThreads:
     async def alist(self: Any, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
         for item in await asyncio.to_thread(lambda: list(self.list(*args, **kwargs))):
             yield item
+
+
+class _WithoutNul:
+    """PostgreSQL's JSON cannot hold the character NUL, so it is stored spelt out."""
+
+    def batch(self, ops: Iterable[Any]) -> Any:
+        spelt = [
+            op._replace(value=storable(op.value, nul=False)) if isinstance(op, PutOp) else op for op in ops
+        ]
+        return super().batch(spelt)  # type: ignore[misc]
 
 
 class _SqliteSaver(_AsyncInThreads, SqliteSaver):
@@ -81,7 +92,8 @@ def open_store(where: str | Path) -> BaseStore:
     with _postgres(str(where)) as pool:
         from langgraph.store.postgres import PostgresStore
 
-        (postgres_store := PostgresStore(pool)).setup()
+        postgres_store: BaseStore = type("PostgresStore", (_WithoutNul, PostgresStore), {})(pool)
+        postgres_store.setup()  # type: ignore[attr-defined]
     weakref.finalize(postgres_store, pool.close)
     return postgres_store
 

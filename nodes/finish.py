@@ -74,7 +74,8 @@ def _close_early(run: Run) -> Flow[None]:
         deliver(run, {**verdict, "gaps": [*verdict["gaps"], blocker]}, "unbacked")
         return
     ours = f"{blocker}\n{_work_done(run)}"
-    if turn.stop in ("timeout", "context_limit"):
+    # There is no time or room to ask, or the limit is ours to explain.
+    if turn.stop in ("timeout", "context_limit", "red_line"):
         draft = Draft(text=ours)
     else:
         draft = yield from _closing_draft(run, f"{blocker} {_SAY_WHAT_BLOCKS}", ours)

@@ -59,6 +59,7 @@ def _report(run: Run, verdict: Verdict, status: Status, gaps: list[str]) -> Repo
         "notices": turn.notices,
         "reflections": turn.reflections,
         "plan": turn.plan,
+        "hints": turn.hints,
     }
     return report | {key: list(value) for key, value in optional.items() if value}  # type: ignore[no-any-return]
 

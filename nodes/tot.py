@@ -33,7 +33,7 @@ def propose(run: Run) -> Flow[dict[str, Any] | None]:
         turn.stalls += 1
         if turn.stalls >= run.limits.stall_stop:
             raise Stop("no_progress", "every move proposed had been tried")
-    probes, held = [], []
+    probes, held = list[QueuedCall](), list[QueuedCall]()
     for call in moves:
         (probes if (yield from _can_probe(run, call)) else held).append(call)
     turn.calls = probes
@@ -57,10 +57,8 @@ def choose(run: Run) -> None:
         for call, outcome in zip(probes, outcomes, strict=True)
     ]
     best = scores.index(max(scores)) if any(scores) else None
-    held: list[QueuedCall] = (
-        [] if best is not None else [{**c, "gated": True} for c in run.state.get("held", ())]
-    )
-    turn.calls = [*probes, *held]
+    held: list[QueuedCall] = run.state.get("held", []) if best is None else []
+    turn.calls = [*probes, *({**call, "gated": True} for call in held)]
     if not turn.calls:
         return
     turn.round = run.next_n

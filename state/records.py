@@ -13,6 +13,9 @@ Decision = Literal["continue", "change_strategy", "finish", "stop"]
 Failure = Literal[
     "transient", "timeout", "permission", "not_found", "refused", "not_run", "unknown_outcome", "error"
 ]
+# What lists of threads can be filtered by.
+STATUSES = ("backed", "unbacked", "direct", "stopped", "running", "interrupted")
+KINDS = ("action", "probe", "verify", "part", "error", "retry", "reflection")
 
 
 class Action(TypedDict):
@@ -60,6 +63,7 @@ class ReportRecord(TypedDict):
     settings: NotRequired[list[str]]  # what the request itself set, in words for the user
     notices: NotRequired[list[str]]  # for example, a switch from native calls to text
     reflections: NotRequired[list[Reflection]]
+    hints: NotRequired[list[str]]  # recalled from memory
     plan: NotRequired[list[dict[str, Any]]]
 
 

@@ -59,7 +59,7 @@ def _agent(turn: RecordedTurn, saver: InMemorySaver) -> Graph:
         _RecordedModel.of(turn),
         [results.tool(schema) for schema in schemas],
         protocol=_RecordedProtocol(),
-        limits=Limits(**{**outline.limits, "retry_backoff_s": 0, "run_timeout_s": None}),
+        limits=Limits.model_validate({**outline.limits, "retry_backoff_s": 0, "run_timeout_s": None}),
         verify=_RecordedCheck.of(outline.verify, steps) if outline.verify else None,
         require_evidence=outline.require_evidence,
         judge_model=outline.judge,
@@ -178,9 +178,9 @@ def _divergence(then: RecordedTurn, now: Mapping[str, Any]) -> str | None:
         if recorded != replayed:
             return f"at step {n}: recorded {recorded}; now {replayed}"
     for field in ("status", "stop_reason", "answer"):
-        recorded, replayed = ((report or {}).get(field) for report in (then.report, now["report"]))
-        if recorded != replayed:
-            return f"in the report's {field}: recorded {recorded!r}; now {replayed!r}"
+        before, after = ((report or {}).get(field) for report in (then.report, now["report"]))
+        if before != after:
+            return f"in the report's {field}: recorded {before!r}; now {after!r}"
     return None
 
 

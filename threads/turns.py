@@ -1,12 +1,14 @@
 """A stored thread, turn by turn."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from langchain_core.messages import HumanMessage
 
 from ..rules.redaction import redact
 from ..state.records import ReportRecord, Step
-from .archive import Archive
+from .archive import Archive, ThreadSummary
 
 
 @dataclass
@@ -18,7 +20,10 @@ class StoredTurn:
 
 
 def turns_of(archive: Archive, thread_id: str) -> list[StoredTurn]:
-    summary, values = archive.get(thread_id), archive.values(thread_id)
+    return turns_in(archive.get(thread_id), archive.values(thread_id))
+
+
+def turns_in(summary: ThreadSummary, values: Mapping[str, Any]) -> list[StoredTurn]:
     # The command line sends one message to a turn.
     tasks = [message.text for message in values["messages"] if isinstance(message, HumanMessage)]
     turns = {number: StoredTurn(number, redact(task)) for number, task in enumerate(tasks, 1)}
