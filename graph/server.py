@@ -57,7 +57,8 @@ def served_agent() -> Graph:
     for token in tokens:
         remember_secret(token)
     workspace = Workspace(settings.workspace, read_only=powers.writes == "no", yes=powers.writes == "yes")
-    if (tokens or not workspace.read_only) and Path.cwd().is_relative_to(workspace.root):
+    holds_the_server = any(path.is_relative_to(workspace.root) for path in (Path.cwd(), Path(__file__)))
+    if holds_the_server and (tokens or not workspace.read_only):
         raise SettingsError(
             f"The workspace {workspace.root} holds the server's own code, settings and threads. With "
             f"{TOKENS_VARIABLE} or {_PREFIX}WRITES, set REACT_WORKSPACE to another folder."

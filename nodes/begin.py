@@ -1,5 +1,6 @@
 """Begin opens a turn, and settles whatever the last one left open."""
 
+import hashlib
 import secrets
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -13,7 +14,7 @@ from ..rules.request import read_request
 from ..state.context import Context
 from ..state.errors import SettingsError
 from ..state.flow import Flow
-from ..state.internals import runtime_of
+from ..state.internals import runtime_of, server_run_of
 from ..state.turn import Turn
 from ..tools.journal import Journal
 from .act import bounded, key_of
@@ -35,7 +36,7 @@ def begin(run: Run) -> Flow[None]:
     # A sub-agent's task was written by a model, so its settings come from its parent alone.
     wishes = dict(previous.wishes or {}) if run.setup.depth else _wishes(run, task)
     run.turn = Turn(
-        id=secrets.token_hex(8),
+        id=_turn_id(run),
         number=max(previous.number, run.ledger[-1]["turn"] if run.ledger else 0) + 1,
         first_message=first,
         first_step=len(run.ledger),
@@ -47,6 +48,15 @@ def begin(run: Run) -> Flow[None]:
         run.turn.fold, run.turn.fold_id, run.turn.summary = previous.fold, previous.fold_id, previous.summary
     if run.state.get("report"):
         run.other_updates["report"] = None
+
+
+def _turn_id(run: Run) -> str:
+    """A server may start a run again from its input. The journal must then see the same turn."""
+    where, server_run = run.config.get("configurable", {}), server_run_of(run.config)
+    nested = "|" in where.get("checkpoint_ns", "")  # one run can hold many such turns
+    if nested or not (server_run and Journal.of(run.config)):
+        return secrets.token_hex(8)
+    return hashlib.sha256(f"{server_run} {where.get('thread_id')} {run.turn.id}".encode()).hexdigest()[:16]
 
 
 def _wishes(run: Run, task: str) -> dict[str, Any]:

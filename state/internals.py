@@ -28,6 +28,11 @@ def durability_of(config: RunnableConfig) -> str:
     return str(config.get("configurable", {}).get(CONFIG_KEY_DURABILITY, "async"))
 
 
+def server_run_of(config: RunnableConfig) -> str:
+    """The id of a server's run. It stays the same when another machine takes the run over."""
+    return str(config.get("metadata", {}).get("run_id") or "")
+
+
 def handlers_of(config: RunnableConfig) -> Sequence[BaseCallbackHandler]:
     callbacks = config.get("callbacks") or []
     return callbacks if isinstance(callbacks, list) else callbacks.handlers

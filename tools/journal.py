@@ -17,7 +17,7 @@ from langgraph.errors import GraphBubbleUp
 
 from ..state.errors import SettingsError
 from ..state.flow import Flow, perform, sleep
-from ..state.internals import checkpointer_of, durability_of, runtime_of
+from ..state.internals import checkpointer_of, durability_of, runtime_of, server_run_of
 from ..state.records import Action, Effect
 from ..state.turn import Outcome
 
@@ -60,7 +60,7 @@ class Journal:
             return key, entry["outcome"]
         if entry and not entry.get("paused") and effect == "side_effect":
             return key, UNKNOWN.copy()
-        claim = {"at": self._position()}
+        claim: dict[str, Any] = {"at": self._position(), "run": server_run_of(self._config)}
         yield from self._await_checkpoint(claim["at"])
         yield from self.write(key, claim)
         try:
@@ -106,6 +106,8 @@ class Journal:
         """Pass over attempts that the graph recorded: to be here again after one is a deliberate fork."""
         key, forks = base_key, 0
         while entry := (yield from self.read(key)):
+            if entry.get("run") and entry["run"] == server_run_of(self._config):
+                break  # no fork: the server has started the same run again
             origin = yield from self._get(*entry["at"])
             if not origin or all(channel != "react_turn" for _, channel, _ in origin.pending_writes or ()):
                 break

@@ -108,22 +108,26 @@ def test_the_served_graph_streams_and_keeps_users_apart(instances, endpoint):
     assert bob.store.search_items(["react_loop", "memory"])["items"] == []
 
 
-@pytest.mark.parametrize("graph", ["unasked", "asked"])
-def test_the_survivor_finishes_a_run_without_repeating_its_side_effect(tmp_path, endpoint, graph):
-    endpoint.script, workspace = pays_when_it_has_no_result, tmp_path / "workspace"
+@pytest.mark.parametrize("start", ["input", "approval", "checkpoint"])
+def test_the_survivor_finishes_a_run_without_repeating_its_side_effect(tmp_path, endpoint, start):
+    endpoint.script, workspace = ["Hello.", pays_when_it_has_no_result], tmp_path / "workspace"
     workspace.mkdir()
+    graph, request = "asked" if start == "approval" else "unasked", {"input": {"messages": "slow-invoice"}}
     with two_instances(tmp_path, endpoint, workspace, **SHORT_LEASE) as instances:
         client = client_of(instances[0].url, "ann")
-        thread, request = client.threads.create()["thread_id"], {"input": {"messages": "slow-invoice"}}
-        if graph == "asked":
+        thread = client.threads.create()["thread_id"]
+        client.runs.wait(thread, graph, input={"messages": "Hi"})
+        if start == "approval":
             client.runs.wait(thread, graph, **request)
             request = {"command": {"resume": {"decisions": [{"type": "approve"}]}}}
+        elif start == "checkpoint":  # the survivor then starts from the input again
+            request["checkpoint"] = client.threads.get_state(thread)["checkpoint"]
         run = client.runs.create(thread, graph, **request)["run_id"]
         [[_, pid]] = eventually(lambda: payments(workspace))
         survivor, victim = sorted(instances, key=lambda instance: instance.process.pid == int(pid))
         victim.process.kill()
         state = final_state(client_of(survivor.url, "ann"), thread, run)
     assert len(payments(workspace)) == 1
-    assert [(step["turn"], step["failure"]) for step in state["steps"]] == [(1, "unknown_outcome")]
-    assert [message["type"] for message in state["messages"]] == ["human", "ai", "tool", "ai"]
+    assert [(step["turn"], step["failure"]) for step in state["steps"]] == [(2, "unknown_outcome")]
+    assert [message["type"] for message in state["messages"][2:]] == ["human", "ai", "tool", "ai"]
     assert "outcome is unknown" in " ".join(state["report"]["gaps"])

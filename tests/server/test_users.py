@@ -183,6 +183,16 @@ def test_a_command_cut_off_by_a_cancel_is_not_run_again(ann, thread, endpoint, w
     assert all("messages" in state["values"] for state in ann.threads.get_history(thread, limit=5))
 
 
+def test_a_fork_does_its_side_effect_anew(ann, thread, endpoint, workspace):
+    endpoint.script = calls_then("write_file", {"path": "fork.txt", "content": "x"}, "I wrote fork.txt.")
+    ann.runs.wait(thread, "agent", input={"messages": "Write it."})
+    ann.runs.wait(thread, "agent", command=APPROVE)
+    (workspace / "fork.txt").unlink()
+    [before] = [state for state in ann.threads.get_history(thread, limit=50) if state["next"] == ["act"]]
+    ann.runs.wait(thread, "agent", input=None, checkpoint=before["checkpoint"])
+    assert (workspace / "fork.txt").exists()
+
+
 def test_sub_agents_run_on_the_server(ann, thread, endpoint):
     def script(body):
         if any(message["role"] == "tool" for message in body["messages"]):
