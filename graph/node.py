@@ -8,6 +8,7 @@ from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langgraph.graph.state import CompiledStateGraph
 
 from ..nodes.begin import begin
+from ..nodes.observe import observe
 from ..nodes.run import Run, Stop
 from ..nodes.setup import Setup
 from ..state.flow import Flow, arun_flow, run_flow
@@ -59,7 +60,8 @@ def node(setup: Setup, body: Body, *, nested: bool = False) -> FlowNode:
             updates = (yield from result) if isinstance(result, Generator) else result
         except Stop as stop:
             run.stop(stop)
-        return {**(updates or {}), **run.update()}
+        # Observe leaves the turn as it is, and writing it back would store the outcome once more.
+        return {**(updates or {}), **({} if body is observe else run.update())}
 
     return FlowNode(body.__name__, flow)
 

@@ -15,8 +15,7 @@ _SKIPPED: Outcome = {"text": "Not run: an earlier call in the same reply failed.
 
 def guard(run: Run) -> None:
     turn = run.turn
-    outcome, facts = turn.outcome, turn.facts or {}
-    turn.outcome = turn.facts = None
+    outcome, turn.outcome = turn.outcome, None
     if outcome is None or not turn.calls:
         follow_edits(run)
         if turn.bad_replies >= run.limits.max_bad_replies:
@@ -28,7 +27,7 @@ def guard(run: Run) -> None:
         turn.calls = [{**call, "retries": [*call.get("retries", ()), excerpt(outcome["text"], 500)]}, *rest]
     else:
         step: Any = step_of(run, turn.calls[0], outcome)
-        conclude(run, step | facts, outcome)
+        conclude(run, step | run.state.get("react_facts", {}), outcome)
 
 
 def conclude(run: Run, step: Step, outcome: Outcome) -> None:

@@ -10,9 +10,10 @@ from .ledger import step_of
 from .run import Run
 
 
-def observe(run: Run) -> None:
-    if run.turn.calls and run.turn.outcome:
-        run.turn.facts = _facts(run, step_of(run, run.turn.calls[0], run.turn.outcome))
+def observe(run: Run) -> dict[str, Any]:
+    if not (run.turn.calls and run.turn.outcome):
+        return {"react_facts": {}}
+    return {"react_facts": _facts(run, step_of(run, run.turn.calls[0], run.turn.outcome))}
 
 
 def observed(run: Run, call: QueuedCall, outcome: Outcome, kind: StepKind = "action") -> Step:

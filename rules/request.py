@@ -90,7 +90,9 @@ def _own_words(text: str, tool_names: Sequence[str]) -> str:
     return re.sub(r"[^\S\n]+", " ", text)
 
 
-def _orders(patterns: Sequence[str], words: str) -> Iterator[re.Match[str]]:
+def _orders(patterns: tuple[str, ...], words: str) -> Iterator[re.Match[str]]:
+    if not re.search(phrases.CUES[patterns], words, re.I):
+        return
     for pattern in patterns:
         for match in re.finditer(f"{phrases.START}(?:{pattern})", words, re.I | re.M):
             if _is_addressed_to_agent(match, words):
@@ -112,7 +114,7 @@ def _is_addressed_to_agent(match: re.Match[str], words: str) -> bool:
     return True
 
 
-def _last(patterns: Sequence[str], words: str) -> re.Match[str] | None:
+def _last(patterns: tuple[str, ...], words: str) -> re.Match[str] | None:
     return max(_orders(patterns, words), key=lambda match: match.end(), default=None)
 
 
@@ -129,8 +131,10 @@ def _tools(words: str, tool_names: Sequence[str]) -> tuple[str, ...] | None:
     if _last(phrases.NO_TOOLS, words):
         return ()
     known = {name.lower(): name for name in tool_names}
+    if not any(name in words.lower() for name in known):
+        return None
 
-    def named(patterns: Sequence[str]) -> list[str]:
+    def named(patterns: tuple[str, ...]) -> list[str]:
         lists = " ".join(match["names"].lower() for match in _orders(patterns, words))
         return list(dict.fromkeys(known[name] for name in re.findall(phrases.TOOL, lists) if name in known))
 

@@ -117,3 +117,15 @@ ONLY_TOOLS = (
     rf"use{_TOOL_LIST} only{_END}",
 )
 BARRED_TOOLS = (rf"(?:{_DONT} (?:use|call)|without using|{_ZH_DONT}(?:使用|用|调用)){_TOOL_LIST}{_GOES_ON}",)
+
+# Every wording holds one of its cues. Without a cue, its patterns are spared the time they take to compile.
+CUES: dict[tuple[str, ...], str] = {
+    MAX_STEPS: "step|tool call|action|iteration|round|步|轮|工具调用",
+    MAX_RETRIES: "retr[iy]|重试",
+    STOP_ON_ERROR: "stop|halt|abort|quit|bail|give up|fail fast|停|止",
+    LANGUAGES: "chinese|mandarin|english|中文|汉语|英文|英语",
+    EVIDENCE: "look .* up|first|before|cite|tools|guess|memory|react|先|猜|记忆|查证",
+    NO_TOOLS: "tools|工具",
+    ONLY_TOOLS: "only|just|nothing but|stick to|yourself|只|仅",
+    BARRED_TOOLS: "use|call|using|用",
+}

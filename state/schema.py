@@ -55,6 +55,7 @@ class PartOutput(AgentState):
 
 
 class LoopState(PartOutput):
+    react_facts: dict[str, Any]  # what Observe found out about the outcome in hand
     react_steps_left: RemainingSteps
 
 

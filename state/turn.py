@@ -84,7 +84,6 @@ class Turn:
     thought: str = ""
     calls: Sequence[QueuedCall] = ()  # the first is the one in hand
     outcome: Outcome | None = None
-    facts: Mapping[str, Any] | None = None  # what Observe found out about the outcome
     round: int = 0  # set while the calls of one reply span several steps
     round_progressed: bool = False
     stalls: int = 0
