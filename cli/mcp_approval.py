@@ -10,8 +10,8 @@ from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
+from ..rules.printable import printable
 from ..rules.redaction import redact
-from .output import printable
 
 # Given a question, it returns None for approval, or else the refusal to report.
 Ask: TypeAlias = Callable[[str], Awaitable[str | None]]
