@@ -12,7 +12,8 @@ _TIMESTAMP = (
 )
 _DURATION = r"[0-9][0-9.]{0,12}+(?:m[0-9.]{1,12}+)? ?(?:[mµn]?s|sec(?:ond)?s?|毫?秒)(?![a-z])"
 _TIMED = r"(?i)(?:\bin|took|elapsed|time|duration|real|user|sys|耗时|用时)\W{0,3}$"
-_TRACKING_WORDS = ("req", "trace", "span", "correlation", "session", "pid", "nonce", "0x")
+# How each of the labels below ends. Searching for these is many times faster.
+_TRACKING_CUES = (r"id(?<=[tqenp _-]id)\W", "nonce", "at 0x")
 _TRACKING = (
     r"(?i)((?:(?:request|req|trace|span|correlation|session)[ _-]?id|\bpid|nonce)[^\w\n]{1,4})[\w-]+"
     r"|(\bat )0x[0-9a-f]{6,}"
@@ -33,7 +34,7 @@ def without_noise(text: str) -> tuple[str, str]:
     if "\x1b" in text:
         text = regex(_COLOUR).sub("", text)
     lower = text.lower()
-    if any(word in lower for word in _TRACKING_WORDS):
+    if any(regex(cue).search(lower) for cue in _TRACKING_CUES):
         text = regex(_TRACKING).sub(r"\1\2", text)
     mild = regex(_DURATION).sub(_without_timing, text)
     strict = regex(_UUID).sub("#", mild) if regex(r"-[0-9a-fA-F]{4}-").search(mild) else mild

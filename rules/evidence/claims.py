@@ -160,7 +160,9 @@ class _Reader:
             is_phrase = (number.spelled and number.value <= 2) or (
                 number.value <= 31 and regex("(?:st|nd|rd|th)\\b").match(self._folded, number.end)
             )
-            if number.spelled and number.value <= 1:
+            is_decade = regex(r"[12]\d\d0s").fullmatch(self._folded, number.start, number.end)
+            is_remainder = number.spelled and self._folded.endswith("thousand ", 0, number.start)
+            if is_decade or is_remainder or (number.spelled and number.value <= 1):
                 continue
             yield self._claim("number", (number.start, number.end), not is_phrase, number)
 

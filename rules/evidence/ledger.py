@@ -63,7 +63,9 @@ class Ledger:
                 return max(
                     candidates, key=lambda hit: (hit.source.step["ok"], len(context & terms(hit.quote)))
                 )
-        return self._counted(claim, sources) or self._composed(claim, sources)
+        return (
+            self._counted(claim, sources) or self._composed(claim, sources) or _numbered_line(claim, sources)
+        )
 
     def evidence(self, claim: str, hit: Hit) -> Evidence:
         step = hit.source.step
@@ -171,6 +173,23 @@ class Ledger:
 def opening(source: Source) -> str:
     """The start of an observation, for a claim that rests on the whole of it."""
     return source.text.raw.strip()[:160].strip()
+
+
+def _numbered_line(claim: Claim, sources: Sequence[Source]) -> Hit | None:
+    """Line 3 of a file that was read, unless the sentence is evidently about another line."""
+    in_chinese = claim.before.rstrip().endswith("第") and claim.after.lstrip().startswith("行")
+    if not claim.quantity or not (in_chinese or regex(r"\bline $").search(claim.before)):
+        return None
+    wanted = terms(claim.sentence)
+    for source in (source for source in sources[:_COUNTED_SOURCES] if source.is_data):
+        offset = source.step["action"]["args"].get("offset")
+        at = int(claim.quantity.number.value) - (offset if isinstance(offset, int) and offset > 0 else 1)
+        lines = source.text.raw.split("\n")
+        if 0 <= at < len(lines) and lines[at].strip() and not source.text.gutter:
+            shared = [len(wanted & terms(line)) for line in lines]
+            if shared[at] == max(shared):
+                return Hit(source, lines[at].strip()[:160])
+    return None
 
 
 def _operands(source: Source) -> list[Claim]:

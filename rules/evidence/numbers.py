@@ -205,7 +205,7 @@ class Quantity:
                 [1.0] * (not seen.unit) + [1000.0**power, 1024.0**power] + [1 / seen.scale] * (seen.scale > 1)
             )
         factors = [1.0]
-        if mine.unit == "%" and not seen.unit and seen.written != seen.written.to_integral_value():
+        if mine.unit == "%" and not seen.unit and int(seen.written.as_tuple().exponent) < 0:
             factors.append(100.0)
         if seen.unit == "%" and not mine.unit and mine.written < 1:
             factors.append(0.01)

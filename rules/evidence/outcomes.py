@@ -23,15 +23,18 @@ _DENIED = (
     r"|no(?! tests? fail))\b|n't|[不未没无]|如果|是否|才能"
 )
 _ALL_OF_THEM = (
-    r"^\W*(?:(?:yes|now|and|so)\W+)?(?:all|the(?: full| whole)? (?:test|suite)|tests|every)|(?:所有|全部)"
-    r"|^\W*测试"
+    r"(?:^\W*|\b(?:now|and|so|that) )(?:all|the(?: full| whole)? (?:test|suite)|tests|pytest|every)"
+    r"|所有|全部|^\W*测试"
 )
 _ADMITS = (
-    r"(?<!no )(?<!\b0 )(?<!without )(?<!without any )\b"
-    r"(?:fail(?:s|ed|ing|ures?)?|errors?|except|denied|refused|not (?:allowed|able|permitted)"
+    r"\b(?:fail(?:s|ed|ing|ures?)?|errors?|except|denied|refused|not (?:allowed|able|permitted)"
     r"|no (?:access|permission)|timed out|unable|cannot|could not|exit(?:ed| code)|did not)\b|n't|失败"
     r"|未通过|没有?通过|报错|错误|无法|未能|拒绝|超时|没有权限|无权"
 )
+# These have the words of a failure, and say that there is none.
+_GOOD_NEWS = r"""(?x) \b(?:no|0|zero|without|fix(?:ed|es)?|resolved|corrected|previously)
+        \ (?:(?!but)\w+\ ){0,2}(?:errors?|fail\w*|problems?|issues?)\b
+    | (?:\bnot|n't|\bno\ longer)\ fail\w* | (?:没有|无|修复|解决)[^，。；但]{0,6}?(?:错误|失败|报错|问题)"""
 _CHANGED = (
     "wrote|written|saved|created|fixed|edited|changed|updated|replaced|added|appended|deleted|removed|renamed"
     "|moved|copied|sent|installed|deployed|committed|applied|corrected|modified|stored|implemented"
@@ -66,11 +69,11 @@ _DOES_NOT_EXIST = r"(?:not|n't) exist|no such file|不存在"
 
 
 def says_absent(text: str) -> bool:
-    return bool(regex(_NOT_THERE).search(fold(text)))
+    return bool(regex(_NOT_THERE).search(_without_good_news(text)))
 
 
 def admits_failure(text: str) -> bool:
-    return bool(regex(_ADMITS).search(fold(text)))
+    return bool(regex(_ADMITS).search(_without_good_news(text)))
 
 
 def reports_action(text: str) -> bool:
@@ -123,10 +126,18 @@ def absence(ledger: Ledger, text: str) -> Source | None:
     return _closest(empty, text)
 
 
+def _without_good_news(text: str) -> str:
+    return regex(_GOOD_NEWS).sub(" ", fold(text))
+
+
 def _asserted(text: str, pattern: str) -> Iterator[str]:
     for clause in Cuts(fold(text), clauses=True):
         found = regex(pattern).search(clause)
-        if found and not regex(_DENIED).search(clause[: found.end()]) and not clause.endswith("?"):
+        if (
+            found
+            and not regex(_DENIED).search(clause[: found.end()].rpartition(" and ")[2])
+            and not clause.endswith("?")
+        ):
             yield clause
 
 

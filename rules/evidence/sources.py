@@ -82,6 +82,8 @@ class Source:
 
     def is_subject(self, claim: Claim) -> bool:
         """Whether the claim names what the call was about: a path, a command, a key."""
+        if claim.quantity and (condition := regex(r"(?s)\bselect\b.*?\bwhere\b(.*)").match(self.args.folded)):
+            return any(locate(claim, Text(condition[1]), exactly=True))
         if claim.quantity:
             keys = r"(?i)id$|year|month|day|line|page|limit|offset|port|number"
             values = (value for key, value in leaves(self.step["action"]["args"]) if regex(keys).search(key))

@@ -549,3 +549,30 @@ def test_a_callers_own_action_backs_the_report_of_it(answer, tool, reply):
     action = step(tool, {"file": "a.txt", "to": "Bob"}, reply, effect="side_effect")
     assert check(answer, action).backed
     assert not check(answer, {**action, "ok": False}).backed
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "I fixed the failing test and the tests pass now.",
+        "I fixed the error, and pytest passes.",
+        "There are no failures.",
+        "The run didn't fail.",
+        "没有错误。",
+    ],
+)
+def test_denying_a_failure_is_not_admitting_it(answer):
+    assert not check(answer, RED).backed
+
+
+def test_a_line_number_is_checked_against_the_file():
+    source = "import os\n\ndef load(): pass"
+    assert check("`load` is on line 3.", source).backed
+    assert check("load 在第3行。", source).backed
+    assert check("`load` is on line 1.", source).faults
+
+
+def test_a_querys_condition_may_be_repeated_beside_its_result():
+    query = step("sql", {"query": "SELECT sum(x) FROM t WHERE year = 2024"}, "4417")
+    assert check("In 2024 the total was 4417.", query).backed
+    assert not check("2024", query).backed
