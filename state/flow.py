@@ -7,11 +7,10 @@ make the call and send back its result, or throw in its exception.
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Generator
-from concurrent.futures import wait
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
-from .workers import in_thread
+from .workers import in_thread, is_done
 
 T = TypeVar("T")
 
@@ -74,7 +73,7 @@ def _call(io: Io) -> Any:
     if io.timeout_s is None:
         return io.call()
     future = in_thread(io.call)
-    if not wait([future], io.timeout_s).done:
+    if not is_done(future, io.timeout_s):
         raise CallTimeout(f"timed out after {io.timeout_s:.3g} s")
     return future.result()
 

@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -28,6 +29,13 @@ def in_thread(call: Callable[[], T]) -> Future[T]:
         threading.Thread(target=_serve, args=(inbox, idle), daemon=True).start()
     inbox.put((contextvars.copy_context(), call, future))
     return future
+
+
+def is_done(future: Future[Any], timeout_s: float) -> bool:
+    """Wait for the call to end, for at most this long."""
+    with suppress(TimeoutError):
+        future.exception(timeout_s)
+    return future.done()
 
 
 def _serve(inbox: SimpleQueue[_Job], idle: list[SimpleQueue[_Job]]) -> None:

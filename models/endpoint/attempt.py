@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -13,7 +13,7 @@ from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.utils._merge import merge_lists
 
 from ...state.flow import CallTimeout
-from ...state.workers import in_thread
+from ...state.workers import in_thread, is_done
 from .errors import StreamStalled
 from .quirks import Quirks
 from .transcript import RawCall, Transcript
@@ -108,7 +108,7 @@ class Attempt(BaseCallbackHandler):
         future = self._start(call)
         try:
             while not future.done():
-                wait([future], self._time_left())
+                is_done(future, self._time_left())
             return future.result()
         finally:
             self._abandoned = True

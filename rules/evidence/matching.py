@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, reduce
 
 from ..text import HAN, fold, has_han, regex, stem
 from .claims import Claim
@@ -34,7 +34,7 @@ class Text:
 
     @cached_property
     def digits(self) -> str:
-        return self.folded.translate(dict.fromkeys(map(ord, ",._'\u202f")))
+        return reduce(lambda text, mark: text.replace(mark, ""), ",._'\u202f", self.folded)
 
     @cached_property
     def spells_numbers(self) -> bool:
