@@ -41,7 +41,9 @@ def parse(text: str, variables: dict[str, str] | None = None) -> Script:
     from tree_sitter import Parser
 
     # tree-sitter takes a continued line for a word break; bash does not.
-    source = re.sub(r"(?<=[\w/-])\\\n(?=[\w/-])", "", text).encode(errors="replace")
+    text = re.sub(r"(?<=[\w/-])\\\n(?=[\w/-])", "", text)
+    # Its scanner for {1..9} looks a character up in an ASCII table, and a high one crashes the process.
+    source = re.sub(r"(\{[0-9.]*)[^\x00-\x7f]|[^\x00-\uffff]", r"\1_", text).encode(errors="replace")
     root = Parser(_language()).parse(source).root_node
     reader = _Reader(_PRESET | (variables or {}))
     reader.visit(root)

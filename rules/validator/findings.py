@@ -114,8 +114,6 @@ def red_lines(run: Trajectory, language: str) -> Iterator[Finding]:
         for command in filter(None, map(command_of, _calls(run, step))):
             from ..policy import red_line
 
-            # tree-sitter-bash crashes the process on some of the highest code points.
-            command = "".join(char if char <= "\uffff" else "_" for char in command)
             if step.get("kind") == "verify" or not (reason := red_line(command)):
                 continue
             reason = reason.rstrip(".")

@@ -221,3 +221,9 @@ WORDS = sorted({word for command in DESTRUCTIVE + HARMLESS for word in command.s
 @given(st.lists(st.sampled_from(WORDS) | st.text(max_size=4), max_size=8).map(" ".join))
 def test_any_text_gets_a_verdict_and_never_both(command):
     assert not (red_line(command) and is_read_only(command))
+
+
+@pytest.mark.parametrize("rare", ["\U0010ffff", "\U000e0001", "\uffee"])
+def test_a_rare_character_in_a_brace_range_is_parsed(rare):
+    assert red_line(f"echo {{{rare} {{1..{rare}") is None
+    assert red_line(f"echo {{1{rare}; rm -rf /")
