@@ -11,6 +11,7 @@ from .output import say_json, warn
 
 if TYPE_CHECKING:
     from ..threads.archive import Archive
+    from ..threads.turns import StoredTurn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,7 +46,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _records(archive: "Archive", args: argparse.Namespace) -> Iterator[Any]:
-    from ..rules.validator import to_trajectory
     from ..threads.recording import recording_of
     from ..threads.training import training_lines
     from ..threads.turns import turns_of
@@ -56,10 +56,23 @@ def _records(archive: "Archive", args: argparse.Namespace) -> Iterator[Any]:
         elif args.recording:
             yield recording_of(archive, thread_id).model_dump(mode="json")
         else:
-            for turn in turns_of(archive, thread_id):
-                report: Any = turn.report or {}
-                limit = report.get("max_steps", max(len(turn.steps), 1))
-                yield to_trajectory(turn.task, turn.steps, report.get("answer", ""), max_steps=limit)
+            yield from _trajectories(turns_of(archive, thread_id))
+
+
+def _trajectories(turns: "Sequence[StoredTurn]") -> Iterator[dict[str, Any]]:
+    """An answer may rest on earlier turns, so their steps and tasks go with it."""
+    from ..rules.validator import to_trajectory
+
+    for index, turn in enumerate(turns):
+        report: Any = turn.report or {}
+        steps = [step for upto in turns[: index + 1] for step in upto.steps] if turn.steps else []
+        yield to_trajectory(
+            turn.task,
+            steps,
+            report.get("answer", ""),
+            max_steps=report.get("max_steps", max(len(turn.steps), 1)),
+            user_texts=[earlier.task for earlier in turns[:index]],
+        )
 
 
 def _write(path: str | None, items: Sequence[Any]) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from react_loop import validate
 from support.cli import start, wait_for
 from support.endpoint import Endpoint, answer, calls, error
 
@@ -146,6 +147,11 @@ def test_runs_filters_deletes_and_prunes(cli):
 def test_export_validates_and_leaves_personal_data_out(cli):
     cli("run", "bolts?", "--thread", "a", script=[READ, "4417"])
     cli("run", "hello", "--thread", "b")
+    cli("run", "bolts again?", "--thread", "c", script=[READ, "4417 or 4418"])
+    cli("run", "list too", "--thread", "c", script=[calls(("list_dir", {})), "stock.txt has 4417 bolts"])
+    second_turn = json.loads(cli("export", "c").out.splitlines()[1])
+    assert [check.id for check in validate(second_turn) if check.level == "FAIL"] == []
+    cli("runs", "--delete", "c")
     assert cli("export", "a", "-o", "a.json").code == cli("validate", "a.json").code == 0
     assert "ann@example.org" not in Path("a.json").read_text()
     assert "ann@example.org" in cli("export", "a", "--keep-personal").out
