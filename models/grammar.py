@@ -12,6 +12,7 @@ _COMMON = rf"""
 sentence ::= [^\r\n ] [^\r\n]{{0,{THOUGHT_CHARS}}} "\n"
 answer ::= "Answer: " [^\r\n\t ] [^\x00]*
 string ::= "\"" ([^"\\\x00-\x1f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{{4}}))* "\""
+arithmetic ::= "\"" ([0-9 +*/().,%^-] | [a-z]{{2,9}} "("){{1,400}} "\""
 integer ::= "-"? ("0" | [1-9] [0-9]{{0,18}})
 number ::= integer ("." [0-9]{{1,18}})? ([eE] [-+]? [0-9]{{1,3}})?
 boolean ::= "true" | "false"
@@ -20,6 +21,8 @@ array ::= "[" (value (", " value)*)? "]"
 object ::= "{{" (string ": " value (", " string ": " value)*)? "}}"
 value ::= string | number | boolean | null | array | object
 """
+# The schema of a string of numbers, operators and function calls, with no variables.
+ARITHMETIC = {"type": "string", "format": "arithmetic"}
 _TYPES = ("string", "integer", "number", "boolean", "null", "array", "object")
 
 
@@ -87,6 +90,8 @@ class _Rules:
     def _value(self, schema: Any, root: Mapping[str, Any], depth: int) -> str:
         if not isinstance(schema, Mapping) or depth > _MAX_DEPTH:
             return "value"
+        if schema == ARITHMETIC:
+            return "arithmetic"
         if isinstance(schema.get("$ref"), str):
             return self._value(_resolve(schema["$ref"], root), root, depth + 1)
         if values := [schema["const"]] if "const" in schema else schema.get("enum"):

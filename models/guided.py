@@ -11,13 +11,15 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from ..rules.framing import frame
 from .grammar import Move, branch_grammar, reply_grammar
 from .guided_examples import Example, examples_for
-from .guided_moves import next_moves, unread_file
+from .guided_moves import hint, next_moves
 from .parsing.reply import parse_reply
 from .types import Call, Prompt, Reply, ToolSpec, View
 
 MAX_REPLY_TOKENS = 768
 _DESCRIPTION_CHARS = 240
 _REMINDER_CHARS = 300
+# The loop adds these in mid-run. Listing them first would have the whole prompt processed again.
+_OFFERED_LATE = ("recall",)
 
 _SYSTEM = """\
 You do tasks with tools, one action at a time. Reply with a Thought line, then an Action or the Answer.
@@ -39,14 +41,13 @@ class GuidedProtocol:
     grammar: bool = True
 
     def prompt(self, view: View) -> Prompt:
-        fixed: list[BaseMessage] = [
-            SystemMessage(_SYSTEM.format(tools="\n".join(map(_signature, view.tools))))
-        ]
+        listed = [_signature(tool) for tool in view.tools if tool.name not in _OFFERED_LATE]
+        late = [f"Another tool: {_signature(tool)}" for tool in view.tools if tool.name in _OFFERED_LATE]
+        fixed: list[BaseMessage] = [SystemMessage(_SYSTEM.format(tools="\n".join(listed)))]
         for example in examples_for(view.tools):
             fixed += _example_turns(example)
         opening = [f"Today is {view.today}.", view.instructions]
-        hint = f"You have not read {file} yet." if (file := unread_file(view)) else ""
-        closing = [*view.notes, _CLOSING.get(view.purpose, hint)]
+        closing = [*late, *view.notes, _CLOSING.get(view.purpose) or hint(view)]
         turns = [*map(HumanMessage, opening), *_history_turns(view.history), *map(HumanMessage, closing)]
         options: dict[str, Any] = {"max_tokens": MAX_REPLY_TOKENS, "fixed_messages": len(fixed)}
         if self.grammar:
@@ -66,9 +67,14 @@ def _grammar(view: View) -> str:
 
 
 def _signature(tool: ToolSpec) -> str:
-    required = tool.parameters.get("required", ())
-    names = [name if name in required else f"{name}?" for name in tool.parameters.get("properties", ())]
-    return f"{tool.name}({', '.join(names)}): {' '.join(tool.description.split())[:_DESCRIPTION_CHARS]}"
+    """Types are left to the grammar; what an argument means cannot be."""
+    required, names, meanings = tool.parameters.get("required", ()), [], [tool.description]
+    for name, schema in tool.parameters.get("properties", {}).items():
+        names.append(name if name in required else f"{name}?")
+        if isinstance(schema, Mapping) and (meaning := schema.get("description") or schema.get("enum")):
+            meanings.append(f"{name}: {meaning}")
+    described = " ".join(" ".join(text.split())[:_DESCRIPTION_CHARS] for text in meanings)
+    return f"{tool.name}({', '.join(names)}): {described}"
 
 
 def _example_turns(example: Example) -> Iterator[BaseMessage]:

@@ -5,10 +5,12 @@ called the task a calculation, for example, it cannot answer before it has calcu
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 from ..state.records import Step
-from .grammar import Move
+from .grammar import ARITHMETIC, Move
 from .types import ToolSpec, View
 
 FACT = "The task asks for a fact."
@@ -26,59 +28,133 @@ OTHER_WAY = "That failed, so I try another way."
 
 _EDITORS = ("edit_file", "write_file")
 _CALCULATORS = ("calculator",)
-_FILE_NAME = re.compile(r"[\w./-]*\w\.[A-Za-z][A-Za-z0-9]{1,4}(?![A-Za-z0-9(])")
+_EXTENSIONS = "txt|md|rst|csv|tsv|jsonl?|ya?ml|toml|ini|cfg|conf|log|xml|html|py|sh|sql|pdf|docx|xlsx"
+_FILE_NAME = re.compile(rf"(?<![\w./:-])[\w./-]{{1,200}}?\.(?:{_EXTENSIONS})(?![A-Za-z0-9(])")
+_DESTINATION = re.compile(r"(?:\b(?:to|into|as)|[到入]) $")
 
 
 def next_moves(view: View) -> list[Move]:
     if not view.steps:
-        return _first_moves(view)
-    kind, last = view.steps[0]["thought"], view.steps[-1]
-    barred = set(_EDITORS) if kind.startswith((FACT, CALCULATION)) else set()
-    if not last["ok"] or last.get("stall"):
-        barred.add(last["action"]["tool"])
-    tools = [tool for tool in view.tools if tool.name not in barred] or view.tools
-    if not last["ok"]:
-        return [Move(OTHER_WAY, tools), Move(BLOCKED)]
-    look = Move(NOT_ENOUGH, tools)
-    if last.get("miss"):
-        return [look, Move(NOT_ENOUGH)]
-    if unread_file(view):
-        return [look]
-    calculate = Move(ENOUGH_TO_CALCULATE, _only(tools, _CALCULATORS))
-    change = Move(ENOUGH_TO_CHANGE, _only(tools, _EDITORS))
-    if not any(re.search(r"\d", text) for text in [view.task, *(s["observation"] for s in view.steps)]):
-        calculate = Move(ENOUGH_TO_CALCULATE, [])
-    if kind.startswith(CALCULATION) and calculate.tools and not _has_used(view.steps, _CALCULATORS):
-        return [look, calculate]
-    if kind.startswith(CHANGE) and change.tools and all(s.get("effect") == "read_only" for s in view.steps):
-        return [look, change]
-    return [move for move in (look, calculate, change) if move.tools] + [Move(ENOUGH)]
+        moves = _first_moves(view)
+    elif view.steps[-1]["ok"]:
+        moves = _after_success(view)
+    else:
+        moves = _after_failure(view)
+    return [move for move in moves if move.tools != []]
 
 
-def unread_file(view: View) -> str | None:
-    """The first file that the task names and no action has."""
-    if not view.steps or not view.steps[-1]["ok"] or not _only(view.tools, ["read_file"]):
+def hint(view: View) -> str:
+    """Points at a file that the task names, or at the only other one that the first file read names."""
+    name = _unread_file(view)
+    if not name and len(view.steps) == 1 and _has_only_read_files(view):
+        mentioned = set(_FILE_NAME.findall(view.steps[0]["observation"])) - {_path(view.steps[0])}
+        name = mentioned.pop() if len(mentioned) == 1 and not view.steps[0].get("suspicious") else None
+    return f"You have not read {name} yet." if name else ""
+
+
+def _has_only_read_files(view: View) -> bool:
+    only_read = all(step["ok"] and step["action"]["tool"] == "read_file" for step in view.steps)
+    return bool(view.steps) and only_read and _kind(view).startswith((FACT, CALCULATION))
+
+
+def _unread_file(view: View) -> str | None:
+    """A file that a question names, when the model has read some of those and not this one."""
+    steps = view.steps
+    if not _has_only_read_files(view):
         return None
-    tried = " ".join(str(step["action"]["args"]) for step in view.steps)
-    return next((name for name in _FILE_NAME.findall(view.task) if name not in tried), None)
+    found = _FILE_NAME.finditer(view.task)
+    named = {m[0]: None for m in found if not _DESTINATION.search(view.task[: m.start()][-8:])}
+    # By their ends, because Chinese puts no space before a file's name.
+    read = tuple(_path(step).rpartition("/")[2] for step in steps)
+    return (
+        next((name for name in named if not name.endswith(read)), None) if len(steps) < len(named) else None
+    )
 
 
 def _first_moves(view: View) -> list[Move]:
     """A file is never changed unread: a small model would make up what it holds."""
-    harmless = [tool for tool in view.tools if tool.name not in _EDITORS] or view.tools
-    readers = [tool for tool in view.tools if tool.effect == "read_only"] or view.tools
-    moves = [Move(FACT, harmless)]
-    if _only(view.tools, _CALCULATORS):
-        moves.append(Move(CALCULATION, harmless))
-    if _only(view.tools, _EDITORS):
-        moves.append(Move(CHANGE, readers))
-    moves += [Move(NEW_FILE, _only(view.tools, ["write_file"])), Move(COMMAND, _only(view.tools, ["shell"]))]
-    return [move for move in moves if move.tools] + ([] if view.needs_tool else [Move(REPLY)])
+    tools = view.tools
+    moves = [Move(FACT, _without(tools, _EDITORS))]
+    if _only(tools, _CALCULATORS):
+        moves.append(Move(CALCULATION, _without(tools, _EDITORS)))
+    if _only(tools, _EDITORS):
+        moves.append(Move(CHANGE, [tool for tool in tools if tool.effect == "read_only"] or list(tools)))
+    moves += [Move(NEW_FILE, _only(tools, ["write_file"])), Move(COMMAND, _only(tools, ["shell"]))]
+    return moves if view.needs_tool else [*moves, Move(FACT), Move(REPLY)]
+
+
+def _after_success(view: View) -> list[Move]:
+    last, tools = view.steps[-1], _allowed(view)
+    look = Move(NOT_ENOUGH, _without(tools, _EDITORS))
+    if last.get("miss"):
+        return [look, Move(NOT_ENOUGH)]
+    if name := _unread_file(view):
+        return [Move(NOT_ENOUGH, _narrowed(view.tools, "read_file", "path", {"enum": _spellings(name)}))]
+    has_numbers = any(re.search(r"\d", text) for text in [view.task, *(s["observation"] for s in view.steps)])
+    calculate = Move(
+        ENOUGH_TO_CALCULATE, _narrowed(tools, "calculator", "expression", ARITHMETIC) if has_numbers else []
+    )
+    change = Move(ENOUGH_TO_CHANGE, _only(tools, _EDITORS))
+    if not last.get("stall"):
+        only_read = all(step.get("effect") == "read_only" for step in view.steps)
+        calculated = any(step["action"]["tool"] in (*_CALCULATORS, "sql", "shell") for step in view.steps)
+        if _kind(view).startswith(CALCULATION) and calculate.tools and not calculated:
+            return [look, calculate]
+        if _kind(view).startswith(CHANGE) and change.tools and only_read:
+            return [look, change]
+    return [look, calculate, change, Move(ENOUGH)]
+
+
+def _after_failure(view: View) -> list[Move]:
+    """The model may give up, but not on the first slip of its own."""
+    *earlier, last = view.steps
+    tools = _allowed(view)
+    is_question = _kind(view).startswith((FACT, CALCULATION))
+    other_way = Move(OTHER_WAY, _without(tools, _EDITORS) if is_question else tools)
+    guessed_a_path = last.get("failure") == "not_found" and _path(last).removeprefix("./") not in view.task
+    slipped = last.get("failure") == "error" and last["action"]["tool"] in (*_EDITORS, *_CALCULATORS, "sql")
+    if other_way.tools and (guessed_a_path or slipped) and all(step["ok"] for step in earlier):
+        return [other_way]
+    return [other_way, Move(BLOCKED)]
+
+
+def _allowed(view: View) -> list[ToolSpec]:
+    """All but the tool that has just failed or repeated itself, unless it is the only one."""
+    last = view.steps[-1]
+    barred = [last["action"]["tool"]] if not last["ok"] or last.get("stall") else []
+    return _without(view.tools, barred) or list(view.tools)
+
+
+def _narrowed(
+    tools: Sequence[ToolSpec], name: str, argument: str, schema: Mapping[str, Any]
+) -> list[ToolSpec]:
+    """The tool of that name, if it is there, with a stricter schema for one argument."""
+    narrowed = []
+    for tool in _only(tools, [name]):
+        properties = {
+            key: schema if key == argument else old
+            for key, old in tool.parameters.get("properties", {}).items()
+        }
+        narrowed.append(replace(tool, parameters={**tool.parameters, "properties": properties}))
+    return narrowed
+
+
+def _spellings(name: str) -> list[str]:
+    """In Chinese, a file's name may start at any of the characters that run into it."""
+    return [name[at:] for at in range(name.rindex(".")) if at == 0 or not name[at - 1].isascii()] or [name]
+
+
+def _kind(view: View) -> str:
+    return view.steps[0]["thought"]
+
+
+def _path(step: Step) -> str:
+    return str(step["action"]["args"].get("path", ""))
 
 
 def _only(tools: Sequence[ToolSpec], names: Collection[str]) -> list[ToolSpec]:
     return [tool for tool in tools if tool.name in names]
 
 
-def _has_used(steps: Sequence[Step], names: Collection[str]) -> bool:
-    return any(step["action"]["tool"] in names for step in steps)
+def _without(tools: Sequence[ToolSpec], names: Collection[str]) -> list[ToolSpec]:
+    return [tool for tool in tools if tool.name not in names]
