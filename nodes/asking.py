@@ -68,8 +68,7 @@ def ask(run: Run, purpose: Literal["act", "branch", "close"], notes: Sequence[st
 
 
 def instructions(run: Run) -> str:
-    sent = [message.text for message in run.messages if type(message) is SystemMessage]
-    return "\n\n".join(filter(None, [run.setup.instructions, *dict.fromkeys(sent)]))
+    return "\n\n".join(filter(None, [run.setup.instructions, *run.tally.system_texts]))
 
 
 def _blank_view(run: Run, purpose: Literal["act", "branch", "close"], notes: Sequence[str]) -> View:

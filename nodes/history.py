@@ -32,7 +32,7 @@ def history(run: Run, budget: int) -> list[BaseMessage]:
     shown = list(_paired(messages[fold:], steps))
     if not fold:
         return shown
-    task = messages[run.turn.first_message : fold][:1]
+    task = [messages[run.turn.first_message]] if run.turn.first_message < fold else []
     digests, key = _digests_up_to(messages[fold - 1]), (run.turn.id, fold, run.turn.summary, budget)
     digest = digests.get(key) or _digest(run, steps, int(budget * _DIGEST_SHARE))
     digests.clear()

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Iterable, Sequence
 
-from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.messages import AIMessage
 
 from ..models.memo import per_message
 from ..models.types import Call, ToolSpec
@@ -44,7 +44,7 @@ def offered_tools(run: Run) -> list[ToolSpec]:
         specs.setdefault(DELEGATE.name, DELEGATE)
     if run.setup.response_format:
         specs.update(run.setup.response_format.specs)
-    if run.turn.fold or any("stored" in step for step in run.ledger):
+    if run.turn.fold or run.tally.has_excerpt:
         specs.setdefault(RECALL.name, RECALL)
     return list(specs.values())
 
@@ -70,13 +70,12 @@ def problem_with(run: Run, call: Call) -> str | None:
 
 def queue(run: Run, calls: Iterable[Call]) -> list[QueuedCall]:
     """Each call gets an id that is new to the thread, and is marked for where it must go."""
-    taken = {message.tool_call_id for message in run.messages if type(message) is ToolMessage}
+    taken = run.tally.call_ids
     queued: list[QueuedCall] = []
     for call in calls:
         for item in _expanded(run, call):
-            if not item["id"] or item["id"] in taken:
+            if not item["id"] or item["id"] in taken or any(item["id"] == other["id"] for other in queued):
                 item["id"] = new_call_id()
-            taken.add(item["id"])
             queued.append(item)
     return queued
 
@@ -94,11 +93,10 @@ def _expanded(run: Run, call: Call) -> list[QueuedCall]:
 
 
 def repeats_unknown_outcome(run: Run, call: QueuedCall) -> bool:
-    doubtful = [i for i, step in enumerate(run.ledger) if step.get("failure") == "unknown_outcome"]
-    if not doubtful:
+    if (first := run.tally.first_unknown_outcome) is None:
         return False
     key = action_key({"tool": call["tool"], "args": call["args"]})
-    since = [step for step in run.ledger[doubtful[0] :] if action_key(step["action"]) == key]
+    since = [step for step in run.ledger[first:] if action_key(step["action"]) == key]
     ran = [step for step in since if step.get("failure") not in ("refused", "not_run")]
     return bool(ran) and ran[-1].get("failure") == "unknown_outcome"
 

@@ -101,7 +101,7 @@ def _take_calls(run: Run, asked: Asked) -> str | None:
 
 def _reusable_id(run: Run, asked: Asked, *, unchanged: bool) -> str | None:
     """The stored message takes the place of the streamed one, unless they differ or the id is taken."""
-    if any(message.id == asked.shown_id for message in run.messages):
+    if asked.shown_id in run.tally.message_ids:
         return None
     if not unchanged:
         withdraw(run.config, asked.shown_id)

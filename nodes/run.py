@@ -15,6 +15,7 @@ from ..state.turn import Turn
 from ..tools.toolset import DeclaredTool
 from .phrases import phrase
 from .setup import Setup
+from .tally import Tally, tally_of
 
 # Graph steps that one more action and the closing answer may take.
 _CLOSING_GRAPH_STEPS = 7
@@ -63,12 +64,17 @@ class Run:
         return self.ledger[self.turn.first_step :]
 
     @property
+    def tally(self) -> Tally:
+        return tally_of(self.turn, self.messages, self.ledger)
+
+    @property
     def next_n(self) -> int:
         return len(self.ledger) - self.turn.first_step + 1
 
     @property
     def task(self) -> str:
-        return "".join(message.text for message in self.messages[self.turn.first_message :][:1])
+        first = self.turn.first_message
+        return "".join(message.text for message in self.messages[first : first + 1])
 
     def wish(self, name: str) -> Any:
         return (self.turn.wishes or {}).get(name)
@@ -116,8 +122,7 @@ class Run:
 
     @property
     def actions_left(self) -> int:
-        uncounted = ("verify", "part")  # the first is ours, and the second has a ceiling of its own
-        return self.limits.max_steps - sum(step.get("kind") not in uncounted for step in self.steps)
+        return self.limits.max_steps - self.tally.actions
 
     @property
     def model_calls_left(self) -> int:

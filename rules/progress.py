@@ -12,7 +12,7 @@ from .misses import is_miss
 from .noise import without_noise
 from .text import terms
 
-__all__ = ["action_key", "marks_of", "score_probe", "stall_reason", "stalled_streaks"]
+__all__ = ["action_key", "digests_of", "marks_of", "score_probe", "stall_reason", "stalled_streaks"]
 
 _MARKS_VERSION = 1
 _PROBE_MEMORY = 50  # steps that a probe's lines are compared with
@@ -36,6 +36,12 @@ def marks_of(step: Step) -> dict[str, Any]:
         "o": _digest(compared),
         "w": int(step["ok"] and not step.get("miss") and changes_something(step)),
     }
+
+
+def digests_of(step: Step) -> set[int]:
+    """A step can only repeat or match an earlier one with which it shares one of these."""
+    marks = marks_of(step)
+    return {marks["a"], marks["o"]}
 
 
 def stall_reason(step: Step, earlier: Sequence[Step]) -> str | None:
@@ -75,13 +81,16 @@ def stall_reason(step: Step, earlier: Sequence[Step]) -> str | None:
 def stalled_streaks(steps: Sequence[Step]) -> Iterator[list[tuple[Step, str]]]:
     """Each run of consecutive rounds without progress, as each round's last step and reason."""
     marked: list[Step] = []
+    seen: set[int] = set()
     rounds: dict[object, list[tuple[Step, str | None]]] = {}
     for index, step in enumerate(steps):
         step = {**step, "marks": marks_of(step)}
+        earlier = marked if seen & digests_of(step) else ()
         if step.get("kind") != "verify":
             key = (step["turn"], step["round"]) if "round" in step else index
-            rounds.setdefault(key, []).append((step, stall_reason(step, marked)))
+            rounds.setdefault(key, []).append((step, stall_reason(step, earlier)))
         marked.append(step)
+        seen |= digests_of(step)
     for stalled, group in groupby(rounds.values(), key=lambda moves: all(why for _, why in moves)):
         if stalled:
             yield [(moves[-1][0], moves[-1][1] or "") for moves in group]
