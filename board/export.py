@@ -8,9 +8,9 @@ from ..threads.archive import Archive
 from ..threads.recorder import ModelCall
 from .markup import Html, tag
 from .page import page
-from .personal import remove_personal_data
 from .prompts import exchange
 from .quotes import citations_in
+from .redacting import redact_thread
 from .run_page import thread_content, title_of
 from .timeline import Timeline
 from .trails import read_thread
@@ -18,11 +18,10 @@ from .widgets import counted
 
 
 def export_page(archive: Archive, thread_id: str, personal: bool) -> str:
-    """`personal` removes personal data."""
+    """Secrets are always removed, and with `personal` so is personal data."""
     thread = read_thread(archive, thread_id)
     citations, openings = citations_in(thread), _shared_openings(thread.calls)
-    if personal:
-        remove_personal_data(thread, citations)
+    redact_thread(thread, citations, personal=personal)
 
     def body(number: int) -> Html:
         call, (base, kept) = thread.calls[number - 1], openings[number - 1]

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from hashlib import sha256
 
-from ..cli.runs import KINDS, STATUSES
 from ..rules.language import detect_language
+from ..state.records import KINDS, STATUSES
 from ..state.turn import Turn
 from ..threads.archive import Archive, ThreadSummary
 from .markup import Content, Html, address, joined, tag

@@ -5,7 +5,7 @@ from html import escape
 from typing import TypeAlias
 from urllib.parse import urlencode
 
-from ..cli.output import printable
+from ..rules.printable import printable
 
 _VOID = frozenset({"input", "link", "meta"})
 

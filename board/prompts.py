@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..rules.excerpt import one_line
 from ..threads.recorder import ModelCall
 from .markup import Content, Html, tag
 from .widgets import as_json, aside, counted, duration, verbatim
@@ -20,10 +19,9 @@ _SPEAKERS = {"human": "user", "ai": "assistant"}
 _NEVER_SENT = frozenset({"artifact", "response_metadata", "usage_metadata", "status"})
 
 
-def call_facts(call: ModelCall, *, with_agent: bool = False) -> Html:
+def call_facts(call: ModelCall) -> Html:
     usage = call.reply.get("usage_metadata")
     return aside(
-        one_line(call.agent, 60) if with_agent else None,
         _PURPOSES.get(call.role),
         counted(usage["total_tokens"], "token") if usage else None,
         duration(call.seconds),

@@ -83,16 +83,18 @@ def _cite(thread: Thread, trail: Trail, item: Evidence) -> Citation:
         if holder is None or (step := holder.step(n)) is None:
             break
         # A sub-agent's report may word the quote otherwise than its tool did.
-        own = (
-            [e["quote"] for e in holder.report["evidence"] if e["claim"] == item["claim"]]
-            if holder.report
-            else []
-        )
-        wordings = (text for text in (item["quote"], *own, item["claim"]) if text)
-        spans = ((at, at + len(text)) for text in wordings if (at := step["observation"].find(text)) >= 0)
-        citation.trail, citation.n, citation.span = holder, n, next(spans, None)
+        own = holder.report["evidence"] if holder.report else []
+        wordings = [item["quote"], *(e["quote"] for e in own if e["claim"] == item["claim"]), item["claim"]]
+        spans = (_find(wording, step["observation"]) for wording in wordings if wording)
+        citation.trail, citation.n, citation.span = holder, n, next(filter(None, spans), None)
         holder = _sub_agent(thread, holder, n)
     return citation
+
+
+def _find(quote: str, observation: str) -> Span | None:
+    """The quote "total: 17" is also how an earlier "total: 170" starts."""
+    found = re.search(_whole(quote), observation) or re.search(re.escape(quote), observation)
+    return found.span() if found else None
 
 
 def _sub_agent(thread: Thread, trail: Trail, n: int) -> Trail | None:

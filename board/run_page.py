@@ -6,6 +6,7 @@ from shlex import quote
 
 from ..rules.excerpt import one_line
 from ..rules.language import detect_language
+from ..rules.redaction import redact
 from ..threads.archive import Archive, thread_config
 from ..threads.recorder import model_calls
 from .answer import answer_card
@@ -26,10 +27,10 @@ class _Version:
 
     checkpoint: str
     answers: str = ""
-    steps: str = ""
+    last_step: str = ""
 
     def __str__(self) -> str:
-        return f"{self.checkpoint}~{self.answers}~{self.steps}"
+        return f"{self.checkpoint}~{self.answers}~{self.last_step}"
 
 
 def run_page(archive: Archive, thread_id: str, since: str = "") -> str | None:
@@ -40,16 +41,17 @@ def run_page(archive: Archive, thread_id: str, since: str = "") -> str | None:
     thread = read_thread(archive, thread_id)
     keys = [turn.step_key(step["n"]) for turn in thread.turns.values() for step in turn.steps]
     answers = f"{thread.summary.created}:{sum(bool(turn.report) for turn in thread.turns.values())}"
-    kept = keys[: keys.index(held.steps) + 1] if held.answers == answers and held.steps in keys else []
+    current = held.answers == answers and held.last_step in keys
+    kept = keys[: keys.index(held.last_step) + 1] if current else []
 
     def link(number: int) -> Html:
         href = address("/call", id=thread_id, n=number)
         return tag("div", tag("a", "Open the prompt and the reply", href=href, class_="load"), data_keep=True)
 
     content = thread_content(Timeline(thread, citations_in(thread), link, set(kept)))
-    tools = tag("p", tag("a", "Download as one file", href=address("/export", id=thread_id)), class_="tools")
+    download = tag("a", "Download as one file, without personal data", href=address("/export", id=thread_id))
     version = _Version(checkpoint, answers, "".join(keys[-1:]))
-    return page(title_of(thread), content, tools, version=str(version))
+    return page(title_of(thread), content, tag("p", download, class_="tools"), version=str(version))
 
 
 def call_page(archive: Archive, thread_id: str, number: int) -> str | None:
@@ -58,7 +60,7 @@ def call_page(archive: Archive, thread_id: str, number: int) -> str | None:
         return None
     call, title = calls[number - 1], f"Model call {number}"
     back = tag("a", one_line(summary.task, 80), href=f"{address('/run', id=thread_id)}#call-{number}")
-    facts = tag("p", back, call_facts(call, with_agent=True), class_="facts")
+    facts = tag("p", back, aside(redact(call.agent)), call_facts(call), class_="facts")
     return page(title, tag("h1", title), facts, exchange(call.prompt, call.reply))
 
 
@@ -88,7 +90,7 @@ def thread_content(timeline: Timeline) -> Iterator[Content]:
             tag("aside", _outcome(timeline, turn)),
             timeline.render(turn),
             id=turn.key,
-            class_="turn",
+            class_="turn" if turn.steps or not turn.report else "turn direct",
         )
 
 

@@ -9,7 +9,6 @@ from socketserver import ThreadingTCPServer
 from typing import Any
 from urllib.parse import parse_qsl
 
-from ..cli.output import warn
 from ..rules.redaction import redact
 from ..state.errors import SettingsError
 from ..threads.archive import Archive
@@ -87,7 +86,6 @@ class _Handler(BaseHTTPRequestHandler):
             response = _answer(self.server.archive, path, dict(parse_qsl(query)))
         except Exception as error:  # each kind of database has errors of its own
             cause = redact(f"The stored runs could not be read: {type(error).__name__}: {error}")
-            warn(f"react-loop: {cause}")
             response = _problem(HTTPStatus.INTERNAL_SERVER_ERROR, cause)
         self._send(response)
 

@@ -48,7 +48,7 @@ def observation_row(step: Step, text: Content) -> Html:
     warnings = [
         not step["ok"] and badge(step.get("failure", "error").replace("_", " "), "failed"),
         step.get("suspicious") and badge("reads like instructions; treated as data", "caution"),
-        step.get("unredacted") and badge("not redacted", "caution"),
+        step.get("unredacted") and badge("this tool may show secrets to the model", "caution"),
         "stored" in step and aside("an excerpt, as the model saw it"),
     ]
     shown = [warning for warning in warnings if isinstance(warning, Html)]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
+from ..rules.redaction import redact, redact_value
 from ..state.records import Reflection, Step
 from ..state.turn import Turn
 from .answer import answer_card
@@ -95,7 +96,7 @@ class Timeline:
     def _ending(self, trail: Trail, calls: list[int]) -> Html:
         """It has the id of the step that it may become, so that a live page keeps what is open in it."""
         key, turns = trail.step_key(len(trail.steps) + 1), list(self.thread.turns.values())
-        shown = self._calls(calls, with_agent="-" not in trail.key)
+        shown = self._calls_by_agent(calls) if trail in turns else self._calls(calls)
         if trail.report:
             reason = trail.report["stop_reason"].replace("_", " ").capitalize()
             return _entry(key, "end", row("Finish", tag("p", reason)), shown)
@@ -104,19 +105,21 @@ class Timeline:
         state = row("Now", tag("p", _doing(working))) if running else row("Finish", tag("p", "Unfinished"))
         return _entry(key, "now" if running else "end", _in_hand(working), state, shown)
 
-    def _calls(self, numbers: list[int], *, with_agent: bool = False) -> Content:
-        folded = [
-            tag(
-                "details",
-                tag("summary", "Prompt and reply ", call_facts(call, with_agent=with_agent)),
-                self._call_body(number),
-                id=f"call-{number}",
-                class_="call",
-            )
-            for number in numbers
-            for call in [self.thread.calls[number - 1]]
-        ]
-        return row("Model", folded) if folded else None
+    def _calls(self, numbers: list[int]) -> Content:
+        return row("Model", map(self._call, numbers)) if numbers else None
+
+    def _call(self, number: int) -> Html:
+        summary = tag("summary", "Prompt and reply ", call_facts(self.thread.calls[number - 1]))
+        return tag("details", summary, self._call_body(number), id=f"call-{number}", class_="call")
+
+    def _calls_by_agent(self, numbers: list[int]) -> Iterator[Content]:
+        """Until a sub-agent reports, its model calls are all that shows of it."""
+        made: dict[str, list[int]] = {}
+        for number in numbers:
+            made.setdefault(self.thread.calls[number - 1].agent, []).append(number)
+        yield self._calls(made.pop("", []))
+        for agent, own in made.items():
+            yield row("Sub-agent", tag("p", agent), map(self._call, own))
 
     def _plans(self, number: int) -> bool:
         return self.thread.calls[number - 1].role == "plan"
@@ -151,10 +154,10 @@ def _in_hand(working: Turn) -> Iterator[Content]:
     if working.calls:
         yield thought_row(working.thought)
     for call in working.calls:
-        yield action_row(call["tool"], call["args"])
+        yield action_row(call["tool"], redact_value(call["args"]))  # queued calls are stored as given
         yield retry_rows(call.get("retries", ()))
     if working.correction:
-        yield row("Correction", tag("p", working.correction))
+        yield row("Correction", tag("p", redact(working.correction)))
 
 
 def _doing(working: Turn) -> str:

@@ -7,14 +7,15 @@ from typing import Any
 
 from ..nodes.calling import sub_agent_name
 from ..nodes.phrases import phrase
+from ..rules.redaction import redact
 from ..state.records import ReportRecord, Step
 from ..state.turn import Turn
 from ..threads.archive import Archive, ThreadSummary
 from ..threads.recorder import ModelCall, model_calls
-from ..threads.turns import turns_of
+from ..threads.turns import turns_in
 
 
-@dataclass
+@dataclass(eq=False)
 class Trail:
     """The work of one turn, or of one sub-agent."""
 
@@ -73,17 +74,18 @@ class Totals:
 
 
 def read_thread(archive: Archive, thread_id: str) -> Thread:
-    summary = archive.get(thread_id)
+    summary, values = archive.get(thread_id), archive.values(thread_id)
     turns = {
         stored.number: _trail(f"t{stored.number}", stored.task, stored.steps, stored.report)
-        for stored in turns_of(archive, thread_id)
+        for stored in turns_in(summary, values)
     }
-    if any(turn.report is None for turn in turns.values()):
-        working = Turn.from_record(archive.values(thread_id).get("react_turn"))
-        if working.number in turns and not turns[working.number].report:
-            turns[working.number].working = working
+    working = Turn.from_record(values.get("react_turn"))
+    if working.number in turns and not turns[working.number].report:
+        turns[working.number].working = working
     # Read last, so that no step is here without the calls that led to it.
     thread = Thread(summary, turns, model_calls(archive, thread_id))
+    for call in thread.calls:
+        call.agent = redact(call.agent)
     _place_calls(thread)
     return thread
 

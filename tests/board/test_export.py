@@ -1,0 +1,65 @@
+from pathlib import Path
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from react_loop.board.export import export_page
+from react_loop.board.redacting import moved
+from react_loop.rules.redaction import redact
+from support.agents import call, declared
+from support.board import Page, store_run, text
+from support.endpoint import calls
+
+CONTACTS = "ann@example.org leads\n张三 电话 138 1234 5678 管理 4417 件\nbob@example.org has 230 nuts\n"
+
+
+def test_the_command_writes_one_file_without_personal_data_whose_claims_still_lead_somewhere(cli):
+    Path("people.txt").write_text(CONTACTS)
+    script = [
+        calls(("read_file", {"path": "people.txt"})),
+        "bob@example.org has 230 nuts; 138 1234 5678: 4417.",
+    ]
+    cli("run", "Who has what? Tell eve@example.org", "--thread", "t", script=script)
+    assert cli("export", "t", "--html", "-o", "run.html").code == 0
+    html = Path("run.html").read_text()
+    page = Page(html)
+    assert not [word for word in ("@example.org", "1234", "5678", "://") if word in html]
+    assert all(link.get("href").startswith("#") for link in page.main.iter("a"))
+    assert "default-src 'none'" in page.root.find(".//meta[@http-equiv]").get("content")
+    lit = {text(link): page.highlight(link) for link in page.by_class("answer")[0]}
+    assert lit["230"] == "[REDACTED:email] has 230 nuts"
+    assert lit["4417"] == "张三 电话 [REDACTED:phone] 管理 4417 件"
+    assert "bob@example.org" in cli("export", "t", "--html", "--keep-personal").out
+
+
+@given(st.integers(0, len(CONTACTS)), st.integers(0, len(CONTACTS)))
+def test_a_quote_cut_anywhere_keeps_what_was_not_personal(one, other):
+    start, end = sorted((one, other))
+    after = redact(CONTACTS, personal=True)
+    quote = after[slice(*moved((start, end), CONTACTS, after))]
+    assert all((word in quote) == (word in CONTACTS[start:end]) for word in ("leads", "4417", "230 nuts"))
+    assert quote.count("\n") == CONTACTS.count("\n", start, end)
+
+
+def test_each_message_is_written_once_however_many_prompts_held_it(archive):
+    @declared
+    def shelf(number: int) -> str:
+        return f"shelf {number} holds {number * 7001} parts"
+
+    script = [*(call("shelf", number=number) for number in range(1, 9)), "56008 parts"]
+    store_run(archive, "t", script, tools=[shelf])
+    page = Page(export_page(archive, "t", personal=False))
+    assert text(page.main).count("holds 7001 parts") == 2  # as an observation, and in one prompt
+    last = page.by_class("earlier")[-1]
+    assert (last.get("href"), last.get("data-kept")) == ("#call-8", "16")
+
+
+def test_a_secret_that_a_tool_may_show_the_model_is_still_not_exported(archive):
+    secret = "ghp_" + "a1B2" * 9
+
+    def log_in() -> str:
+        return f"session 5521 has the token {secret}"
+
+    store_run(archive, "t", [call("log_in"), "Session 5521."], tools=[declared(log_in, redact=False)])
+    assert secret in archive.values("t")["steps"][0]["observation"]
+    assert secret not in export_page(archive, "t", personal=False)
