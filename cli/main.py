@@ -1,6 +1,7 @@
 """The `react-loop` command. Only the chosen command's module is imported."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -36,6 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    # The imports make objects that all live on, and searching them for garbage is a tenth of start-up.
+    gc.set_threshold(50_000)
     args = _parser(argv[0] if argv else "").parse_args(argv)
     try:
         return int(args.handler(args))
