@@ -78,7 +78,7 @@ def call_model(
 
 def sub_agent_name(task: str) -> str:
     """The start of its task, which tells parallel sub-agents apart in traces and in replay."""
-    return one_line(task.partition("\n\n")[0], 200)
+    return one_line(redact(task.partition("\n\n")[0]), 200)
 
 
 def consult(run: Run, client: ModelClient, role: str, instructions: str, material: str) -> Flow[str]:

@@ -58,7 +58,7 @@ def choose(run: Run) -> None:
     ]
     best = scores.index(max(scores)) if any(scores) else None
     held: list[QueuedCall] = run.state.get("held", []) if best is None else []
-    turn.calls = [*probes, *({**call, "gated": True} for call in held)]
+    turn.calls = [*probes, *(call | {"gated": True} for call in held)]
     if not turn.calls:
         return
     turn.round = run.next_n

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, Literal
@@ -179,18 +179,25 @@ def records_namespace(thread_id: str) -> tuple[str, ...]:
     return ("react_loop", "records", _digest(thread_id))
 
 
+def with_sub_agents(steps: Iterable[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
+    for step in steps:
+        yield step
+        yield from with_sub_agents(step.get("sub", {}).get("steps", ()))
+
+
 def _summarise(summary: ThreadSummary, values: Mapping[str, Any]) -> None:
     steps, report = values.get("steps", ()), values.get("report")
     summary.status = report["status"] if report else "interrupted"
     if report:
         summary.reports = [*(old for old in summary.reports if old.get("turn") != report["turn"]), report]
+    summary.steps, steps = len(steps), list(with_sub_agents(steps))
     kinds = {step.get("kind", "action") for step in steps}
     marks = {
         "error": any(not step["ok"] for step in steps),
         "retry": any("retries" in step for step in steps),
         "reflection": any("reflections" in old for old in summary.reports),
     }
-    summary.steps, summary.tools = len(steps), sorted({step["action"]["tool"] for step in steps})
+    summary.tools = sorted({step["action"]["tool"] for step in steps})
     summary.kinds = sorted(kinds | {mark for mark, present in marks.items() if present})
 
 

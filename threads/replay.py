@@ -25,7 +25,7 @@ from ..state.errors import ModelError
 from ..state.limits import Limits
 from ..tools.base import Miss, Review, ReviewedTool, ToolFailure
 from ..tools.sandbox import CommandResult
-from .archive import thread_config
+from .archive import thread_config, with_sub_agents
 from .recording import RecordedTurn, Recording
 
 _THREAD = thread_config("replay")
@@ -50,7 +50,7 @@ def replay(recording: Recording) -> Iterator[tuple[RecordedTurn, dict[str, Any],
 
 
 def _agent(turn: RecordedTurn, saver: InMemorySaver) -> Graph:
-    outline, steps = turn.agent, list(_all_steps(turn.steps))
+    outline, steps = turn.agent, [step for step in with_sub_agents(turn.steps) if "sub" not in step]
     results = _Results(steps)
     schemas = list(outline.tools)
     if any(step["action"]["tool"] == RECALL.name for step in steps):
@@ -67,11 +67,6 @@ def _agent(turn: RecordedTurn, saver: InMemorySaver) -> Graph:
         delegate=outline.delegate,
         checkpointer=saver,
     )
-
-
-def _all_steps(steps: Sequence[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
-    for step in steps:
-        yield from _all_steps(step["sub"]["steps"]) if "sub" in step else [step]
 
 
 class _RecordedModel(BaseChatModel):

@@ -207,6 +207,7 @@ def test_a_plan_is_shown_in_order_and_replays(cli):
     assert result.code == 0
     assert result.out.index("a. Count the bolts") < result.out.index("b. Greet (after a)")
     assert "    Observation 1 bolts: 4417" in result.out
+    assert len(cli("runs", "--tool", "read_file", "--json").json) == 1
     assert cli("replay", "t").code == 0
 
 
