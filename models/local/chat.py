@@ -120,7 +120,7 @@ class LocalChatModel(BaseChatModel):
             )
             for call in delta.get("tool_calls", [])
         ]
-        chunk = AIMessageChunk(delta.get("content") or "", tool_call_chunks=calls)
+        chunk = AIMessageChunk(content=delta.get("content") or "", tool_call_chunks=calls)
         if reason := choice.get("finish_reason"):
             chunk.response_metadata = {"finish_reason": reason, "model_name": self.model_name}
         if usage := event.get("usage"):
