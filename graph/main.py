@@ -15,6 +15,7 @@ from ..nodes.memory import memorise, remember
 from ..nodes.observe import observe
 from ..nodes.reason import reason
 from ..nodes.setup import Setup
+from ..state.internals import route_by_written_turn
 from ..state.schema import schemas_for
 from . import routes
 from .node import Router, node, subgraph_node
@@ -68,6 +69,7 @@ def build(
         "finish", Router(routes.after_finish), {"done": last, "falsified": "reflexion"}
     )
     graph.add_edge("reflexion", "reason")
+    route_by_written_turn(graph)
     return graph
 
 

@@ -5,13 +5,18 @@ import re
 from .text import regex
 
 _COLOUR = r"\x1b\[[0-9;?]*[A-Za-z]"
-_CLOCK = r"\d\d?:\d\d:\d\d(?:[.,]\d+)?(?: ?(?:Z|UTC|GMT|[AP]M|[+-]\d\d:?\d\d))?"
+_CLOCK = (
+    r"(?P<hour>\d\d?)(?::\d\d(?P<seconds>:\d\d(?:[.,]\d+)?)?(?!\d)(?: ?(?:Z|UTC|GMT|[AP]M|[+-]\d\d:?\d\d))?"
+    r"|[时点]\d\d?分(?P<han_seconds>\d\d?秒)?)"
+)
 _DATE = r"\d{4}[-/年]\d\d?[-/月]\d\d?日?"
 _TIMESTAMP = (
-    rf"(?=[0-9])(?:(?P<date>{_DATE})[T ]?(?:{_CLOCK}|\d\d:\d\d)|{_CLOCK}|\b1[5-9]\d{{8}}(?:\d{{3}}|\.\d+)?\b)"
+    rf"(?=[0-9])(?<![0-9])(?:(?P<date>{_DATE}[T ]?)?{_CLOCK}|(?P<epoch>\b1[5-9]\d{{8}}(?:\d{{3}}|\.\d+)?\b))"
 )
 _DURATION = r"[0-9][0-9.]{0,12}+(?:m[0-9.]{1,12}+)? ?(?:[mµn]?s|sec(?:ond)?s?|毫?秒)(?![a-z])"
-_TIMED = r"(?i)(?:\bin|took|elapsed|time|duration|real|user|sys|耗时|用时)\W{0,3}$"
+_TIMING_CUES = ("elapsed", "took", "duration", "latency", "_ms")
+_TIMING_FIELD = rf"""((?:{"|".join(_TIMING_CUES)})\w{{0,8}}["']?[:=] ?)[0-9.]++(?!\w| ?[mµn]?s)"""
+_TIMED = r"(?i)(?:(?:\bin|took|elapsed|time|duration|real|user|sys|耗时|用时)\W{0,3}|[(（\[])$"
 # How each of the labels below ends. Searching for these is many times faster.
 _TRACKING_CUES = (r"id(?<=[tqenp _-]id)\W", "nonce", "at 0x")
 _TRACKING = (
@@ -37,8 +42,12 @@ def without_noise(text: str) -> tuple[str, str]:
     if any(regex(cue).search(lower) for cue in _TRACKING_CUES):
         text = regex(_TRACKING).sub(r"\1\2", text)
     mild = regex(_DURATION).sub(_without_timing, text)
+    if any(cue in lower for cue in _TIMING_CUES):
+        mild = regex(_TIMING_FIELD).sub(r"\1~", mild)
     strict = regex(_UUID).sub("#", mild) if regex(r"-[0-9a-fA-F]{4}-").search(mild) else mild
-    strict = regex(_PATH).sub("/", regex(_TIMESTAMP).sub("@", strict))
+    if any(regex(cue).search(strict) for cue in _TIMESTAMP_CUES):
+        strict = regex(_TIMESTAMP).sub("@", strict)
+    strict = regex(_PATH).sub("/", strict)
     lines = strict.split("\n")
     compared = text if strict == text else " ".join(map(_compared, text.split("\n"), mild.split("\n"), lines))
     repeated = sorted(" ".join(line.replace("./", "").split()) for line in lines)
@@ -46,14 +55,15 @@ def without_noise(text: str) -> tuple[str, str]:
 
 
 def _without_timing(found: re.Match[str]) -> str:
-    return "" if regex(_TIMED).search(found.string, max(0, found.start() - 12), found.start()) else found[0]
+    return "~" if regex(_TIMED).search(found.string, max(0, found.start() - 12), found.start()) else found[0]
 
 
 def _compared(line: str, mild: str, strict: str) -> str:
     if strict == line:
         return line
     words = len(regex(r"[A-Za-z]{2,}|[\u4e00-\u9fff]{1,2}").findall(strict[:200]))
-    if not words:
+    is_measurement = words <= _LABEL_WORDS and regex(r"[^\d(（\[,，]*~\W*$").match(strict)
+    if not words or is_measurement:
         return line
     is_label = words <= _LABEL_WORDS and strict.rstrip(" .\"'}").endswith(("@", "/"))
     mild = regex(_TIMESTAMP).sub(lambda found: _kept_time(found, is_label), mild)
@@ -63,7 +73,10 @@ def _compared(line: str, mild: str, strict: str) -> str:
 def _kept_time(found: re.Match[str], is_label: bool) -> str:
     if regex(_ABOUT_THE_CALL).search(found.string[max(0, found.start() - 20) : found.start()]):
         return "@"
-    return found[0] if is_label or found[0].count(":") < 2 else found["date"] or "@"
+    if is_label or not (found["seconds"] or found["han_seconds"] or found["epoch"]):
+        return found[0]
+    # Readings of the clock in one run share their hour, and times that are data seldom do.
+    return f"{found['date'] or ''}{found['hour'] or ''}@"
 
 
 def _kept_path(path: str, is_label: bool) -> str:

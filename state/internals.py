@@ -7,6 +7,8 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.runnables import RunnableConfig
 from langgraph._internal._constants import CONFIG_KEY_CHECKPOINTER, CONFIG_KEY_DURABILITY, CONFIG_KEY_RUNTIME
 from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.graph import StateGraph
+from langgraph.graph._branch import BranchSpec
 from langgraph.pregel._messages import StreamMessagesHandler
 from langgraph.runtime import DEFAULT_RUNTIME, Runtime
 
@@ -40,3 +42,21 @@ def handlers_of(config: RunnableConfig) -> Sequence[BaseCallbackHandler]:
 
 def streams_messages(config: RunnableConfig) -> bool:
     return any(isinstance(handler, StreamMessagesHandler) for handler in handlers_of(config))
+
+
+class _TurnBranch(BranchSpec):
+    def _route(self, input: Any, config: RunnableConfig, *, reader: Any, writer: Any) -> Any:
+        return super()._route(input, config, reader=None if _holds_turn(input) else reader, writer=writer)
+
+    def _aroute(self, input: Any, config: RunnableConfig, *, reader: Any, writer: Any) -> Any:
+        return super()._aroute(input, config, reader=None if _holds_turn(input) else reader, writer=writer)
+
+
+def route_by_written_turn(graph: StateGraph[Any, Any, Any, Any]) -> None:
+    """Give routers the turn that their node wrote. LangGraph would copy every channel to read it back."""
+    for branches in graph.branches.values():
+        branches.update({name: _TurnBranch(*branch) for name, branch in branches.items()})
+
+
+def _holds_turn(update: Any) -> bool:
+    return isinstance(update, dict) and "react_turn" in update

@@ -60,7 +60,10 @@ class InstantModel(BaseChatModel):
     """Asks for the page after the one it was last shown. It keeps no state, and reads no other message."""
 
     steps: int
-    _llm_type = "instant"
+
+    @property
+    def _llm_type(self):
+        return "instant"
 
     def bind_tools(self, tools, **_):
         return self.bind(tools=[convert_to_openai_tool(tool) for tool in tools])

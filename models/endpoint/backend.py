@@ -71,6 +71,8 @@ class Backend:
             }
         model = self._with_tools(tuple(prompt.tools), attempt.quirks)
         attempt.sent = options | dict.fromkeys(self._sampling())
+        if _only_adds_options(model):
+            model, options = model.bound, {**model.kwargs, **options}
         arguments = (attempt.messages, attempt.listening(config))
         call = partial(model.invoke, *arguments, **options)
         acall = partial(model.ainvoke, *arguments, **options) if self._has_async else None
@@ -104,6 +106,12 @@ class Backend:
             return model.bind_tools([tool.as_openai_tool() for tool in tools])
         except NotImplementedError:
             raise ToolsRefused("it has no bind_tools") from None
+
+
+def _only_adds_options(model: Any) -> bool:
+    """Such a binding can be stepped over, which spares merging the whole config twice."""
+    is_stock = isinstance(model, RunnableBinding) and type(model).__module__.startswith("langchain_core.")
+    return is_stock and not (model.config or model.config_factories)
 
 
 def _overrides(model: Any, method: str) -> bool:
