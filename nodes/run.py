@@ -37,6 +37,7 @@ class Run:
         self.new_steps: list[Step] = []
         self.other_updates: dict[str, Any] = {}
         self._started = time.monotonic()
+        self._tally: Tally | None = None
 
     def update(self) -> dict[str, Any]:
         # Time is counted inside nodes only, so waiting for approval or for a resume costs none.
@@ -65,7 +66,9 @@ class Run:
 
     @property
     def tally(self) -> Tally:
-        return tally_of(self.turn, self.messages, self.ledger)
+        if self._tally is None or self.new_messages:
+            self._tally = tally_of(self.turn, self.messages, self.ledger)
+        return self._tally
 
     @property
     def next_n(self) -> int:
@@ -150,7 +153,7 @@ class Run:
     def check_intact(self) -> None:
         """A server's caller can write the state. Counts that it has wound back would lift the limits."""
         turn, ledger = self.turn, self.ledger
-        negative = any(value < 0 for value in vars(turn).values() if value and isinstance(value, int | float))
+        negative = any(value < 0 for value in vars(turn).values() if type(value) in (int, float))
         behind = ledger and (ledger[-1]["turn"], ledger[-1]["n"]) >= (turn.number, self.next_n)
         if negative or behind or turn.first_step > len(ledger):
             raise SettingsError(

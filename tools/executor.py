@@ -10,6 +10,7 @@ from typing import Any
 
 from langchain_core.messages import ToolCall
 from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.tools import BaseTool, StructuredTool, Tool
 from langchain_core.tracers.context import tracing_v2_callback_var
 from langgraph.errors import GraphBubbleUp, ParentCommand
@@ -63,11 +64,11 @@ def _execute(job: Execution, call: ToolCall) -> Flow[Outcome]:
         if isinstance(result, Command) and result.graph == Command.PARENT:
             raise ParentCommand(result)
         outcome = from_result(result, job.tool, job.call_id)
-    except GraphBubbleUp:
+    except (GraphBubbleUp, KeyboardInterrupt, asyncio.CancelledError):
         raise
     except CallTimeout as timeout:
         outcome = {"text": f"{job.tool.name} {timeout}.", "failure": "timeout"}
-    except (Exception, SystemExit) as error:
+    except BaseException as error:
         outcome = from_error(error)
     finally:
         context.cancelled.set()
@@ -91,7 +92,7 @@ class _Invocation:
             return asyncio.run(self.acall())
         try:
             with self._scope() as (tool_input, config):
-                return tool.invoke(tool_input, config)
+                return self._bound("func", "invoke", tool_input, config)()
         except NotImplementedError:
             if isinstance(tool, StructuredTool | Tool) or not _has_async(tool):
                 raise
@@ -102,12 +103,22 @@ class _Invocation:
     async def acall(self) -> Any:
         try:
             with self._scope() as (tool_input, config):
-                return await self.job.tool.tool.ainvoke(tool_input, config)
+                return await self._bound("coroutine", "ainvoke", tool_input, config)()
         except asyncio.CancelledError as error:
             task = asyncio.current_task()
             if task is None or task.cancelling():
                 raise
             raise RuntimeError("the tool cancelled itself") from error
+
+    def _bound(
+        self, function: str, method: str, tool_input: Any, config: RunnableConfig
+    ) -> Callable[[], Any]:
+        """The tool's own function where that does the same as LangChain's method."""
+        tool = self.job.tool.tool
+        if self.job.tool.is_bare_function and tool_input.get("type") != "tool_call":
+            args, kwargs = tool._to_args_and_kwargs(tool_input, None)
+            return partial(getattr(tool, function), *args, **kwargs)
+        return partial(getattr(tool, method), tool_input, config)
 
     @contextmanager
     def _scope(self) -> Iterator[tuple[Any, RunnableConfig]]:
@@ -122,6 +133,7 @@ class _Invocation:
                 stack.enter_context(tracing_context(enabled=False, parent=False))
                 stack.callback(tracing_v2_callback_var.reset, tracing_v2_callback_var.set(None))
             config = {**config, "callbacks": []}
+            stack.callback(var_child_runnable_config.reset, var_child_runnable_config.set(config))
             yield self._input(config), config
 
     def _redacting(self, write: Callable[[Any], None]) -> Callable[[Any], None]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any, get_args
 
-from langchain_core.tools import BaseTool
+from langchain_core.tools import BaseTool, StructuredTool
 from langchain_core.tools import tool as as_tool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.prebuilt import ToolNode
@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from ..state.errors import SettingsError
 from ..state.records import Effect
-from .base import Review, ToolFailure
+from .base import Review, ReviewedTool, ToolFailure
 
 ToolLike = BaseTool | Callable[..., Any]
 
@@ -44,6 +44,25 @@ class DeclaredTool:
     def node(self) -> ToolNode:
         """LangGraph's own knowledge of which arguments are injected."""
         return ToolNode([self.tool])
+
+    @cached_property
+    def is_bare_function(self) -> bool:
+        """Whether LangChain's `invoke` would do no more than check the arguments and call the function.
+
+        It inspects the function again on every call, which costs more than most tools do.
+        """
+        tool = self.tool
+        if type(tool) not in (StructuredTool, ReviewedTool) or not isinstance(tool, StructuredTool):
+            return False
+        if not self.redacted or tool.callbacks or tool.verbose or tool.handle_validation_error:
+            return False
+        try:
+            taken = {
+                name for f in (tool.func, tool.coroutine) if f for name in inspect.signature(f).parameters
+            }
+        except (ValueError, NameError):
+            return False
+        return taken <= set(self.schema["parameters"].get("properties", ())) - {"callbacks"}
 
     @cached_property
     def _args_model(self) -> type[BaseModel] | None:
