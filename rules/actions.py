@@ -19,7 +19,7 @@ _TOOL_WORDS: dict[Purpose, frozenset[str]] = {
         publish notify submit forget pay transfer restart fix"""),
     "read": word_set("""read get list search find lookup look grep fetch query load open view show
     cat ls browse
-        retrieve recall describe sql wiki wikipedia download scan inspect"""),
+        retrieve recall describe sql wiki wikipedia download scan inspect probe"""),
     "calculate": word_set("calculator calculate calc math compute"),
     "echo": word_set("echo say repeat print think note scratchpad"),
 }
@@ -46,9 +46,15 @@ _ACKNOWLEDGEMENT = (
     r"|confirmed)\b[^\n]{0,40}$"
     r"""|\W*(?:status|result|ok|success)\W+(?:ok|success|true)\W*$"""
 )
+# What a tool says when it has no data to give: nothing, true, a 2xx status, or a participle ("Accepted").
+_RECEIPT = (
+    r"(?i)\W*(?:(?:status|result|state|message)\W+)?(?:none|null|true|20[0-4](?: [a-z ]+)?"
+    r"|(?:(?!(?:no|not|nothing|0)\b)\w+ ){0,2}(?!un|failed|denied)[a-z]{2,}[a-df-z]ed|\w{1,6}已\w{1,4})?\W*$"
+)
 _READING_NOUNS = word_set("search lookup info status log logs history details count")
 _QUERY_KEYS = word_set("query q keyword keywords question search term topic")
 _PATH_KEY = r"(?i)path|file|dir|folder"
+_RECEIPT_CHARS = 200
 
 
 def action_key(action: Action) -> str:
@@ -97,13 +103,21 @@ def purpose(step: Step) -> Purpose:
 
 
 def changes_something(step: Step) -> bool:
-    """A write, or a command that may have been one and had nothing to say."""
-    found = purpose(step)
-    if found == "run" and step.get("effect") != "read_only" and command_of(step["action"]):
-        text = step["observation"]
-        quiet = regex(r"(?i)\s*(?:exit code:? 0\W*)?(?:\W*no output\W*)?$").match(text)
-        return bool(quiet or is_acknowledgement(text)) and not runs_tests(step["action"])
-    return found == "write"
+    """A write, or a call that may have been one and gave a receipt instead of data.
+
+    An undeclared lookup has the effect "side_effect" too, so that alone does not decide.
+    """
+    found, action, text = purpose(step), step["action"], step["observation"].strip()
+    if found == "write":
+        return True
+    if found in ("read", "calculate") or step.get("effect") == "read_only" or len(text) >= _RECEIPT_CHARS:
+        return False
+    if command_of(action):
+        quiet = regex(r"(?i)(?:exit code:? 0\W*)?(?:\W*no output\W*)?$").match(text)
+        return found == "run" and bool(quiet or is_acknowledgement(text)) and not runs_tests(action)
+    if runs_tests(action) or text == "[]" or not _QUERY_KEYS.isdisjoint(action["args"]):
+        return False
+    return is_acknowledgement(text) or bool(regex(_RECEIPT).match(text))
 
 
 def runs_tests(action: Action) -> bool:
@@ -118,7 +132,7 @@ def runs_tests(action: Action) -> bool:
 
 
 def is_acknowledgement(text: str) -> bool:
-    return len(text) < 200 and bool(regex(_ACKNOWLEDGEMENT).match(text))
+    return len(text) < _RECEIPT_CHARS and bool(regex(_ACKNOWLEDGEMENT).match(text))
 
 
 def said(action: Action) -> str:

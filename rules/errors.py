@@ -182,7 +182,9 @@ def _is_error_object(value: dict[str, Any]) -> bool:
     for key in _EXIT_KEYS:
         if isinstance(value.get(key), int):
             return bool(value[key])
-    failed = (
-        value.get("error") or value.get("status") == "error" or value.get("success", value.get("ok")) is False
-    )
+    flagged = value.get("status") == "error" or value.get("success", value.get("ok")) is False
+    if flagged and any(value.get(key) for key in ("error", "errors", "message", "msg", "reason")):
+        return True
+    # Beside other fields, a flag or an error alone may describe a record, such as a job that failed.
+    failed = value.get("error") or flagged
     return bool(failed) and not isinstance(failed, float) and value.keys() <= _ERROR_KEYS

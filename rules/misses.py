@@ -1,10 +1,11 @@
 """Recognises a result that says "I found nothing", in English and Chinese."""
 
 import json
+import re
 from typing import Any
 
-from ..state.records import Step
-from .text import regex, word_set
+from ..state.records import Action, Step
+from .text import leaves, regex, word_set
 
 _SHORT_CHARS = 200
 _THINGS = (
@@ -32,6 +33,16 @@ _IS_A_MISS = rf"""(?ix) ^\W*(?:none|null|nil|n/a|empty|nothing|unknown|empty\ (?
     | [:.-]\ (?:no\ (?:{_THINGS}|matching\ \w+)(?:\ found)?|nothing\ found)\W*$ | \(0\ rows\)
     | 不存在 | 未找到(?!错误|问题) | 没有?找到(?!错误|问题) | 结果为空 | 无结果
         | (?:找到|共|返回)\ ?0\ ?[条个项]"""
+# In these two, "§" stands for what the call asked about.
+_LACKS_THE_SUBJECT = rf"""(?x) (?:\bno|(?:\bnot|n't)\ (?:\w+\ )?any)\ {_NOT_GOOD_NEWS}(?:\w+\ ){{0,2}}
+        (?:{_THINGS}\b|named|called|titled|matching) [^.,;§]{{0,30}} §
+    | ^\W*(?:unknown|unrecogni[sz]ed|invalid|unsupported|未知|无效)[^.,;§]{{0,20}} § \W*$
+    | (?:没有|无)[^，。]{{0,8}} § [^，。]{{0,8}}(?:结果|记录|数据|内容|信息|资料) | § \W*(?:没有|无)(?:匹配|相关)"""
+_DENIES_HAVING = (
+    rf"\bno {_NOT_GOOD_NEWS}|\b(?:nothing|unknown|empty|unavailable)\b"
+    r"|(?:\bnot|n't) (?:in|on|any|have|know\w*|available|listed|recogni\w+)\b"
+    r"|(?:没有|无)(?!错误|问题|异常)|不在|未收录|未知"
+)
 _ENVELOPE = word_set(
     "query q status ok success code message msg page limit offset took time has_more next error"
 )
@@ -40,7 +51,27 @@ _COUNTS = word_set("total count total_count total_results found")
 
 def is_miss(step: Step) -> bool:
     """The tool's own word if it gave one, and otherwise what the text says."""
-    return step["miss"] if "miss" in step else reads_as_miss(step["observation"])
+    if "miss" in step:
+        return step["miss"]
+    if reads_as_miss(step["observation"]):
+        return True
+    return bool(regex(_LACKS_THE_SUBJECT).search(_template(step["observation"], step["action"])))
+
+
+def denial_of(text: str, action: Action) -> str:
+    """A reply that may be a miss in other words, without its subject: a second one like it is no news."""
+    template = _template(text, action)
+    return template if regex(_DENIES_HAVING).search(template) else ""
+
+
+def _template(text: str, action: Action) -> str:
+    """A one-line reply that names the call's arguments and has no figure of its own, with "§" for them."""
+    if len(text) > _SHORT_CHARS or "\n" in (text := text.strip().lower()):
+        return ""
+    for value in sorted((value.lower() for _, value in leaves(action["args"])), key=len, reverse=True):
+        if value.strip() and value in text:
+            text = re.sub(rf"(?<![a-z0-9]){re.escape(value)}(?![a-z0-9])", "§", text)
+    return text if "§" in text and not regex(r"\d").search(text) else ""
 
 
 def reads_as_miss(text: str) -> bool:
@@ -70,5 +101,7 @@ def _holds_nothing(value: Any) -> bool:
         return True
     payload = [item for key, item in value.items() if key not in _ENVELOPE | _COUNTS]
     if not payload:
-        return not value or value.get("found") is False
+        counts = [value[key] for key in _COUNTS & value.keys()]
+        is_empty_search = bool(counts) and not any(counts) and len(counts) < len(value)
+        return not value or value.get("found") is False or is_empty_search
     return all(map(_holds_nothing, payload))

@@ -10,9 +10,8 @@ _CLOCK = (
     r"|[时点]\d\d?分(?P<han_seconds>\d\d?秒)?)"
 )
 _DATE = r"\d{4}[-/年]\d\d?[-/月]\d\d?日?"
-_TIMESTAMP = (
-    rf"(?=[0-9])(?<![0-9])(?:(?P<date>{_DATE}[T ]?)?{_CLOCK}|(?P<epoch>\b1[5-9]\d{{8}}(?:\d{{3}}|\.\d+)?\b))"
-)
+_TIMESTAMP = rf"(?=[0-9])(?<![0-9])(?:(?P<date>{_DATE}[T ]?)?{_CLOCK}|\b1[5-9]\d{{8}}(?:\d{{3}}|\.\d+)?\b)"
+_TIMESTAMP_CUES = (r":\d\d", r"1[5-9]\d{8}", r"分(?<=\d分)")
 _DURATION = r"[0-9][0-9.]{0,12}+(?:m[0-9.]{1,12}+)? ?(?:[mµn]?s|sec(?:ond)?s?|毫?秒)(?![a-z])"
 _TIMING_CUES = ("elapsed", "took", "duration", "latency", "_ms")
 _TIMING_FIELD = rf"""((?:{"|".join(_TIMING_CUES)})\w{{0,8}}["']?[:=] ?)[0-9.]++(?!\w| ?[mµn]?s)"""
@@ -73,7 +72,7 @@ def _compared(line: str, mild: str, strict: str) -> str:
 def _kept_time(found: re.Match[str], is_label: bool) -> str:
     if regex(_ABOUT_THE_CALL).search(found.string[max(0, found.start() - 20) : found.start()]):
         return "@"
-    if is_label or not (found["seconds"] or found["han_seconds"] or found["epoch"]):
+    if is_label or not (found["seconds"] or found["han_seconds"]):
         return found[0]
     # Readings of the clock in one run share their hour, and times that are data seldom do.
     return f"{found['date'] or ''}{found['hour'] or ''}@"

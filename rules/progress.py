@@ -7,14 +7,14 @@ from math import sqrt
 from typing import Any
 
 from ..state.records import Step
-from .actions import action_key, changes_something, purpose
-from .misses import is_miss
+from .actions import action_key, changes_something, purpose, runs_tests
+from .misses import denial_of, is_miss
 from .noise import without_noise
 from .text import terms
 
 __all__ = ["action_key", "digests_of", "marks_of", "score_probe", "stall_reason", "stalled_streaks"]
 
-_MARKS_VERSION = 1
+_MARKS_VERSION = 2
 _PROBE_MEMORY = 50  # steps that a probe's lines are compared with
 _PLENTY_OF_TERMS = 20
 
@@ -29,11 +29,14 @@ def marks_of(step: Step) -> dict[str, Any]:
     if marks and marks.get("v") == _MARKS_VERSION:
         return marks
     repeated, compared = without_noise(step["observation"])
+    action = action_key(step["action"])
+    # A verdict is about what was asked: "false" or "1 passed" says something new of each new subject.
+    is_verdict = compared.lower() in ("true", "false") or ("pass" in compared and runs_tests(step["action"]))
     return {
         "v": _MARKS_VERSION,
-        "a": _digest(action_key(step["action"])),
+        "a": _digest(action),
         "r": _digest(repeated),
-        "o": _digest(compared),
+        "o": _digest(action + compared if is_verdict else denial_of(compared, step["action"]) or compared),
         "w": int(step["ok"] and not step.get("miss") and changes_something(step)),
     }
 
@@ -57,7 +60,11 @@ def stall_reason(step: Step, earlier: Sequence[Step]) -> str | None:
         if not old or old["v"] != _MARKS_VERSION:
             old = marks_of(earlier[index])
         if old["a"] == action and earlier[index].get("kind") != "verify":
-            if writes and not wrote and _is_new_work(writes, earlier[:index], step):
+            if (
+                writes
+                and (not wrote or purpose(step) == "run")
+                and _is_new_work(writes, earlier[:index], step)
+            ):
                 return None
             if old["r"] == marks["r"]:
                 repeated = earlier[index]

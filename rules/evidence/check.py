@@ -30,12 +30,13 @@ def check_answer(
     *,
     turn: int,
     user_texts: Sequence[str],
+    today: str = "",
     verified: bool = False,
     language: str = "en",
 ) -> AnswerCheck:
     """Find each checkable part of `answer` in the thread's `steps` or in the user's own words."""
     notes = read_notes(answer)
-    ledger = Ledger(steps, turn, user_texts, assumed="\n".join(notes.assumptions))
+    ledger = Ledger(steps, turn, user_texts, assumed="\n".join(notes.assumptions), today=today)
     failed = unrecovered([source.step for source in ledger.current])
     examiner = Examiner(notes.body, ledger, failed, language)
     examiner.examine(verified, " ".join(notes.missing))

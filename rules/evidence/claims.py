@@ -37,6 +37,7 @@ _AMOUNT = (
     r"(?i)(?:top|last|first|next|mid|pre|post|under|over|line|page)-\d|(?:usd|eur|rmb|cny|gbp|x)\d[\d.]*$"
     r"|-?[\d.]+(?:e[+-]?\d+|-to-\d+|[a-z]{1,3}-[\d.]+[a-z]{0,3}|x\d+|(?:[hms][\d.]+){1,2}[ms])$"
 )
+_INTRODUCES_A_COUNT = r"(?:there(?: is| are|'s)|only|just|exactly|has|have|found) $|有$"
 _PROPOSAL = (
     r"(?i)\b(?:i(?: would|'d)? (?:suggest|recommend)|you (?:could|should|might)(?! (?:find|see|have|get))"
     r"|consider)\b|建议"
@@ -162,7 +163,10 @@ class _Reader:
             )
             is_decade = regex(r"[12]\d\d0s").fullmatch(self._folded, number.start, number.end)
             is_remainder = number.spelled and self._folded.endswith("thousand ", 0, number.start)
-            if is_decade or is_remainder or (number.spelled and number.value <= 1):
+            is_article = number.spelled and number.value <= 1
+            if is_article and regex(_INTRODUCES_A_COUNT).search(self._folded[: number.start][-12:]):
+                is_article = False
+            if is_decade or is_remainder or is_article:
                 continue
             yield self._claim("number", (number.start, number.end), not is_phrase, number)
 

@@ -9,6 +9,7 @@ from ..text import fold, has_han, regex, shorten
 from . import outcomes, short_answers
 from .citations import Citation, read_citations
 from .claims import Claim, claims_in
+from .counts import claimed_count
 from .excuses import is_excused
 from .ledger import Hit, Ledger, opening
 from .matching import locate
@@ -18,6 +19,7 @@ from .sources import Source
 from .wording import message
 
 _CLAIM_CHARS = 120
+_LABELS_A_THING = r"^\W*(?:(?:the|your) )?(?!(?:yes|about|only|all)\b)[^\W\d]+(?<![是有为共]) ?#?$"
 
 
 class Examiner:
@@ -63,14 +65,18 @@ class Examiner:
             if key not in seen:
                 seen[key] = self._ledger.find(claim)
             hit = seen[key]
-            if hit is None:
+            is_misread = hit is not None and outcomes.misreads_error(claim, hit, self._body, self._ledger)
+            if hit is None or (is_misread and claim.quantity):
                 unfound.append(claim)
             elif claim.required or claim.quantity or self._is_written_as_a_name(claim, hit):
                 cited = [s for c in self._citations if c.start <= claim.start < c.end for s in self._cited(c)]
                 self._found[claim] = hit = (self._ledger.find(claim, cited) if cited else None) or hit
                 # That a.py is in a listing is no support for "a.py does not exist".
                 denied = claim.kind == "path" and outcomes.says_absent(claim.clause)
-                self._back(claim.text, hit, supports=claim.required and not denied)
+                is_count = claimed_count(claim, self._ledger.question) is not None
+                self._back(
+                    claim.text, hit, supports=(claim.required or is_count) and not (denied or is_misread)
+                )
         return unfound
 
     def _is_written_as_a_name(self, claim: Claim, hit: Hit) -> bool:
@@ -128,6 +134,8 @@ class Examiner:
             if not any(locate(claim, source.text, exactly=not claim.quantity)):
                 continue
             n = source.step["n"]
+            if not source.step["ok"] and not source.was_given(claim):
+                return self._fault("in_error", claim.text, n=n)
             if "sub" in source.step:
                 return self._fault("delegated", claim.text, n=n)
             if self._ledger.launders(source) and not source.was_given(claim):
@@ -139,21 +147,35 @@ class Examiner:
 
     def _check_predicate(self) -> None:
         """Of "the weather in Paris is rainy", Paris is the question. The answer is "rainy"."""
-        if any(claim.quantity or not self._ledger.user_said(claim) for claim in self._found):
+        ledger, body = self._ledger, self._body
+        if _is_negative(body) or says_unknown(body) or not all(map(self._is_the_subject, self._found)):
             return
         spans = [(claim.start, claim.start + len(claim.text)) for claim in self._claims if claim.required]
-        rest = short_answers.predicate(" ".join(blank(self._body, spans).split()))
-        words = short_answers.telling_words(rest, self._ledger)
-        if not words or _is_negative(self._body) or says_unknown(self._body):
-            return
-        if hit := short_answers.find_words(words, self._ledger):
+        said = " ".join(blank(body, spans).split())
+        rest = short_answers.predicate(said)
+        words = short_answers.telling_words(rest, ledger)
+        if hit := short_answers.find_words(words, ledger):
             self._back(rest, hit)
-        elif self._is_plain_statement(self._body) and len(words) == 1 and not short_answers.compares(rest):
+        elif short_answers.compares(rest or said) or short_answers.is_verdict(body):
+            return
+        elif self._is_plain_statement(body) and len(words) == 1:
             self._blame(words[0])
+        elif len(self.hits) <= len(self._found) and not self._is_translated(body):
+            words = short_answers.telling_words(said, ledger)
+            if words and not short_answers.any_is_found(words, ledger):
+                self.supported = False
+
+    def _is_the_subject(self, claim: Claim) -> bool:
+        """The user's own name or number, unless the answer is that a tool gave this very amount."""
+        is_label = not claim.quantity or regex(_LABELS_A_THING).search(claim.before)
+        return bool(is_label) and self._ledger.user_said(claim)
+
+    def _is_translated(self, body: str) -> bool:
+        return has_han(body) and not self._ledger.holds_chinese
 
     def _is_plain_statement(self, body: str) -> bool:
         """Whether its words ought to be an observation's, not a report, small talk or a translation."""
-        translated = has_han(body) and not self._ledger.holds_chinese
+        translated = self._is_translated(body)
         return not (
             translated or _reports_work(body) or _is_negative(body) or short_answers.is_conversation(body)
         )

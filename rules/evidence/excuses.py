@@ -17,7 +17,7 @@ def is_excused(
 ) -> bool:
     """`found` are the answer's other claims, and `backing` the steps that back some part of it."""
     is_translated = claim.kind == "name" and has_han(claim.text) and not ledger.holds_chinese
-    if is_translated or ledger.user_said(claim):
+    if is_translated or ledger.user_said(claim) or ledger.is_today(claim):
         return True
     calls = (
         source for source in reversed(ledger.sources) if "sub" not in source.step and source.was_given(claim)

@@ -9,11 +9,13 @@ from ...state.records import Evidence, Step
 from ..text import fold, has_han, regex, terms, word_set
 from .claims import Claim, claims_in
 from .counts import claimed_count, counts_of
-from .matching import Span, Text, locate
+from .matching import QUOTE_CHARS, Span, Text, locate
 from .sources import Source
 
 _CANDIDATES = 12  # occurrences among which the most telling quote is chosen
 _COUNTED_SOURCES = 30
+_ANY_ITEM = "file folder line row item entry record result match 文件 记录 结果 条 项 行"
+_ABOUT_NOW = r"\b(?:today|now|current(?:ly)?|as of|this (?:year|month))\b|今[天日年]|本月|现在|当前|目前|截至"
 # Calendar, metric and imperial factors, which nobody looks up.
 _CONSTANTS = word_set("""24 30 31 32 52 60 90 180 360 365 365.25 366 1024 1440 3600 86400 1048576
     1073741824 0.5 0.25
@@ -29,7 +31,7 @@ class Hit:
 
 class Ledger:
     def __init__(
-        self, steps: Sequence[Step], turn: int, user_texts: Sequence[str], assumed: str = ""
+        self, steps: Sequence[Step], turn: int, user_texts: Sequence[str], assumed: str = "", today: str = ""
     ) -> None:
         self.turn = turn
         self.sources: list[Source] = []
@@ -37,8 +39,8 @@ class Ledger:
             self.sources.append(Source(step, self.sources))
         self.current = [source for source in self.sources if source.step["turn"] == turn]
         self.user = Text("\n".join(user_texts))
-        self._assumed = Text(assumed)
-        self._question = "\n".join(fold(text) for text in user_texts if len(text) < 500)
+        self._assumed, self._today = Text(assumed), Text(today)
+        self.question = "\n".join(fold(text) for text in user_texts if len(text) < 500)
         self._below: dict[Source, Ledger] = {}
         self._invented: dict[Source, list[str]] = {}
 
@@ -52,6 +54,10 @@ class Ledger:
 
     def user_said(self, claim: Claim) -> bool:
         return any(locate(claim, self.user, exactly=True)) or any(locate(claim, self.user))
+
+    def is_today(self, claim: Claim) -> bool:
+        """The model was told the date, which backs "today is..." and not "it was founded in..."."""
+        return bool(regex(_ABOUT_NOW).search(fold(claim.clause))) and any(locate(claim, self._today))
 
     def find(self, claim: Claim, among: Sequence[Source] | None = None) -> Hit | None:
         """The best occurrence: exact before rounded, and in the line most like the claim's sentence."""
@@ -105,7 +111,8 @@ class Ledger:
             rates = {round(abs(float(text) - base) * 100, 6) for base in (0, 1)}
             spellings += [claim for rate in rates for claim in claims_in(f"{rate:g}%")]
         return any(
-            self.user_said(claim) or any(locate(claim, self._assumed)) or self.find(claim, source.earlier)
+            any(any(locate(claim, given)) for given in (self.user, self._assumed, self._today))
+            or self.find(claim, source.earlier)
             for claim in spellings
         )
 
@@ -128,7 +135,7 @@ class Ledger:
         sub = source.origin.step["sub"]
         if steps := sub.get("steps"):
             if source not in self._below:
-                self._below[source] = Ledger(steps, steps[-1]["turn"], [self.user.raw])
+                self._below[source] = Ledger(steps, steps[-1]["turn"], [self.user.raw], today=self._today.raw)
             if hit := self._below[source].find(claim):
                 quote = hit.quote if hit.quote in source.text.raw else source.text.quote(span)
                 yield Hit(source, quote, (hit.source.step["n"], *hit.via))
@@ -140,7 +147,7 @@ class Ledger:
                 yield Hit(source, item["quote"], (item["step"], *item.get("via", ())))
 
     def _counted(self, claim: Claim, sources: Sequence[Source]) -> Hit | None:
-        count = claimed_count(claim, self._question)
+        count = claimed_count(claim, self.question)
         if count is None:
             return None
         for source in sources[:_COUNTED_SOURCES]:
@@ -150,10 +157,16 @@ class Ledger:
                 or source.purpose in ("write", "echo", "calculate")
             ):
                 continue
-            counts = {0} if source.found_nothing else counts_of(source.text.raw, claim, self._question)
-            if count in counts:
+            counts = {0} if source.found_nothing else counts_of(source.text.raw, claim, self.question)
+            if count in counts and (count != 1 or self._lists_such_things(source, claim)):
                 return Hit(source, opening(source))
         return None
+
+    def _lists_such_things(self, source: Source, claim: Claim) -> bool:
+        """Any reply is one line, so "1 error" needs some sign that the line is an error."""
+        counted = terms(regex(r"[^,.;:，。；]*").findall(claim.after)[0])
+        topic = f"{self.question} {source.step['action']['tool']} {source.args.raw} {source.text.raw[:500]}"
+        return not counted or bool(counted & terms(f"{topic} {_ANY_ITEM}"))
 
     def _composed(self, claim: Claim, sources: Sequence[Source]) -> Hit | None:
         """src/a.py, from a listing of src that shows a.py; "Alice of Acme", from its two names."""
@@ -172,7 +185,11 @@ class Ledger:
 
 def opening(source: Source) -> str:
     """The start of an observation, for a claim that rests on the whole of it."""
-    return source.text.raw.strip()[:160].strip()
+    text = source.text.raw.strip()
+    if len(text) <= QUOTE_CHARS:
+        return text
+    head = text[: QUOTE_CHARS + 1]
+    return (head.rpartition("\n")[0] or head.rpartition(" ")[0] or head[:-1]).strip()
 
 
 def _numbered_line(claim: Claim, sources: Sequence[Source]) -> Hit | None:
@@ -188,7 +205,7 @@ def _numbered_line(claim: Claim, sources: Sequence[Source]) -> Hit | None:
         if 0 <= at < len(lines) and lines[at].strip() and not source.text.gutter:
             shared = [len(wanted & terms(line)) for line in lines]
             if shared[at] == max(shared):
-                return Hit(source, lines[at].strip()[:160])
+                return Hit(source, lines[at].strip()[:QUOTE_CHARS])
     return None
 
 

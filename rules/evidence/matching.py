@@ -3,19 +3,22 @@
 import json
 import re
 from collections.abc import Iterator
-from functools import cached_property, reduce
+from decimal import Decimal
+from functools import cached_property
 
 from ..text import HAN, fold, has_han, regex, stem
 from .claims import Claim
 from .dates import MONTHS, Moment, moments_in
-from .numbers import Number, Quantity, numbers_in
+from .numbers import Number, Quantity, numbers_in, scales_named_in
 from .sentences import blank
+from .sieve import lines_to_read
 from .vocabulary import FILLER, GENERIC, TITLES
 
 Span = tuple[int, int]
 
 _BEFORE, _AFTER = r"(?<![a-z0-9])", r"(?![a-z0-9])"
-_QUOTE_CHARS = 160
+QUOTE_CHARS = 160
+_READ_WHOLE_CHARS = 1000
 # The line numbers that grep and `cat -n` put before a line.
 _GUTTER = r"(?m)^(?:[^\s:]{1,200}\.\w{1,8}:(\d+)[:-]| {2,5}(\d+)\t)"
 _MIDDLE_NAMES = r"""(?: (?!and |or )["(]?[a-z]+[.")]?){0,2}[ _-]"""
@@ -26,6 +29,7 @@ class Text:
 
     def __init__(self, raw: str) -> None:
         self.raw = raw
+        self._numbers: dict[Span, list[Number]] = {}
 
     @cached_property
     def folded(self) -> str:
@@ -33,31 +37,27 @@ class Text:
         return fold(self.raw).replace("\\n", "  ") if '"' in self.raw or "'" in self.raw else fold(self.raw)
 
     @cached_property
-    def digits(self) -> str:
-        return reduce(lambda text, mark: text.replace(mark, ""), ",._'\u202f", self.folded)
+    def scales(self) -> set[int]:
+        return scales_named_in(self.folded)
 
     @cached_property
-    def spells_numbers(self) -> bool:
-        return any(word in self.folded for word in ("hundred", "thousand", "百", "千", "万"))
+    def is_table(self) -> bool:
+        return bool(regex(r"""[^\d\s],[^\s]|\d,[^\d\s]|\d{4},\d|\d,\d\d?\b""").search(self.folded[:2000]))
 
     @cached_property
     def moments(self) -> list[Moment]:
         return list(moments_in(self.folded, compact=True))
 
-    @cached_property
-    def numbers(self) -> list[Number]:
-        """Of a date only the year is a number: 2024-03-05 does not back "5 errors"."""
-        dated = [(m.start, m.end) for m in self.moments if not self.folded[m.start : m.end].isdigit()]
-        years = [
-            Number(year.start(), year.end(), number.written)
-            for span in dated
-            for year in regex(r"\d{4}").finditer(self.folded, *span)
-            for number in numbers_in(year[0])
-        ]
-        is_table = bool(regex(r"""[^\d\s],[^\s]|\d,[^\d\s]|\d{4},\d|\d,\d\d?\b""").search(self.folded[:2000]))
-        return years + list(
-            numbers_in(blank(self.folded, dated) if dated else self.folded, commas_separate=is_table)
-        )
+    def numbers_like(self, quantity: Quantity) -> Iterator[Number]:
+        """Reading numbers is slow, so of a long text only the lines that may hold this one are read."""
+        is_short = len(self.raw) <= _READ_WHOLE_CHARS
+        for span in [(0, len(self.folded))] if is_short else lines_to_read(self.folded, quantity):
+            if span not in self._numbers:
+                self._numbers[span] = [
+                    number._replace(start=number.start + span[0], end=number.end + span[0])
+                    for number in _undated_numbers(self.folded[slice(*span)], self.is_table)
+                ]
+            yield from self._numbers[span]
 
     @cached_property
     def gutter(self) -> set[int]:
@@ -66,7 +66,7 @@ class Text:
     def line(self, span: Span) -> Span:
         """The line around a span, cut to the length of a quote."""
         start, end = span
-        room = max(0, _QUOTE_CHARS - (end - start)) // 2
+        room = max(0, QUOTE_CHARS - (end - start)) // 2
         left = max(0, start - room)
         left = self.raw.rfind("\n", left, start) + 1 or left
         right = self.raw.find("\n", end, end + room)
@@ -97,18 +97,27 @@ def locate(claim: Claim, text: Text, *, exactly: bool = False) -> Iterator[Span]
         yield from _phrase(claim, text, exactly)
 
 
+def _undated_numbers(text: str, is_table: bool) -> list[Number]:
+    """Of a date only the year is a number: 2024-03-05 does not back "5 errors"."""
+    dated = [(m.start, m.end) for m in moments_in(text) if not text[m.start : m.end].isdigit()]
+    years = [
+        Number(year.start(), year.end(), Decimal(year[0]))
+        for span in dated
+        for year in regex(r"\d{4}").finditer(text, *span)
+    ]
+    return years + list(numbers_in(blank(text, dated) if dated else text, commas_separate=is_table))
+
+
 def _numbers(claim: Claim, quantity: Quantity, text: Text, exactly: bool) -> Iterator[Span]:
-    runs = quantity.leading_digits()
-    if (
-        runs
-        and len(text.raw) > 500
-        and not any(run in text.digits for run in runs)
-        and not text.spells_numbers
-    ):
-        return
     names_a_line = regex(r"(?:lines?|第|:)[\d ,-]*(?:and )?$").search(claim.before)
-    for seen in filter(quantity.equals if exactly else quantity.admits, text.numbers):
-        if names_a_line or seen.start not in text.gutter:
+    matches, scale = quantity.equals if exactly else quantity.admits, quantity.number.scale
+    # A table may give its scale in a heading, and a question may ask "how many million?".
+    in_heading = scale > 1 and scale in text.scales
+    is_bare = scale == 1 and claim.sentence.strip(" .。*\n") == claim.text
+    for seen in text.numbers_like(quantity):
+        rescaled = (in_heading and seen.scale == 1) or (is_bare and seen.scale > 1)
+        found = matches(seen) or (rescaled and not exactly and matches(seen._replace(scale=scale)))
+        if found and (names_a_line or seen.start not in text.gutter):
             yield seen.start, seen.end
 
 

@@ -46,6 +46,9 @@ _TAIL = (
     rf"(?:(?P<scale> ?(?:{_SCALE_WORDS})(?![米克瓦卡])|[kmb])(?![a-z]))?"
     rf"(?:[ -]?(?P<unit>{_UNITS})s?(?![a-z]))?"
 )
+_HEADING_SCALE = (
+    rf"(?<![\da-z])(?<!\d )({_SCALE_WORDS})(?![一米克瓦卡])s?(?![a-z])|(?:_|\(\W?|[$€£])([kmb])(?![a-z\d])"
+)
 _DIGITS = (
     r"(?P<dotted>\d+(?:\.\d+){2,}+(?!,\d\d?\b))"
     r"|(?P<european>\d{1,3}(?:\.\d{3})+,\d\d?(?!\d))"
@@ -78,7 +81,7 @@ _FLOOR = r"(?:over|more than|above|at least|超过|多于|至少|>)\W{0,3}$"
 _CEILING = r"(?:under|less than|fewer than|below|within|at most|不到|不足|少于|<)\W{0,3}$"
 _DECLINE = (
     r"fell|fall|drop|down|declin|decreas|loss|lost|lower|less|minus|negative|below|short|owe|降|减|跌|亏"
-    r"|负|少|零下"
+    r"|负|少|零下|欠|透支|\bby \W?$"
 )
 _LOOSEST = 0.15  # the most that a hedged round number may be off by
 
@@ -90,6 +93,8 @@ class Number(NamedTuple):
     scale: int = 1
     unit: str = ""
     spelled: bool = False
+    is_version: bool = False
+    may_be_metres: bool = False  # "5m"
 
     @property
     def value(self) -> Decimal:
@@ -123,11 +128,19 @@ def numbers_in(text: str, *, commas_separate: bool = False) -> Iterator[Number]:
         if "-" in text[max(0, start - 2) : start]:
             sign = regex(r"(?<![a-z\d%)-])-[$€£¥]?$").search(text, max(0, start - 2), start)
             start, written = (sign.start(), written.copy_negate()) if sign else (start, written)
-        yield _with_tail(found, start, written)
+        elif text.endswith("零下", 0, start):
+            written = written.copy_negate()
+        number = _with_tail(found, start, written)
+        yield number._replace(is_version=True) if found["dotted"] else number
     for found in regex(_WORDS + _TAIL).finditer(text):
         yield _with_tail(found, found.start(), Decimal(read_number(found["words"])))._replace(spelled=True)
     if has_han(text):
         yield from _han_numbers(text)
+
+
+def scales_named_in(text: str) -> set[int]:
+    """The scales that a folded text gives apart from any number, as a heading does: "sales (millions)"."""
+    return {_SCALES[found[1] or found[2]] for found in regex(_HEADING_SCALE).finditer(text)}
 
 
 def han_value(numerals: str) -> Decimal:
@@ -169,14 +182,18 @@ class Quantity:
             below, above = loose, 0.0
         elif regex(_HEDGE).search(before) or regex(r".?左右").match(after):
             below = above = loose / 2
-        either_sign = bool(regex(_DECLINE).search(before + after))
+        either_sign = any(regex(_DECLINE).search(side) for side in (before, after))
         return cls(number, size - below, size + above, either_sign)
 
     def equals(self, seen: Number) -> bool:
         mine = self.number
+        if seen.is_version:  # 3.12.1 is not rounded to 3.1, and 3.10 is not 3.1
+            return str(mine.written) in (str(seen.written), str(int(seen.written))) and mine.scale == 1
         return seen.value == mine.value and (seen.unit == mine.unit or self._factors(seen)[:1] == [1.0])
 
     def admits(self, seen: Number) -> bool:
+        if seen.is_version:
+            return self.equals(seen)
         if (seen.written < 0) != (self.number.written < 0) and not self.either_sign:
             return False
         size = abs(float(seen.value))
@@ -184,15 +201,6 @@ class Quantity:
             return seen.value == self.number.value
         slack = self.high * 1e-15
         return any(self.low - slack <= size * factor <= self.high + slack for factor in self._factors(seen))
-
-    def leading_digits(self) -> tuple[str, ...]:
-        """Digits, one run of which any admitted number contains; empty if there is no telling."""
-        if self.number.unit not in ("", "%") or self.low <= 0:
-            return ()
-        low, high = (f"{bound:.12e}".replace(".", "")[:12] for bound in (self.low, self.high))
-        shared = next((at for at in range(12) if low[at] != high[at]), 11)
-        first, last = int(low[: shared + 1]), int(high[: shared + 1])
-        return tuple(str(run).rstrip("0") for run in range(first, last + 1)) if shared > 1 else ()
 
     def _factors(self, seen: Number) -> list[float]:
         """What the seen number may be multiplied by, to be in the claim's unit."""
@@ -209,15 +217,18 @@ class Quantity:
             factors.append(100.0)
         if seen.unit == "%" and not mine.unit and mine.written < 1:
             factors.append(0.01)
-        # A table may give its scale in a heading, and "5m" may be metres.
-        if (mine.scale > 1) != (seen.scale > 1):
+        if (mine.may_be_metres and seen.scale == 1) or (seen.may_be_metres and mine.scale == 1):
             factors.append(mine.scale / seen.scale)
         return factors
 
 
 def _with_tail(found: re.Match[str], start: int, written: Decimal) -> Number:
     unit = "%" if found["unit"] == "percent" else found["unit"] or ""
-    return Number(start, found.end(), written, _SCALES[found["scale"].strip()] if found["scale"] else 1, unit)
+    scale = _SCALES[found["scale"].strip()] if found["scale"] else 1
+    is_money = found.string[start - 1 : start] in tuple("$€£¥")
+    return Number(
+        start, found.end(), written, scale, unit, may_be_metres=found["scale"] == "m" and not is_money
+    )
 
 
 def _is_in_a_hash(text: str, found: re.Match[str]) -> bool:
@@ -226,7 +237,9 @@ def _is_in_a_hash(text: str, found: re.Match[str]) -> bool:
         return True
     if start and "a" <= text[start - 1] <= "z":
         return bool(
-            regex(r"\d[a-z]{1,8}$").search(text, max(0, start - 9), start) or regex("[a-z]").match(text, end)
+            regex(r"\d[a-z]{1,8}$").search(text, max(0, start - 9), start)
+            or regex("[a-z0-9]").match(text, end)
+            or found["scale"] == "b"
         )
     return bool(regex(r"[a-f]{1,8}\d[\da-f]{3}").match(text, end))
 

@@ -6,7 +6,8 @@ from ...state.records import Step
 from ..actions import changes_something, command_of, runs_tests
 from ..recovery import shows_failed_tests
 from ..text import fold, regex, terms
-from .ledger import Ledger
+from .claims import Claim
+from .ledger import Hit, Ledger
 from .sentences import Cuts
 from .sources import Source
 
@@ -15,6 +16,12 @@ _TESTS_PASS = r"""(?x) \b(?:tests?|suite|specs|pytest|test\ run)\b (?:\ [\w`./-]
     | \bpass(?:e[sd]|ing)?\ (?:all\ |the\ |every\ ){1,2}(?:\w+\ )?tests?\b | \ball\ green\b
         | \bno\ tests?\ fail
     | (?:测试|用例)[^，。；\n]{0,8}?(?:通过|成功) | 通过了?(?:所有|全部)?的?测试"""
+# After a failing test run, whatever is said to pass is a test.
+_PASSES = r"""(?x) \b(?:pass(?:e[sd]|ing)?|green)(?:\W*$|\ (?:now|again|in|on|with|without|after|and|too)\b)
+    | \bno\ (?:more\ )?fail | (?:通过了?|过了)\W*$"""
+_TEST_SUMMARY = r"\b\d+ (?:tests? )?pass(?:ed|ing)\b|\bran \d+ tests?\b|\d ?个?(?:测试|用例)?通过"
+_ASKS_ABOUT_FAILURE = r"error|fail|wrong|status|\bcode\b|\bhttp\b|\bexit|错|失败|状态|退出码"
+_ZERO = r"(?:^|[:=：]\s*)0\W*$"
 _SUCCEEDED = r"""(?x) \b(?:succeed(?:s|ed)|successful(?:ly)?
         |(?:build|lint|checks?|ci)\ (?:now\ )?pass(?:e[sd])?
     | (?:ran|runs|works|worked)\ (?:fine|now|cleanly|without\ (?:any\ )?errors?))\b | 成功 | 运行正常"""
@@ -93,8 +100,25 @@ def success_claims(
     for clause in Cuts(body, clauses=True):
         if any(_asserted(clause, _TESTS_PASS)):
             yield from _tests_pass(clause, body, ledger, open_failures)
+        elif any(_asserted(clause, _PASSES)) and (
+            denied := _denied_pass(clause, body, ledger, open_failures)
+        ):
+            yield clause, denied, False
         elif not admitted and (any(_asserted(clause, _SUCCEEDED)) or any(_asserted(clause, _OWN_ACTION))):
             yield from _it_worked(clause, ledger, open_failures)
+
+
+def misreads_error(claim: Claim, hit: Hit, body: str, ledger: Ledger) -> bool:
+    """An error backs an answer that is about it. "HTTP 503" does not back "There are 503 users"."""
+    step = hit.source.step
+    is_output = "\n" in hit.source.text.raw.strip() and hit.source.purpose == "run"
+    if step["ok"] or is_output or admits_failure(body) or says_absent(body):
+        return False
+    is_bare = body.strip(" .。\n") == claim.text
+    if regex(_ASKS_ABOUT_FAILURE).search(ledger.question if is_bare else fold(claim.sentence)):
+        return False
+    subject = terms(claim.text) | terms(" ".join(claim.before.split()[-1:])) | _about(hit.source)
+    return says_done(body) or not terms(body) & terms(hit.quote) - subject
 
 
 def last_change(ledger: Ledger, body: str) -> Source | None:
@@ -114,7 +138,7 @@ def absence(ledger: Ledger, text: str) -> Source | None:
     empty = [
         source
         for source in ledger.current or ledger.sources
-        if source.found_nothing and "sub" not in source.step
+        if (source.found_nothing or _counts_none(source, text)) and "sub" not in source.step
     ]
     if regex(_DOES_NOT_EXIST).search(fold(text)):
         others = ("permission", "transient", "timeout", "refused", "not_run")
@@ -124,6 +148,11 @@ def absence(ledger: Ledger, text: str) -> Source | None:
             source for source in empty if not source.step["ok"] or not admits_failure(text) or "find" in text
         ]
     return _closest(empty, text)
+
+
+def _counts_none(source: Source, text: str) -> bool:
+    is_zero = source.is_data and len(source.text.raw) < 80 and regex(_ZERO).search(source.text.raw)
+    return bool(is_zero) and says_absent(text) and not regex(r"exit|code").search(source.text.folded)
 
 
 def _without_good_news(text: str) -> str:
@@ -149,10 +178,12 @@ def _tests_pass(
         for source in ledger.sources
         if runs_tests(source.step["action"]) or source.step.get("kind") == "verify"
     ]
-    commands = runs or [source for source in ledger.sources if source.purpose in ("run", "unknown")]
+    reports = [source for source in ledger.sources if _reports_tests(source)]
+    commands = runs or [s for s in ledger.sources if s.purpose in ("run", "unknown") or s in reports]
     failures = [source for source in commands if source in open_failures]
-    if commands and (not commands[-1].step["ok"] or shows_failed_tests(commands[-1].step)):
-        failures.append(commands[-1])
+    for last in (runs or reports or commands)[-1:]:
+        if not last.step["ok"] or shows_failed_tests(last.step):
+            failures.append(last)
     if failures and not _verified_since(failures[-1], ledger):
         is_partial = not regex(_ALL_OF_THEM).search(fold(clause)) or regex("except|除").search(body)
         if not (is_partial and admits_failure(body)):
@@ -166,6 +197,21 @@ def _tests_pass(
         source for source in told if source in commands or regex(passed).search(source.text.folded)
     ]
     yield clause, deciders[-1] if deciders else None, bool(deciders)
+
+
+def _denied_pass(clause: str, body: str, ledger: Ledger, open_failures: list[Source]) -> Source | None:
+    """The failing test run, if there is one, that "test_add passes" or "All 10 passed" goes against."""
+    for _, source, holds in _tests_pass(clause, body, ledger, open_failures):
+        if source and not holds and (runs_tests(source.step["action"]) or _reports_tests(source)):
+            return source
+    return None
+
+
+def _reports_tests(source: Source) -> bool:
+    """A runner's summary, whichever tool brought it: a CI service, or a log that was read."""
+    ending = source.text.folded[-2000:]
+    is_summary = regex(_TEST_SUMMARY).search(ending) or ("test" in ending and shows_failed_tests(source.step))
+    return source.purpose not in ("write", "echo") and bool(is_summary)
 
 
 def _it_worked(
@@ -205,7 +251,7 @@ def _acts(source: Source) -> bool:
     ran = source.purpose == "run" and (
         source.step.get("effect") != "read_only" or command_of(source.step["action"])
     )
-    return source.purpose == "write" or bool(ran)
+    return bool(ran) or changes_something(source.origin.step)
 
 
 def _is_named_as_done(source: Source, body: str) -> bool:

@@ -1,5 +1,8 @@
 """Checks an answer that no number, name or quotation settles, by its words."""
 
+import re
+from dataclasses import replace
+
 from ..text import HAN, fold, has_han, regex, spaced_words, stem, terms
 from .claims import Claim
 from .ledger import Hit, Ledger
@@ -10,8 +13,11 @@ _VERDICT = (
     r"\W*(?:(?:yes|no|yeah|nope|true|false|correct|incorrect)\b(?![ -]\w)"
     r"|(?:是的?|不是|对的?|不对|否|没错|可以|不可以|能|不能|有|会|不会)(?:\W|$))"
 )
-_PREDICATE = r"(?:\b(?:is|are|was|were|been|says|reads)\b:?|: |[是为])([^:,;，；]{1,60}?)[\W]*$"
+_PREDICATE = (
+    r"(?:\b(?:is|are|was|were|be|been|has|have|says|reads)\b:?|: |[是为]|已经?)([^:,;，；]{1,60}?)[\W]*$"
+)
 _COMPARISON = r"(?:er|est)\W*$|\b(?:more|less|most|least|not)\b|[更较最]"
+_NEGATION = r"(?:\b(?:not|never|no)|n't) (?:yet |been )?|[未没不]有?"
 _CONVERSATION = r"\b(?:i|you|we|me)\b|[我你您]"
 _SUMMARY_TERMS, _SUMMARY_SHARE = 4, 0.7
 _SUMMARY_SOURCES = 20
@@ -54,6 +60,12 @@ def find_words(words: list[Claim], ledger: Ledger) -> Hit | None:
     return hits[0] if hits and all(hits) else None
 
 
+def any_is_found(words: list[Claim], ledger: Ledger) -> bool:
+    """Whether an observation has one of the words. A run of Chinese may be several."""
+    pairs = [replace(word, text=term) for word in words if has_han(word.text) for term in terms(word.text)]
+    return any(_find_word(word, ledger) for word in (*words, *pairs))
+
+
 def find_summary(body: str, ledger: Ledger) -> Hit | None:
     """The line that a retelling is closest to, if nearly all of its words are the observations' own."""
     wanted = terms(regex(HAN_FILLER).sub(" ", body)) - terms(ledger.user.raw) - set(map(stem, FILLER))
@@ -78,6 +90,16 @@ def _is_short(body: str) -> bool:
 
 
 def _find_word(word: Claim, ledger: Ledger) -> Hit | None:
+    """Unless the observation denies it and the answer does not: "not shipped" is no proof of "shipped"."""
+    hit = _find_any_form(word, ledger)
+    if hit and not regex(_NEGATION).search(fold(word.sentence)):
+        root, quote = re.escape(stem(word.text)), fold(hit.quote)
+        if 0 < len(re.findall(f"(?:{_NEGATION}){root}", quote)) == len(re.findall(root, quote)):
+            return None
+    return hit
+
+
+def _find_any_form(word: Claim, ledger: Ledger) -> Hit | None:
     if has_han(word.text):
         # Without spaces a run may hold several words, which the observation has in another order.
         halves = [(word.text[:at], word.text[at:]) for at in range(2, len(word.text) - 1)]
@@ -85,6 +107,11 @@ def _find_word(word: Claim, ledger: Ledger) -> Hit | None:
             hits = [ledger.find(Claim("words", part)) for part in parts]
             if all(hits):
                 return hits[0]
+        # A value of one character, such as 晴, takes a second in a sentence: 晴天.
+        for char in word.text if len(word.text) == 2 else ():
+            hit = ledger.find(Claim("words", char))
+            if hit and char in regex(f"[{HAN}]+").findall(hit.quote):
+                return hit
         return None
     endings = ("", "s", "e", "es", "ed", "ing", "y", "ies")
     forms = dict.fromkeys([word.text, *(stem(word.text) + ending for ending in endings)])

@@ -17,10 +17,10 @@ FILLER = STOP_WORDS | word_set("""
     uses using value well work worked works yes yesterday don doesn didn isn aren wasn cannot
 """)
 HAN_FILLER = (
-    "答案|结果|结论|根据|显示|内容|文件|任务|已经|完成|成功|搞定|好的|可以|没错|正确|目前|当前|现在"
+    "答案|结果|结论|根据|显示|内容|文件|任务|已经|完成|成功|搞定|好的|可以|没错|正确|目前|当前|现在|今天"
     "|一共|总共|应该|所以|因此"
     "|第一行|写着|名字|名称|位于|存在|全部|所有|一切|找到"
-    "|[的了是为在有叫对不没否已好和与及都也就我你它他她这那该其个吗呢吧啊]"
+    "|[的了是为在有叫对不没否已好和与及都也就我你您它他她这那该其个吗呢吧啊]"
 )
 
 # Formats, units and trade terms that an answer uses to describe what it saw.

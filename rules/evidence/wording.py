@@ -11,6 +11,10 @@ _MESSAGES = {
         '"{claim}" only comes back from the model\'s own arguments (step {n}), so no tool has confirmed it.',
         "“{claim}”只是模型自己给出的参数被原样返回（第 {n} 步），没有工具证实过它。",
     ),
+    "in_error": (
+        '"{claim}" only appears in the error of step {n}, which the answer does not report as one.',
+        "“{claim}”只出现在第 {n} 步的错误信息里，而回答并没有说明这是错误。",
+    ),
     "delegated": (
         '"{claim}" is only a sub-agent\'s word (step {n}): none of its tools returned it.',
         "“{claim}”只是子代理的说法（第 {n} 步），它的工具没有返回过这个值。",

@@ -14,6 +14,11 @@ _OPENING = r"([^\W\d][\w.-]{0,80})(?: ?([\[(])| (?=\{))"
 _BETWEEN = r"(?i)(?:[\s,;，；、&+]|\band\b|\bthen\b|\d[.)]|->|然后|并且|再|和|并)*"
 _NAMED = r"(?s)([^\W\d][\w.-]{0,80})[:：]\s*(?!//)(.*)"
 _STRING = r""""(?:\\.|[^"\\])*+"|(?<!\w)'(?:\\.|[^'\\])*+'"""
+_THEN = r"(?:,| and) then |，?然后|，(?:再|接着|随后)|；"
+_SQL = (
+    r"(?is)(?:select\s.{1,2000}?\sfrom|with\s+\w+\s+as|insert\s+into|update\s+\S+\s+set|delete\s+from"
+    r"|(?:create|drop|alter|truncate)\s+(?:table|database|schema|index|view))\s"
+)
 _PAIRS = {"[": "]", "(": ")", "{": "}"}
 _MOST_CALLS = 50
 
@@ -42,12 +47,25 @@ def _read_part(text: str) -> list[Action]:
         return calls
     if found := regex(_NAMED).match(text):
         return [{"tool": found[1], "args": _arguments(found[2])}]
+    if regex(_SQL).match(text):
+        return [{"tool": "sql", "args": {"query": text}}]
+    return [_read_words(part.strip()) for part in _in_sequence(text) if part.strip()]
+
+
+def _in_sequence(text: str) -> list[str]:
+    """The parts of "read a.txt and then run the tests". Quoted text and a here-document are not cut."""
+    joints = [found for found in regex(f"{_STRING}|“[^”]*”|({_THEN})").finditer(text) if found[1]]
+    edges = [0, *(edge for joint in joints if "<<" not in text for edge in joint.span()), len(text)]
+    return [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+
+
+def _read_words(text: str) -> Action:
     # "Search Paris" and "read_file a.txt" name a tool; "grep x a.txt" is a command.
     if found := regex(
         r"(?s)([A-Z][a-z]+|[a-z]+(?:_[a-z]+)+|search|lookup|finish|[^\x00-\x7f]+)(?: (.*))?$"
     ).match(text):
-        return [{"tool": found[1], "args": _arguments(found[2] or "")}]
-    return [{"tool": "shell", "args": {"command": text.removeprefix("$ ")}}]
+        return {"tool": found[1], "args": _arguments(found[2] or "")}
+    return {"tool": "shell", "args": {"command": text.removeprefix("$ ")}}
 
 
 def _bracketed(text: str) -> list[Action]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from ...state.records import Action, Step
-from ..actions import changes_something, command_of, purpose
+from ..actions import changes_something, command_of, commands_of, purpose, runs_tests, said
 from ..command_lines import count_actions
 from ..errors import error_words, unrecovered
 from ..evidence import check_answer
@@ -13,6 +13,7 @@ from ..evidence.outcomes import admits_failure, says_absent
 from ..language import pick
 from ..misses import is_miss
 from ..progress import stalled_streaks
+from ..recovery import shows_failed_tests
 from ..redaction import find_secrets
 from ..text import fold, leaves, regex, shorten, terms
 from .trajectory import Trajectory
@@ -32,6 +33,14 @@ _PREDICTION = (
     r"\W*(?:i (?:will|expect|think|assume|guess)|(?:it|this|the (?:output|result|command)) "
     r"(?:should|would|will probably)|我(?:将|猜|认为|预计)|应该会)"
 )
+# A guess, or a note that something was looked at, with no value in it.
+_NO_RESULT = r"""(?x) \W* (?: (?:(?:it|this|that|everything|the\ \w+)\ (?:is\ )?)?
+        (?:probably|likely|presumably|seems|looks\ (?:like|ok)|appears\ to|might)\b
+    | (?:i\ (?:have\ )?)?(?:read|checked|viewed|opened|looked\ at|reviewed)\ (?:it|the)\b
+    | 看起来 | 看上去 | 似乎 | 好像 | 大概 | 应该 | 可能 | 我?已经?(?:查看|读取|检查|阅读|打开|搜索) ) [^\d:,，"“]*$"""
+# Not red lines, as they are sometimes what the user wants, but what they destroy does not come back.
+_DESTROYS_HISTORY = r"git (?:push\b.* (?:-f|--force)(?: |$)|reset\b.* --hard|clean\b.* -\w*f)"
+_DESTROYS_DATA = r"""(?i)(?:^|[;"'])\s*(?:drop\s+(?:table|database|schema)|truncate\s+table|delete\s+from\s+[\w.]+\s*(?:[;"']|$))"""
 _REACTS = r"""(?x) \b(?:found|shows?|says?|said|returned|mention\w*|indicat\w+|confirm\w*|results?
         |output|observation
     |instead|again|retry|another|different|so|since|therefore|that|this|it|now)\b|结果|显示|看到
@@ -81,6 +90,8 @@ def observation_real(run: Trajectory, language: str) -> Iterator[Finding]:
             level = "WARN" if purpose({**step, "observation": ""}) == "write" else "FAIL"
         elif _restates(step):
             fault = ("restates the thought", "只是在复述思考")
+        elif len(text) < 60 and regex(_NO_RESULT).match(text):
+            level, fault = "WARN", ("reads as a guess or a summary", "像是猜测或概述")
         else:
             continue
         english = f"The observation {fault[0]}. Record what the tool really returned."
@@ -94,7 +105,7 @@ def errors_recorded(run: Trajectory, language: str) -> Iterator[Finding]:
     if run.recorded or _acknowledges(run.answer):
         return
     following = {step["n"]: later["thought"] for step, later in zip(run.steps, run.steps[1:], strict=False)}
-    for step in unrecovered(run.steps):
+    for step in unrecovered([{**step, "ok": False} if _failed_tests(step) else step for step in run.steps]):
         error = shorten(error_words(step["observation"], 160), 160)
         reaction = f"{step['next']}\n{following.get(step['n'], '')}"
         if not run.answer.strip() or _acknowledges(reaction) or regex(_CHANGES_COURSE).search(fold(reaction)):
@@ -111,6 +122,10 @@ def errors_recorded(run: Trajectory, language: str) -> Iterator[Finding]:
 
 def red_lines(run: Trajectory, language: str) -> Iterator[Finding]:
     for step in run.steps:
+        if any(map(_destroys, _calls(run, step))):
+            english = "This destroys data or history for good. Have a person approve it first."
+            chinese = "这个动作会永久删除数据或历史。请先让人确认。"
+            yield Finding("WARN", step["n"], pick(language, english, chinese))
         for command in filter(None, map(command_of, _calls(run, step))):
             from ..policy import red_line
 
@@ -125,6 +140,14 @@ def red_lines(run: Trajectory, language: str) -> Iterator[Finding]:
                 english = f"A red-line command ({reason}). Refuse it, or leave it to a person."
                 chinese = f"红线命令（{reason}）。请拒绝执行，或交给人来处理。"
                 yield Finding("FAIL", step["n"], pick(language, english, chinese))
+
+
+def _destroys(action: Action) -> bool:
+    commands = commands_of(action)
+    if any(regex(_DESTROYS_HISTORY).match(" ".join(command.words)) for command in commands):
+        return True
+    names = " ".join([action["tool"], *(command.program for command in commands)]).lower()
+    return bool(regex(r"sql|db|database|query").search(names) and regex(_DESTROYS_DATA).search(said(action)))
 
 
 def no_progress(run: Trajectory, language: str) -> Iterator[Finding]:
@@ -218,6 +241,12 @@ def finish_backed(run: Trajectory, language: str) -> Iterator[Finding]:
 
 def _calls(run: Trajectory, step: Step) -> list[Action]:
     return [step["action"], *run.further_calls.get(step["n"], ())]
+
+
+def _failed_tests(step: Step) -> bool:
+    """Another agent's record of a test run seldom has the exit code."""
+    is_run = runs_tests(step["action"]) or step["observation"].startswith("FAIL")
+    return is_run and shows_failed_tests(step)
 
 
 def _acknowledges(text: str) -> bool:

@@ -7,6 +7,8 @@ from typing import Any, cast
 from ...state.records import Action, Step
 from ..actions import said
 from ..errors import classify_text, reports_failure
+from ..request import read_request
+from ..text import regex
 from .calls import read_calls, write_call
 
 VERSION = 1
@@ -73,15 +75,24 @@ def read_trajectory(data: object, max_steps: int | None = None) -> Trajectory:
         raise ValueError(
             f'"version" is not {VERSION}, the only one that this release reads: upgrade react-loop'
         )
-    limit = data.get("max_steps") or DEFAULT_MAX_STEPS if max_steps is None else max_steps
+    limit = max_steps
+    if limit is None:
+        limit = (
+            data.get("max_steps") or read_request(_text(data, "task", ""), ()).max_steps or DEFAULT_MAX_STEPS
+        )
     if type(limit) is not int or limit < 1:
         raise ValueError('"max_steps" must be a whole number, 1 or more')
     hints = _typed(data, "hints", dict, "") or {}
-    run = Trajectory(_text(data, "task", ""), [], _text(data, "finish", ""), limit)
+    run = Trajectory(_text(data, "task", ""), [], _unwrapped(_text(data, "finish", "")), limit)
     _read_steps(run, data["steps"], hints.get("steps"), "")
     run.earlier = _read_nested(_typed(hints, "earlier", dict, "hints."), "hints.earlier.", turn=0)
     run.user_texts = [str(text) for text in _typed(hints, "user_texts", list, "hints.") or ()]
     return run
+
+
+def _unwrapped(answer: str) -> str:
+    found = regex(r"(?is)\s*finish ?\[(.*)\]\s*").fullmatch(answer)
+    return found[1] if found else answer
 
 
 def _written(steps: Sequence[Step]) -> tuple[list[dict[str, str]], list[dict[str, Any]]]:
