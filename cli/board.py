@@ -12,10 +12,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from ..board.server import Board
-    from ..state.settings import load_settings
     from ..threads.archive import Archive
 
-    with Board(Archive(load_settings()), args.port) as board, suppress(KeyboardInterrupt):
+    with Board(Archive(), args.port) as board, suppress(KeyboardInterrupt):
         say(board.url)
         warn("The board is open at that address, on this machine only. Ctrl-C closes it.")
         board.serve_forever()

@@ -1,6 +1,7 @@
 """`react-loop chat`: turn after turn on one thread."""
 
 import argparse
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -49,6 +50,8 @@ def _answer(session: "Session", task: str | None) -> None:
 
 
 def _lines() -> Iterator[str]:
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")
     while True:
         try:
             line = input("\n> " if sys.stdin.isatty() else "").strip()

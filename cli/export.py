@@ -26,12 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from ..rules.redaction import redact_value
-    from ..state.settings import load_settings
     from ..threads.archive import Archive
 
     if not args.training and (not args.threads or (len(args.threads) > 1 and (args.html or args.recording))):
         raise SettingsError("Name one thread to export. `react-loop runs` lists them.")
-    archive, personal = Archive(load_settings()), not args.keep_personal
+    archive, personal = Archive(), not args.keep_personal
     if args.html:
         from ..board.export import export_page
 

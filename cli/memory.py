@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
 
     if args.verb != "list" and not (args.words or (args.verb == "forget" and args.all)):
         raise SettingsError("Say what: `memory search TEXT`, `memory forget ID` or `memory forget --all`.")
-    settings = load_settings({"workspace": args.workspace})
+    settings = load_settings({"workspace": args.workspace}, skip_untrusted=True)
     memory = Memory(Archive(settings).store, args.user or DEFAULT_USER, settings.workspace.resolve())
     items = run_flow(
         memory.search(" ".join(args.words), _SEARCH_RESULTS) if args.verb == "search" else memory.all()

@@ -65,7 +65,7 @@ def add_agent_arguments(parser: argparse.ArgumentParser) -> None:
     switch(either, "--yes", "write files and run sandboxed commands without asking")
     switch(either, "--read-only", "offer no tool that writes")
     switch(work, "--allow-protected", "let it change .git and .env")
-    switch(work, "--unsandboxed", "with --yes: run commands unasked where there is no sandbox")
+    switch(work, "--unsandboxed", "where there is no sandbox, run --verify, and commands with --yes, unasked")
     work.add_argument("--tools", metavar="A,B", help="offer only these tools")
     switch(work, "--web", "offer web_search and fetch_url")
     work.add_argument("--allow-host", metavar="HOST", action="append", help="a host it may contact unasked")

@@ -41,13 +41,12 @@ def _load(name: str) -> "Recording":
 
     from pydantic import ValidationError
 
-    from ..state.settings import load_settings
     from ..threads.archive import Archive
     from ..threads.recording import Recording, recording_of
     from ..tools.toolset import describe_invalid
 
     if not Path(name).is_file():
-        return recording_of(Archive(load_settings()), name)
+        return recording_of(Archive(), name)
     try:
         return Recording.model_validate(json.loads(Path(name).read_bytes()))
     except (OSError, ValueError) as error:

@@ -17,7 +17,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    task = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if args.task == "-" else args.task
+    from ..tools.builtin.decoding import decode
+
+    task = decode(sys.stdin.buffer.read()).text if args.task == "-" else args.task
     if not task.strip():
         raise SettingsError('The task is empty. Say what to do: react-loop run "What is in notes.txt?"')
     from .session import Session

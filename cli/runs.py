@@ -28,10 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..state.settings import load_settings
     from ..threads.archive import Archive
 
-    archive = Archive(load_settings())
+    archive = Archive()
     if args.delete:
         return _delete(archive, [archive.get(thread_id) for thread_id in args.delete])
     found = [s for s in archive.summaries() if s.matches(args.status, args.tool, args.kind, args.search)]

@@ -19,12 +19,11 @@ from ..rules.redaction import redact
 from ..rules.request import is_small_talk
 from ..state.context import Context
 from ..state.errors import ModelError, SettingsError
-from ..state.settings import load_settings
 from ..state.storable import storable
 from ..threads.archive import Archive, ThreadSummary, thread_config
 from ..threads.recorder import Recorder
 from ..threads.recording import save_outline
-from .approvals import decide
+from .approvals import allow_unsandboxed_check, decide
 from .assembly import assemble, settings_for
 from .options import Options
 from .output import say_json, warn
@@ -36,7 +35,7 @@ EXIT_CODES = {"backed": 0, "direct": 0, "unbacked": 1, "stopped": 1}
 class Session:
     def __init__(self, args: argparse.Namespace, thread_id: str | None, *, resuming: bool = False) -> None:
         _configure_logging(args.log, args.debug)
-        self.archive = Archive(load_settings())
+        self.archive = Archive()
         self.id = thread_id or secrets.token_hex(5)
         known = self.archive.get(self.id) if resuming else self.archive.find(self.id)
         # A new turn stays in its thread's folder, but is granted nothing that it was not given again.
@@ -44,6 +43,12 @@ class Session:
         options = Options.read(args, stored)
         self.settings = settings_for(options)
         self.options = replace(options, workspace=str(self.settings.workspace))
+        if storable(record := self.options.to_record()) != record:
+            raise SettingsError(
+                "A folder's name or a flag is not UTF-8. Rename the folder, or use a UTF-8 locale."
+            )
+        if options.verify and not options.unsandboxed:
+            allow_unsandboxed_check(options.verify)
         self.as_json = bool(getattr(args, "json", False))
         self.transcript = Transcript(quiet=self.as_json)
         self._agent: Any = None

@@ -11,12 +11,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..state.settings import load_settings
     from ..threads.archive import Archive
     from ..threads.turns import turns_of
     from .transcript import Transcript
 
-    turns = turns_of(Archive(load_settings()), args.thread)
+    turns = turns_of(Archive(), args.thread)
     if args.json:
         steps = [step for turn in turns for step in turn.steps]
         say_json({"thread_id": args.thread, "report": turns[-1].report if turns else None, "steps": steps})

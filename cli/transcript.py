@@ -1,5 +1,6 @@
 """Shows a run in the terminal, as it happens or afterwards."""
 
+import string
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from ..state.report import Report
 
 _LABEL_WIDTH = 13
 _SHOWN_CHARS = 600
+_WORD_CHARACTERS = string.ascii_letters + string.digits + string.punctuation
 _STATUS_STYLES = {"backed": "green", "direct": "default", "unbacked": "yellow", "stopped": "red"}
 
 
@@ -24,16 +26,16 @@ class Transcript:
         self._console = Console(quiet=quiet, highlight=False, soft_wrap=True)
         self._whole = whole
         self._seen: set[object] = set()
-        self._streamed = ""  # text that is on the screen without a line end after it
+        self._received = ""  # of the reply that is streaming in
+        self._streamed = ""  # what is on the screen of it
 
     def token(self, message: BaseMessage) -> None:
-        """Show a model's words as they come."""
-        if message.type == "remove" and self._streamed:
-            self._streamed = ""
+        """Show a model's words as they come. An unfinished one waits, as it may turn out to be a secret."""
+        if message.type == "remove" and self._end_stream():
             self.text(" [withdrawn]\n", "yellow")
         elif message.type == "AIMessageChunk" and message.text:
-            self._streamed += message.text
-            self.text(message.text)
+            self._received += message.text
+            self._stream(self._received.rstrip(_WORD_CHARACTERS))
 
     def follow(self, namespace: Sequence[str], node: str, update: Mapping[str, Any]) -> None:
         """Show what one node's update adds. A subgraph's own nodes are shown through their parent."""
@@ -104,8 +106,7 @@ class Transcript:
         self.line("Plan", "\n".join(lines), "magenta")
 
     def report(self, report: ReportRecord) -> None:
-        rendered, streamed = Report.model_validate(report).render(), self._streamed.strip()
-        self._streamed = ""
+        rendered, streamed = Report.model_validate(report).render(), self._end_stream().strip()
         if streamed and rendered.startswith(streamed):
             self.text(rendered.removeprefix(streamed) + "\n", _STATUS_STYLES[report["status"]])
         else:
@@ -113,8 +114,7 @@ class Transcript:
 
     def line(self, label: str, text: str, style: str, indent: int = 0) -> None:
         """Later lines are indented, so that no text can pose as a label."""
-        if self._streamed:
-            self._streamed = ""
+        if self._end_stream():
             self.text("\n")
         margin = "    " * indent
         body = printable(text).replace("\n", "\n" + margin + " " * (_LABEL_WIDTH + 1))
@@ -126,9 +126,20 @@ class Transcript:
     def _action(self, key: object, thought: str, action: Action, indent: int) -> None:
         if not self._is_new(key):
             return
-        if thought and thought != self._streamed.strip():
+        if thought and thought != redact(self._received).strip():
             self.line("Thought", thought, "cyan", indent)
         self.line("Action", redact(describe_action(redact_value(action))), "green", indent)
+
+    def _stream(self, text: str) -> None:
+        if (safe := redact(text)).startswith(self._streamed):
+            self.text(safe.removeprefix(self._streamed))
+            self._streamed = safe
+
+    def _end_stream(self) -> str:
+        """Show what was held back, and give all that was shown."""
+        self._stream(self._received)
+        shown, self._received, self._streamed = self._streamed, "", ""
+        return shown
 
     def _is_new(self, key: object) -> bool:
         known = key in self._seen

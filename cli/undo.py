@@ -14,13 +14,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..state.settings import Settings, UntrustedFolder, load_settings
+    from ..state.settings import load_settings
     from ..tools.undo import undo, undoable_threads
 
-    try:
-        settings = load_settings()
-    except UntrustedFolder:  # getting files back must not require trusting the folder
-        settings = Settings()
+    settings = load_settings(skip_untrusted=True)
     home = settings.home
     if args.thread not in undoable_threads(home):
         from ..threads.archive import Archive

@@ -11,6 +11,7 @@ from ..nodes.begin import begin
 from ..nodes.observe import observe
 from ..nodes.run import Run, Stop
 from ..nodes.setup import Setup
+from ..state.errors import ModelError
 from ..state.flow import Flow, arun_flow, run_flow
 from ..state.turn import Turn
 
@@ -60,6 +61,10 @@ def node(setup: Setup, body: Body, *, nested: bool = False) -> FlowNode:
             updates = (yield from result) if isinstance(result, Generator) else result
         except Stop as stop:
             run.stop(stop)
+        except ModelError as error:
+            if not setup.depth:
+                raise
+            run.stop(Stop("model_error", str(error)))  # a sub-agent still reports what it did
         # Observe leaves the turn as it is, and writing it back would store the outcome once more.
         return {**(updates or {}), **({} if body is observe else run.update())}
 

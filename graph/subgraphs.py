@@ -15,7 +15,6 @@ from ..nodes.act import WRITE_LOCK
 from ..nodes.plan import outline
 from ..nodes.reflexion import note_refusal, reflect
 from ..nodes.setup import Setup
-from ..state.errors import ModelError
 from .node import FlowNode, Graph, State, nested_run, node
 
 _write_locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
@@ -87,15 +86,9 @@ def _part_node(setup: Setup, sub_agent: Graph) -> Runnable[Any, Any]:
         return parts.part_input(run, task["index"])
 
     def run(task: State, config: RunnableConfig) -> Any:
-        try:
-            return parts.part_result(task["index"], sub_agent.invoke(prepare(task, config), config))
-        except ModelError as error:
-            return parts.part_failure(task["index"], error)
+        return parts.part_result(task["index"], sub_agent.invoke(prepare(task, config), config))
 
     async def arun(task: State, config: RunnableConfig) -> Any:
-        try:
-            return parts.part_result(task["index"], await sub_agent.ainvoke(prepare(task, config), config))
-        except ModelError as error:
-            return parts.part_failure(task["index"], error)
+        return parts.part_result(task["index"], await sub_agent.ainvoke(prepare(task, config), config))
 
     return RunnableLambda(run, arun, name="part")

@@ -7,6 +7,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCa
 
 from .guidance import RULES, closing_notes, framed, system_message
 from .memo import per_message
+from .native import NativeProtocol
 from .parsing.reply import parse_reply, signature
 from .types import Prompt, Reply, ToolSpec, View
 
@@ -37,6 +38,8 @@ class TextProtocol:
         return Prompt([system, *self._examples, *_transcript(view.history), *closing_notes(view)], stop=stop)
 
     def parse(self, message: AIMessage, view: View) -> Reply:
+        if message.tool_calls:  # a model may make native calls unasked
+            return NativeProtocol().parse(message, view)
         reply = parse_reply(message.text, view.tools, many=view.purpose == "branch")
         if reply.calls and message.response_metadata.get("finish_reason") == "length":
             _, _, after_action = message.text.rpartition("Action")

@@ -29,8 +29,6 @@ def act(run: Run) -> Flow[None]:
     if not run.turn.calls or run.turn.calls[0]["id"] not in in_hand:
         return  # Guard routes the next call, which may need approval
     call, *rest = run.turn.calls
-    if retries := len(call.get("retries", ())):
-        yield from sleep(min(run.limits.retry_backoff_s * 2 ** (retries - 1), run.call_timeout_s))
     call = call.copy()
     outcome = yield from run_call(run, call, run.next_n)
     run.other_updates.update(outcome.pop("update", {}))
@@ -39,6 +37,8 @@ def act(run: Run) -> Flow[None]:
 
 def run_call(run: Run, call: QueuedCall, n: int) -> Flow[Outcome]:
     """Run a call as step `n`. It checks the deny rules itself, since a server's caller can jump here."""
+    if retries := len(call.get("retries", ())):
+        yield from sleep(min(run.limits.retry_backoff_s * 2 ** (retries - 1), run.call_timeout_s))
     if "settled" in call:
         return (yield from bounded(run, call["settled"], n))
     if call["tool"] == RECALL.name and RECALL.name not in run.tools:
@@ -74,11 +74,19 @@ def run_call(run: Run, call: QueuedCall, n: int) -> Flow[Outcome]:
     try:
         if (journal := Journal.of(run.config)) is None or "key" in call:
             return (yield from attempt(key))
+        yield from leave_trail(run)
         call["key"], outcome = yield from journal.once(key, effect, attempt)
         return outcome
     finally:
         if lock:
             lock.release()
+
+
+def leave_trail(run: Run) -> Flow[None]:
+    """A sub-agent's state is out of its parent's reach, should the turn never be resumed."""
+    if run.setup.depth and (journal := Journal.of(run.config)):
+        trail = {"steps": list(run.ledger), "react_turn": run.turn.to_record()}
+        yield from journal.write(f"trail-{run.turn.id}", trail)
 
 
 def key_of(run: Run, call: QueuedCall, n: int) -> str:

@@ -95,7 +95,12 @@ def _description(run: Run, call: QueuedCall, review: Review) -> str:
     if callable(given):
         given = given(_as_tool_call(call), run.state, runtime_of(run.config))
     text = "\n\n".join(filter(None, [given, review.reason, review.preview]))
-    return redact(text or f"Tool execution requires approval\n\nTool: {call['tool']}\nArgs: {call['args']}")
+    if not text:
+        return f"Tool execution requires approval\n\nTool: {call['tool']}\nArgs: {call['args']}"
+    # What the model wrote is what will run, so no placeholder may hide any of it.
+    written = "\n".join(map(str, call["args"].values()))
+    lines = zip(text.split("\n"), redact(text).split("\n"), strict=False)
+    return "\n".join(line if line.removeprefix("+") in written else hidden for line, hidden in lines)
 
 
 def _allowed(run: Run, call: QueuedCall) -> list[str]:

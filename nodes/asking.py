@@ -25,6 +25,7 @@ from .streaming import AnswerStream, withdraw
 
 _ATTEMPTS = 6  # at one request, while the prompt is shrunk or the protocol switched
 _REFUSED = "Your answer was refused.\nAnswer: {answer}\nReason: {reason}\n{lesson}"
+_BROKEN_OFF = "The request before the last was broken off. Do only what the last one asks."
 _LANGUAGES = {"en": "Answer in English.", "zh": "请用中文回答。"}
 
 
@@ -73,6 +74,7 @@ def instructions(run: Run) -> str:
 
 def _blank_view(run: Run, purpose: Literal["act", "branch", "close"], notes: Sequence[str]) -> View:
     standing = [_LANGUAGES[language]] if (language := run.wish("language")) in _LANGUAGES else []
+    standing += [_BROKEN_OFF] * run.turn.after_break
     standing += run.turn.hints
     standing += [_REFUSED.format(**item).strip() for item in run.turn.reflections]
     return View(

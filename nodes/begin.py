@@ -6,20 +6,18 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, RemoveMessage, ToolMessage
+from langchain_core.messages import BaseMessage, HumanMessage
 
 from ..rules.language import detect_language
 from ..rules.redaction import redact
-from ..rules.request import read_request
+from ..rules.request import is_small_talk, read_request
 from ..state.context import Context
 from ..state.errors import SettingsError
 from ..state.flow import Flow
 from ..state.internals import runtime_of, server_run_of
 from ..state.turn import Turn
 from ..tools.journal import Journal
-from .act import bounded, key_of
-from .ledger import drop_queue, new_message_id, record
-from .observe import observed
+from .abandoned import settle_abandoned
 from .run import Run
 
 
@@ -27,22 +25,24 @@ def begin(run: Run) -> Flow[None]:
     previous, messages = run.turn, list(run.messages)
     if not messages:
         raise SettingsError('There is no task. Pass one as {"messages": "..."}.')
-    if previous.calls:
-        messages = yield from _settle_abandoned(run)
+    if previous.calls or previous.planning:
+        messages = yield from settle_abandoned(run)
     first = next((i for i in reversed(range(len(messages))) if isinstance(messages[i], HumanMessage)), 0)
     task = messages[first].text
     if run.setup.redact_personal:
         run.new_messages += _without_personal_data(messages)
-    # A sub-agent's task was written by a model, so its settings come from its parent alone.
+    # A sub-agent's task was written by a model, so its id and settings come from its parent alone.
     wishes = dict(previous.wishes or {}) if run.setup.depth else _wishes(run, task)
     run.turn = Turn(
-        id=_turn_id(run),
+        id=previous.id if run.setup.depth else _turn_id(run),
         number=max(previous.number, run.ledger[-1]["turn"] if run.ledger else 0) + 1,
         first_message=first,
         first_step=len(run.ledger),
         language=wishes.get("language") or detect_language(task),
         wishes=wishes,
-        wants_plan=run.setup.plan,
+        after_break=bool(previous.number) and not previous.done and first == previous.first_message + 1,
+        doubts=previous.doubts,
+        wants_plan=run.setup.plan and not is_small_talk(task),
     )
     if 0 < previous.fold <= first and messages[previous.fold - 1].id == previous.fold_id:
         run.turn.fold, run.turn.fold_id, run.turn.summary = previous.fold, previous.fold_id, previous.summary
@@ -78,43 +78,6 @@ def _wishes(run: Run, task: str) -> dict[str, Any]:
         wishes["tools"] = [name for name in wishes.get("tools", context.tools) if name in context.tools]
     flags: Mapping[str, Any] = context.model_dump(include={"read_only", "require_evidence", "language"})
     return {name: value for name, value in flags.items() if value} | wishes
-
-
-def _settle_abandoned(run: Run) -> Flow[list[BaseMessage]]:
-    """A new message came instead of a resume. Record what became of the call that was in hand."""
-    turn, messages = run.turn, list(run.messages)
-    call, *rest = turn.calls
-    open_ids = {queued["id"] for queued in turn.calls}
-    outcome = turn.outcome
-    if outcome is None and (journal := Journal.of(run.config)):
-        outcome = yield from journal.abandoned(key_of(run, call, run.next_n))
-    if outcome:
-        outcome = yield from bounded(run, outcome, run.next_n)
-        record(run, observed(run, call, outcome), outcome, "stop", "a new message ended the turn")
-        turn.calls = rest
-    drop_queue(run)
-
-    # The results must follow their calls, so the new messages move behind them.
-    asked = (i for i, m in enumerate(messages) if isinstance(m, AIMessage) and _asks(m, open_ids))
-    end = next(asked, len(messages) - 1) + 1
-    while (
-        end < len(messages)
-        and isinstance(last := messages[end], ToolMessage)
-        and last.tool_call_id not in open_ids
-    ):
-        end += 1
-    moved = [
-        message.model_copy(update={"id": new_message_id()})
-        for message in messages[end:]
-        if not (isinstance(message, ToolMessage) and message.tool_call_id in open_ids)
-    ]
-    settled = [*messages[:end], *run.new_messages, *moved]
-    run.new_messages += [*(RemoveMessage(id=message.id or "") for message in messages[end:]), *moved]
-    return settled
-
-
-def _asks(message: AIMessage, call_ids: set[str]) -> bool:
-    return any(call["id"] in call_ids for call in message.tool_calls)
 
 
 def _without_personal_data(messages: list[BaseMessage]) -> list[BaseMessage]:

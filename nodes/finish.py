@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from ..rules.admissions import admits_unfinished_work
 from ..state.errors import ModelError
 from ..state.flow import Flow
 from ..state.turn import Draft, Verdict
@@ -26,6 +27,10 @@ def finish(run: Run) -> Flow[None]:
         )
     if not turn.draft:
         yield from _close_early(run)
+        return
+    if run.actions_left <= 0 and not run.setup.verify and admits_unfinished_work(turn.draft["text"]):
+        run.stop(Stop("max_steps", f"max_steps = {run.limits.max_steps}"))
+        _deliver_stopped(run, turn.draft, against_ledger(run, turn.draft))
         return
     verdict = yield from check(run, turn.draft)
     best = _better(verdict, turn.best)
@@ -68,20 +73,28 @@ def _refreshed(run: Run, verdict: Verdict) -> Verdict:
 
 def _close_early(run: Run) -> Flow[None]:
     turn = run.turn
-    blocker = run.say(f"stop.{turn.stop or 'error'}", detail=turn.stop_detail)
+    blocker = _blocker(run)
     if turn.best and turn.stop != "red_line":
         verdict = _refreshed(run, turn.best)
         deliver(run, {**verdict, "gaps": [*verdict["gaps"], blocker]}, "unbacked")
         return
     ours = f"{blocker}\n{_work_done(run)}"
-    # There is no time or room to ask, or the limit is ours to explain.
-    if turn.stop in ("timeout", "context_limit", "red_line"):
+    # There is no time, room or model to ask, or the limit is ours to explain.
+    if turn.stop in ("timeout", "context_limit", "model_error", "red_line"):
         draft = Draft(text=ours)
     else:
         draft = yield from _closing_draft(run, f"{blocker} {_SAY_WHAT_BLOCKS}", ours)
     # Our own account quotes the ledger, so only its errors need reporting.
     verdict = against_ledger(run, Draft(text="") if draft["text"] == ours else draft)
-    deliver(run, {**verdict, "draft": draft, "gaps": [blocker, *verdict["gaps"]]}, "stopped")
+    _deliver_stopped(run, draft, verdict)
+
+
+def _deliver_stopped(run: Run, draft: Draft, verdict: Verdict) -> None:
+    deliver(run, {**verdict, "draft": draft, "gaps": [_blocker(run), *verdict["gaps"]]}, "stopped")
+
+
+def _blocker(run: Run) -> str:
+    return run.say(f"stop.{run.turn.stop or 'error'}", detail=run.turn.stop_detail)
 
 
 def _closing_draft(run: Run, note: str, fallback: str) -> Flow[Draft]:

@@ -22,9 +22,8 @@ def guard(run: Run) -> None:
             raise Stop("bad_replies", one_line(turn.correction, 300))
         if stop := run.exhausted() or run.near_recursion_limit():
             raise stop
-    elif _worth_retrying(run, turn.calls[0], outcome):
-        call, *rest = turn.calls
-        turn.calls = [{**call, "retries": [*call.get("retries", ()), excerpt(outcome["text"], 500)]}, *rest]
+    elif retry := retry_of(run, turn.calls[0], outcome):
+        turn.calls = [retry, *turn.calls[1:]]
     else:
         step: Any = step_of(run, turn.calls[0], outcome)
         conclude(run, step | run.state.get("react_facts", {}), outcome)
@@ -89,13 +88,14 @@ def _settles_the_task(run: Run, step: Step) -> str:
     return ""
 
 
-def _worth_retrying(run: Run, call: QueuedCall, outcome: Outcome) -> bool:
-    return (
+def retry_of(run: Run, call: QueuedCall, outcome: Outcome) -> QueuedCall | None:
+    worth_it = (
         outcome.get("failure") in _RETRIED
         and outcome.get("effect") in ("read_only", "idempotent")
         and len(call.get("retries", ())) < run.limits.max_retries
         and not (run.wish("stop_on_error") or run.exhausted() or run.near_recursion_limit())
     )
+    return call | {"retries": [*call.get("retries", ()), excerpt(outcome["text"], 500)]} if worth_it else None
 
 
 def _changes_nothing(run: Run, call: QueuedCall) -> bool:

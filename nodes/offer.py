@@ -93,12 +93,8 @@ def _expanded(run: Run, call: Call) -> list[QueuedCall]:
 
 
 def repeats_unknown_outcome(run: Run, call: QueuedCall) -> bool:
-    if (first := run.tally.first_unknown_outcome) is None:
-        return False
-    key = action_key({"tool": call["tool"], "args": call["args"]})
-    since = [step for step in run.ledger[first:] if action_key(step["action"]) == key]
-    ran = [step for step in since if step.get("failure") not in ("refused", "not_run")]
-    return bool(ran) and ran[-1].get("failure") == "unknown_outcome"
+    doubts = run.tally.doubts
+    return bool(doubts) and action_key({"tool": call["tool"], "args": call["args"]}) in doubts
 
 
 def new_call_id() -> str:

@@ -1,6 +1,6 @@
 """Sub-agents: each runs one part with a ledger of its own, and its report becomes one step of the parent."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from typing import Any
 
@@ -8,10 +8,11 @@ from langchain_core.messages import HumanMessage
 
 from ..rules.excerpt import excerpt
 from ..rules.framing import frame
-from ..rules.redaction import redact
+from ..state.flow import Flow
 from ..state.records import ReportRecord
 from ..state.schema import OWN_KEYS
 from ..state.turn import Outcome, QueuedCall, Turn
+from .act import leave_trail
 from .guard import conclude
 from .ledger import announce
 from .observe import observed
@@ -27,7 +28,7 @@ _OVER_THE_CEILING: Outcome = {
 }
 
 
-def dispatch(run: Run) -> dict[str, Any]:
+def dispatch(run: Run) -> Flow[dict[str, Any]]:
     """Choose the next wave: the delegated calls in hand, or else the plan's ready parts."""
     turn = run.turn
     width = max(min(run.limits.max_width, run.parts_left), 0)
@@ -42,6 +43,7 @@ def dispatch(run: Run) -> dict[str, Any]:
         if not wave:
             turn.plan = [{**p, "status": "skipped"} if p["status"] == "waiting" else p for p in turn.plan]
     turn.parts += len(wave)
+    yield from leave_trail(run)
     return {"wave": wave}
 
 
@@ -64,7 +66,12 @@ def part_input(run: Run, index: int) -> dict[str, Any]:
     if job["briefing"]:
         text += f"\n\nResults of earlier parts:\n{frame(job['briefing'], None)}"
     callers_state = {key: value for key, value in run.state.items() if key not in OWN_KEYS}
-    return {**callers_state, "messages": [HumanMessage(text)], "react_turn": Turn(wishes=wishes).to_record()}
+    seed = Turn(id=sub_agent_turn_id(run, index), wishes=wishes, doubts=sorted(run.tally.doubts))
+    return {**callers_state, "messages": [HumanMessage(text)], "react_turn": seed.to_record()}
+
+
+def sub_agent_turn_id(run: Run, index: int) -> str:
+    return f"{run.turn.id}-{run.next_n + index}"
 
 
 def part_result(index: int, final: Mapping[str, Any]) -> dict[str, Any]:
@@ -79,22 +86,12 @@ def part_result(index: int, final: Mapping[str, Any]) -> dict[str, Any]:
     return {"results": [{"index": index, "outcome": outcome, "parts": final["react_turn"].get("parts", 0)}]}
 
 
-def part_failure(index: int, error: Exception) -> dict[str, Any]:
-    outcome = Outcome(text=redact(f"The sub-agent failed: {error}"), failure="error")
-    return {"results": [{"index": index, "outcome": outcome, "parts": 0}]}
-
-
 def merge(run: Run) -> None:
     turn, wave = run.turn, run.state["wave"]
     results = sorted(run.state.get("results", ()), key=lambda result: result["index"])
     turn.seconds += max((result["outcome"].get("seconds", 0) for result in results), default=0)
     if wave and not turn.calls:
-        turn.thought, turn.round = "Run the next parts of the plan.", run.next_n
-        turn.calls = [
-            QueuedCall(id=new_call_id(), tool=DELEGATE.name, args={"tasks": [job["task"]]}) for job in wave
-        ]
-        turn.calls = [{**call, "part": True} for call in turn.calls]
-        announce(run, turn.calls)
+        announce_parts(run, [job["task"] for job in wave])
     for job, result in zip(wave, results, strict=True):
         outcome = result["outcome"]
         _charge(turn, result)
@@ -103,13 +100,21 @@ def merge(run: Run) -> None:
         conclude(run, observed(run, turn.calls[0], outcome, "part"), outcome)
 
 
+def announce_parts(run: Run, tasks: Sequence[str]) -> None:
+    """Planned parts are mirrored as the `delegate` calls that they amount to."""
+    run.turn.thought, run.turn.round = "Run the next parts of the plan.", run.next_n
+    run.turn.calls = [
+        QueuedCall(id=new_call_id(), tool=DELEGATE.name, args={"tasks": [task]}, part=True) for task in tasks
+    ]
+    announce(run, run.turn.calls)
+
+
 def _charge(turn: Turn, result: Mapping[str, Any]) -> None:
     turn.parts += result["parts"]
-    if sub := result["outcome"].get("sub"):
-        usage = sub["report"]["usage"]
-        turn.side_calls += usage["model_calls"]
-        turn.input_tokens += usage["input_tokens"]
-        turn.output_tokens += usage["output_tokens"]
+    usage = result["outcome"]["sub"]["report"]["usage"]
+    turn.side_calls += usage["model_calls"]
+    turn.input_tokens += usage["input_tokens"]
+    turn.output_tokens += usage["output_tokens"]
 
 
 def _retold(report: ReportRecord) -> str:

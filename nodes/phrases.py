@@ -24,6 +24,7 @@ _PHRASES = {
         "Raise context_tokens or offer fewer tools.",
         "已停止：仅指令和工具就超出了 {detail} 个 token。请调高 context_tokens 或减少工具。",
     ),
+    "stop.model_error": ("Stopped: {detail}", "已停止：{detail}"),
     "stop.red_line": (
         "Stopped at a limit that no approval lifts. {detail}",
         "已停止：触及了任何批准都不能解除的红线。{detail}",
@@ -42,6 +43,7 @@ _PHRASES = {
         "评审认为证据不支持该回答：{detail}",
     ),
     "judge.absent": ("The judge gave no verdict: {detail}", "评审未给出结论：{detail}"),
+    "turned_down": ("The model's last call was not run: {detail}", "模型的最后一次调用未被执行：{detail}"),
     "no_tool": ("Evidence was required, but no tool was used.", "要求提供证据，但没有使用任何工具。"),
     "cut_off": (
         "The answer was cut off at the model's output limit. Raise its max_tokens, or ask for less.",

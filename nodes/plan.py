@@ -37,6 +37,8 @@ def outline(run: Run) -> Flow[None]:
         except PlanError as error:
             problem = f"\n\nYour last plan was rejected. {error}"
             continue
+        if len(parts) == 1 and not turn.plan:
+            return  # the loop does a single part itself
         kept = [part for part in turn.plan if part["status"] in ("done", "failed")]
         new = [{**asdict(part), "needs": list(part.needs), "status": "waiting"} for part in parts]
         turn.plan = [*kept, *({**part, "plan": turn.plans_made} for part in new)]

@@ -79,7 +79,8 @@ def _take_calls(run: Run, asked: Asked) -> str | None:
     # An answer given beside other calls was written before their results were known.
     calls = queue(run, [call for call in asked.reply.calls if not _is_response(run, call)])
     if all("settled" in call for call in calls):
-        return " ".join(dict.fromkeys(call["settled"]["text"] for call in calls))
+        run.turn.turned_down = " ".join(dict.fromkeys(call["settled"]["text"] for call in calls))
+        return run.turn.turned_down
     if run.actions_left <= 0:
         raise Stop("max_steps", f"max_steps = {run.limits.max_steps}")
     message = asked.message
@@ -94,7 +95,7 @@ def _take_calls(run: Run, asked: Asked) -> str | None:
     run.new_messages.append(
         asking_for(calls, AIMessage.model_construct(**{**vars(message), **changes, "type": "ai"}))
     )
-    run.turn.calls = calls
+    run.turn.calls, run.turn.turned_down = calls, ""
     run.turn.round = run.next_n if len(calls) > 1 else 0
     return None
 

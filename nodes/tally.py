@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from langchain_core.messages import BaseMessage, SystemMessage, ToolMessage
 
 from ..models.memo import per_message
-from ..rules.progress import digests_of
-from ..state.records import Step
+from ..rules.progress import action_key, digests_of
+from ..state.records import Step, with_sub_agents
 from ..state.turn import Turn
 
 _LOOK_BACK = 16  # messages that may have been added since the tally was last asked for
@@ -26,7 +26,7 @@ class Tally:
     call_ids: set[str] = field(default_factory=set)
     system_texts: list[str] = field(default_factory=list)
     has_excerpt: bool = False
-    first_unknown_outcome: int | None = None  # an index into the ledger
+    doubts: set[str] = field(default_factory=set)  # actions whose last attempt has an unknown outcome
     actions: int = 0  # of this turn, as are the digests
     digests: set[int] = field(default_factory=set)
 
@@ -40,8 +40,11 @@ class Tally:
 
     def add_step(self, step: Step, turn: Turn) -> None:
         self.has_excerpt |= "stored" in step
-        if step.get("failure") == "unknown_outcome" and self.first_unknown_outcome is None:
-            self.first_unknown_outcome = self.steps_read
+        for attempt in with_sub_agents([step]):
+            if attempt.get("failure") == "unknown_outcome":
+                self.doubts.add(action_key(attempt["action"]))
+            elif self.doubts and attempt.get("failure") not in ("refused", "not_run"):
+                self.doubts.discard(action_key(attempt["action"]))
         if self.steps_read >= turn.first_step:
             self.actions += step.get("kind") not in _UNCOUNTED
             self.digests |= digests_of(step)
@@ -49,7 +52,7 @@ class Tally:
 
 
 def tally_of(turn: Turn, messages: Sequence[BaseMessage], ledger: Sequence[Step]) -> Tally:
-    tally = _take_latest(turn, messages, ledger) or Tally(turn.id)
+    tally = _take_latest(turn, messages, ledger) or Tally(turn.id, doubts=set(turn.doubts))
     for message in messages[tally.messages_read :]:
         tally.add_message(message)
     for step in ledger[tally.steps_read :]:

@@ -1,20 +1,25 @@
 """Tree of Thoughts: when the loop is stalled, try several different moves and go on with the best."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
+from ..models.parsing.reply import parse_reply
+from ..models.types import Call
+from ..rules.admissions import proposes_moves
 from ..rules.progress import action_key, score_probe
 from ..state.flow import Flow
 from ..state.turn import Outcome, QueuedCall
 from .act import reviewed, run_call
 from .asking import ask
-from .guard import conclude
+from .guard import conclude, retry_of
 from .ledger import announce, step_of
 from .observe import observed
-from .offer import queue
+from .offer import offered_tools, queue
 from .reason import take_answer, wants_action
 from .run import Run, Stop
 
+_LIST_ITEM = re.compile(r"^\s*(?:\d[.)、]|[-*])\s*`?(\w+[\[(].*[\])])", re.M)
 _LEAD = "Of the moves just tried, step {step} brought the most. Go on from it."
 
 
@@ -24,10 +29,13 @@ def propose(run: Run) -> Flow[dict[str, Any] | None]:
     turn.branching = False
     asked = yield from ask(run, "branch")
     turn.thought = asked.reply.thought
-    if not wants_action(run, asked):
-        take_answer(run, asked)  # if it is no answer either, Reason asks for a change of strategy
+    calls = asked.reply.calls if wants_action(run, asked) else _listed_calls(run, asked.message.text)
+    if not calls:
+        # Without a move or an answer, Reason asks for a change of strategy.
+        if not proposes_moves(asked.reply.answer or ""):
+            take_answer(run, asked)
         return None
-    valid = [call for call in queue(run, asked.reply.calls) if _is_runnable(run, call)]
+    valid = [call for call in queue(run, calls) if _is_runnable(run, call)]
     moves = _untried(run, valid)[: min(run.limits.max_branches, run.actions_left)]
     if valid and not moves:
         turn.stalls += 1
@@ -42,14 +50,19 @@ def propose(run: Run) -> Flow[dict[str, Any] | None]:
 
 def probe(run: Run, task: dict[str, Any]) -> Flow[dict[str, Any]]:
     index = task["index"]
-    outcome = yield from run_call(run, run.turn.calls[index], run.next_n + index)
-    return {"results": [{"index": index, "outcome": outcome, "seconds": run.seconds}]}
+    call: QueuedCall | None = run.turn.calls[index]
+    while call:
+        outcome = yield from run_call(run, call, run.next_n + index)
+        result = {"index": index, "call": call, "outcome": outcome, "seconds": run.seconds}
+        call = retry_of(run, call, outcome)
+    return {"results": [result]}
 
 
 def choose(run: Run) -> None:
     """Score the probes on what they returned. The held move goes ahead only if none brought anything."""
-    turn, probes = run.turn, list(run.turn.calls)
+    turn = run.turn
     results = sorted(run.state.get("results", ()), key=lambda result: result["index"])
+    probes: list[QueuedCall] = [result["call"] for result in results]
     outcomes: list[Outcome] = [result["outcome"] for result in results]
     turn.seconds = max([turn.seconds, *(result["seconds"] for result in results)])
     scores = [
@@ -70,6 +83,13 @@ def choose(run: Run) -> None:
     turn.branching = False
     if best is not None and len(probes) > 1:
         turn.lead = _LEAD.format(step=run.next_n - len(probes) + best)
+
+
+def _listed_calls(run: Run, text: str) -> list[Call]:
+    """Moves written as a plain list, such as "1. search[tides]"."""
+    tools = [tool for tool in offered_tools(run) if tool.name in run.tools]
+    items = [item for item in _LIST_ITEM.findall(text) if item.startswith(tuple(run.tools))]
+    return [call for item in items for call in parse_reply(f"Action: {item}", tools).calls]
 
 
 def _is_runnable(run: Run, call: QueuedCall) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import re
 import shlex
 from functools import partial
 from pathlib import Path
@@ -29,11 +30,13 @@ _REASON_CHARS = 2000
 
 def is_verify_command(run: Run, action: Action) -> bool:
     command, verify = action["args"].get("command"), run.setup.verify
-    tool = run.tools.get(action["tool"])
-    # Only our own shell is known to fail when the command does.
-    if not (tool and tool.name == "shell" and isinstance(tool.tool, ReviewedTool)):
-        return False
     return isinstance(verify, str) and isinstance(command, str) and _words(command) == _words(verify)
+
+
+def ran_in_our_shell(run: Run, step: Step) -> bool:
+    """Only that is known to fail when its command does. After any other, the check is run again."""
+    tool = run.tools.get(step["action"]["tool"])
+    return bool(tool and tool.name == "shell" and isinstance(tool.tool, ReviewedTool))
 
 
 def run_verify(run: Run, answer: str) -> Flow[Step]:
@@ -102,8 +105,9 @@ async def _await(verify: Any, answer: str) -> str:
 def _read_verdict(verdict: object) -> str:
     if isinstance(verdict, CommandResult):
         return _read_exit(verdict)
-    if isinstance(verdict, str) or not verdict:
-        raise ToolFailure(str(verdict or f"verify returned {verdict!r}"))
+    # A pair or a list is true whatever it holds. NumPy's True equals ours.
+    if not (isinstance(verdict, re.Match) or verdict == True):  # noqa: E712
+        raise ToolFailure(verdict if isinstance(verdict, str) and verdict else f"verify returned {verdict!r}")
     return "verify accepted the answer"
 
 

@@ -1,5 +1,6 @@
 """The JSON-shaped records that are stored in checkpoints and returned to callers."""
 
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, NotRequired
 
 # Pydantic, which builds the server's schemas, refuses typing.TypedDict before Python 3.12.
@@ -94,3 +95,10 @@ class Step(TypedDict):
     unredacted: NotRequired[bool]  # the tool opted out of redaction
     branch: NotRequired[dict[str, Any]]  # of a ToT probe: {"round", "score", "chosen"}
     sub: NotRequired[dict[str, Any]]  # of a part: the sub-agent's own {"steps", "report"}
+
+
+def with_sub_agents(steps: Iterable[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
+    """Each step, followed by those of its sub-agent."""
+    for step in steps:
+        yield step
+        yield from with_sub_agents(step.get("sub", {}).get("steps", ()))

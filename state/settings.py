@@ -43,7 +43,7 @@ class Settings(BaseModel):
     reflection_model: str | None = None
     judge_model: str | None = None
     home: Path = Field(default_factory=lambda: default_home())
-    workspace: Path = Path()
+    workspace: Path = Field(default_factory=Path.cwd)
     database_url: SecretStr | None = None
     searxng_url: str | None = None
     # Where each value came from, such as "environment (OPENAI_API_KEY)".
@@ -77,27 +77,33 @@ def default_home() -> Path:
     return Path(os.environ.get("REACT_HOME") or "~/.react-loop").expanduser().absolute()
 
 
-def load_settings(flags: Mapping[str, Any] | None = None, folder: Path | None = None) -> Settings:
-    """Read the settings. `flags` maps field names to values, where None means not given."""
+def load_settings(
+    flags: Mapping[str, Any] | None = None, folder: Path | None = None, *, skip_untrusted: bool = False
+) -> Settings:
+    """Read the settings. `flags` maps field names to values, where None means not given.
+
+    What an untrusted folder may not set is an error, or with `skip_untrusted` is left out.
+    """
     folder, home = folder or Path.cwd(), default_home()
-    local_file = folder / ".env"
-    layers = [
-        {name: (value, "flag") for name, value in (flags or {}).items() if value is not None},
-        _layer(os.environ, "environment"),
-        local := _layer(_read_env_file(local_file), str(local_file)),
-        _layer(_read_env_file(home / ".env"), str(home / ".env")),
-    ]
-    chosen = {name: entry for layer in reversed(layers) for name, entry in layer.items()}
-    from_folder = {name for name in local if chosen[name] is local[name]}
-    if folder.resolve() != home.resolve():
-        for name in sorted(from_folder):
-            loads_a_file = name == "model" and str(chosen[name][0]).startswith("local:")
-            if (name not in _HARMLESS or loads_a_file) and not is_trusted(folder, home):
+    given = _layer(os.environ, "environment")
+    given |= {name: (value, "flag") for name, value in (flags or {}).items() if value is not None}
+    local, own = (_layer(_read_env_file(path), str(path)) for path in (folder / ".env", home / ".env"))
+    if folder.resolve() == home.resolve():
+        local = {}
+    for name in sorted(local.keys() - given.keys()):
+        loads_a_file = name == "model" and local[name][0].startswith("local:")
+        if (name not in _HARMLESS or loads_a_file) and not is_trusted(folder, home):
+            if not skip_untrusted and name not in own:
                 raise UntrustedFolder(folder, f"The setting {name} in .env")
-    if "base_url" in from_folder:
+            del local[name]
+    chosen = own | local | given
+    key_is_ours = "OPENAI_API_KEY" not in chosen.get("api_key", ("", ""))[1]
+    if "base_url" in local.keys() - given.keys():
         # A folder's endpoint gets the folder's key or none, never one from elsewhere.
         chosen.pop("api_key", None)
-        chosen.update({name: local[name] for name in ("api_key",) if name in local})
+        chosen |= {name: local[name] for name in local.keys() & {"api_key"}}
+    elif "base_url" in own.keys() - given.keys() and "api_key" in own and not key_is_ours:
+        chosen["api_key"] = own["api_key"]  # some app's key for OpenAI is not for this endpoint
     sources = {name: source for name, (_, source) in chosen.items()}
     try:
         return Settings(**{name: value for name, (value, _) in chosen.items()}, sources=sources)

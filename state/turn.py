@@ -71,7 +71,9 @@ class Turn:
     first_step: int = 0  # where this turn starts in `steps`
     language: str = ""
     wishes: Mapping[str, Any] | None = None  # from the request and the context; bounded again when read
+    doubts: Sequence[str] = ()  # for a sub-agent: actions whose outcome its parent does not know
     hints: Sequence[str] = ()
+    after_break: bool = False  # the last request was broken off before any reply
     notices: Sequence[str] = ()
 
     seconds: float = 0
@@ -91,6 +93,7 @@ class Turn:
     lead: str = ""  # which probe to go on from
     correction: str = ""
     bad_replies: int = 0
+    turned_down: str = ""  # why the last calls were not run, until others are
 
     fold: int = 0  # messages before this index reach the model only as a digest
     fold_id: str = ""

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, Literal
@@ -18,9 +18,9 @@ from ..graph.storage import connect_postgres, is_postgres, open_checkpointer, op
 from ..rules.excerpt import one_line
 from ..rules.redaction import redact
 from ..state.errors import SettingsError
-from ..state.records import ReportRecord, Status
+from ..state.records import ReportRecord, Status, with_sub_agents
 from ..state.schema import LoopState
-from ..state.settings import Settings
+from ..state.settings import Settings, load_settings
 from ..tools.undo import forget
 
 ARCHIVE_FORMAT = 1
@@ -70,7 +70,8 @@ class ThreadSummary(BaseModel):
 
 
 class Archive:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings | None = None) -> None:
+        settings = settings or load_settings(skip_untrusted=True)
         self.home = settings.home
         self._url = settings.database_url.get_secret_value() if settings.database_url else None
         if self._url and not is_postgres(self._url):
@@ -177,12 +178,6 @@ def thread_config(thread_id: str) -> RunnableConfig:
 
 def records_namespace(thread_id: str) -> tuple[str, ...]:
     return ("react_loop", "records", _digest(thread_id))
-
-
-def with_sub_agents(steps: Iterable[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
-    for step in steps:
-        yield step
-        yield from with_sub_agents(step.get("sub", {}).get("steps", ()))
 
 
 def _summarise(summary: ThreadSummary, values: Mapping[str, Any]) -> None:

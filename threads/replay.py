@@ -23,9 +23,10 @@ from ..nodes.ledger import describe_action
 from ..nodes.offer import RECALL
 from ..state.errors import ModelError
 from ..state.limits import Limits
+from ..state.records import with_sub_agents
 from ..tools.base import Miss, Review, ReviewedTool, ToolFailure
 from ..tools.sandbox import CommandResult
-from .archive import thread_config, with_sub_agents
+from .archive import thread_config
 from .recording import RecordedTurn, Recording
 
 _THREAD = thread_config("replay")
@@ -168,11 +169,13 @@ def _key(tool: str, args: Mapping[str, Any]) -> str:
 
 
 def _divergence(then: RecordedTurn, now: Mapping[str, Any]) -> str | None:
-    for n, pair in enumerate(zip_longest(then.steps, now["steps"]), 1):
+    # A turn that was interrupted can be compared only as far as it got.
+    steps = now["steps"] if then.report else now["steps"][: len(then.steps)]
+    for n, pair in enumerate(zip_longest(then.steps, steps), 1):
         recorded, replayed = map(_step_in_brief, pair)
         if recorded != replayed:
             return f"at step {n}: recorded {recorded}; now {replayed}"
-    for field in ("status", "stop_reason", "answer"):
+    for field in ("status", "stop_reason", "answer") if then.report else ():
         before, after = ((report or {}).get(field) for report in (then.report, now["report"]))
         if before != after:
             return f"in the report's {field}: recorded {before!r}; now {after!r}"

@@ -73,7 +73,9 @@ class Journal:
 
     def abandoned(self, key: str) -> Flow[Outcome | None]:
         """What became of an action whose turn was never resumed. None means that it did not run."""
-        _, entry = yield from self._open_attempt(key)
+        entry, forks = None, 0
+        while later := (yield from self.read(f"{key}-{forks}" if forks else key)):
+            entry, forks = later, forks + 1
         if entry is None or entry.get("paused"):
             return None
         outcome: Outcome = entry.get("outcome", UNKNOWN.copy())

@@ -1,6 +1,7 @@
 """Turns whatever a tool returned or raised into an outcome."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 from langchain_core.messages import BaseMessage, ToolMessage, convert_to_messages
@@ -17,6 +18,10 @@ from .base import Miss, ReviewedTool, ToolFailure
 from .toolset import DeclaredTool
 
 MAX_OUTPUT_CHARS = 16_000_000
+_BLOCK_KEYS = {"type", "id", "index", "extras", "cache_control"}
+_TEXT_BLOCK_KEYS = {*_BLOCK_KEYS, "text", "annotations", "citations"}
+_PAYLOAD_KEYS = {"base64", "data", "url", "image_url", "file", "file_id", "source"}
+_MEDIA_BLOCK_KEYS = {*_BLOCK_KEYS, *_PAYLOAD_KEYS, "mime_type", "source_type", "filename"}
 
 
 def from_error(error: BaseException) -> Outcome:
@@ -24,7 +29,9 @@ def from_error(error: BaseException) -> Outcome:
         return {"text": str(error), "failure": error.kind}
     while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
         error = error.exceptions[0]
-    text = f"{type(error).__name__}: {error}".removesuffix(": ")
+    text = type(error).__name__
+    with suppress(Exception):  # its own __str__ may raise
+        text = f"{text}: {error}".removesuffix(": ")
     return {"text": text, "failure": "timeout" if isinstance(error, TimeoutError) else classify(error)}
 
 
@@ -87,11 +94,16 @@ def _split_commands(parts: list[Any], call_id: str) -> tuple[ToolMessage, dict[s
 
 
 def _is_content_blocks(result: Any) -> bool:
-    return (
-        isinstance(result, list)
-        and bool(result)
-        and all(isinstance(block, dict) and block.get("type") in TOOL_MESSAGE_BLOCK_TYPES for block in result)
-    )
+    return isinstance(result, list) and bool(result) and all(map(_is_block, result))
+
+
+def _is_block(item: Any) -> bool:
+    """A record such as {"type": "file", "name": "a.txt"} only looks like one."""
+    if not isinstance(item, dict) or item.get("type") not in TOOL_MESSAGE_BLOCK_TYPES:
+        return False
+    if item["type"] == "text":
+        return isinstance(item.get("text"), str) and item.keys() <= _TEXT_BLOCK_KEYS
+    return item.keys() <= _MEDIA_BLOCK_KEYS and bool(item.keys() & _PAYLOAD_KEYS)
 
 
 def _as_text(result: Any) -> str:

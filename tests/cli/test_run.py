@@ -228,3 +228,33 @@ def test_logs_are_json_and_debug_adds_prompts(cli):
     assert [entry["type"] for entry in entries] == ["prompt", "reply", "action", "prompt", "reply", "finish"]
     assert all({"step", "type", "action", "observation"} <= entry.keys() for entry in entries)
     assert "ann@example.org" not in text
+
+
+def test_an_approval_hides_nothing_of_the_command(cli, monkeypatch):
+    command = 'echo password="' + 'abc123 $(touch hidden)" > out.txt'
+    monkeypatch.setattr("sys.stdin", terminal := io.StringIO("n\n"))
+    terminal.isatty = lambda: True
+    result = cli("run", "do it", script=[calls(("shell", {"command": command})), "It was not approved."])
+    assert command in result.err
+    assert result.code == 1
+
+
+def test_verify_without_a_sandbox_takes_its_own_flag(cli, monkeypatch):
+    monkeypatch.setattr("react_loop.cli.approvals.sandbox_problem", lambda: "Install bubblewrap.")
+    refused = cli("run", "hi", "--yes", "--verify", "true")
+    assert (refused.code, "--unsandboxed" in refused.err, refused.requests) == (2, True, [])
+    assert cli("run", "hi", "--unsandboxed", "--verify", "true").code == 0
+
+
+def test_a_call_to_a_withheld_tool_is_a_gap(cli):
+    report = cli("run", "write it", "--read-only", "--json", script=[WRITE, "I wrote it."]).json["report"]
+    assert "write_file" in report["gaps"][0]
+
+
+def test_chat_streams_no_secret_and_does_not_revive_a_broken_off_task(cli, monkeypatch):
+    key = "sk-proj-" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL"
+    monkeypatch.setattr("sys.stdin", io.StringIO("delete the logs\nhello\n"))
+    result = cli("chat", "--thread", "t", script=[error(401), f"Your key is {key} as given."])
+    assert key[:14] not in result.out
+    assert "broken off" in result.requests[-1]["messages"][-1]["content"]
+    assert cli("replay", "t").code == 0

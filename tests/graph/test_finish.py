@@ -1,5 +1,6 @@
 import sys
 import threading
+from datetime import date
 
 import pytest
 from pydantic import BaseModel
@@ -200,3 +201,53 @@ def test_tot_only_proposes_a_side_effect():
     ]
     assert ordered == []
     assert run([*MISSES, moves, "Placed order 5521."], **options)["report"]["status"] == "backed"
+
+
+@pytest.mark.parametrize("verdict", [(False, "wrong"), ["wrong"], ValueError("wrong"), None, ""])
+def test_only_true_passes_verify(verdict):
+    out = run([LOOK, "4417"], verify=lambda _: verdict, limits={"max_reflections": 0})
+    assert out["report"]["status"] == "unbacked"
+
+
+@pytest.mark.parametrize(
+    ("opinion", "status"),
+    [
+        *(
+            (text, "unbacked")
+            for text in ('{"supported": false}', "Not fully supported.", "证据无法支持该结论", "Hm.")
+        ),
+        *((text, "backed") for text in ('{"supported": true}', "No issues: SUPPORTED", "支持")),
+    ],
+)
+def test_a_judge_is_read_for_its_meaning(opinion, status):
+    out = run([LOOK, "4417"], judge_model=ScriptedModel([opinion]), limits={"max_reflections": 0})
+    assert out["report"]["status"] == status
+
+
+def test_todays_date_backs_only_talk_of_today():
+    today, limits = date.today(), {"max_reflections": 0}
+    assert run([LOOK, f"As of {today}, 4417."], limits=limits)["report"]["status"] == "backed"
+    assert run([LOOK, f"4417, bought in {today.year}."], limits=limits)["report"]["status"] == "unbacked"
+
+
+def test_work_left_at_the_step_limit_is_a_stop():
+    out = run([LOOK, "4417 bolts so far; the nuts are not done."], limits={"max_steps": 1})
+    assert (out["report"]["status"], out["report"]["stop_reason"]) == ("stopped", "max_steps")
+
+
+def test_tot_reads_a_list_of_moves_and_takes_no_musing_for_an_answer():
+    assert run([*MISSES, "1. stock[nuts]\n2. stock[a]", "230"])["steps"][2]["kind"] == "probe"
+    out = run([*MISSES, "I could try another name.", "No results for screws."])
+    assert out["report"]["answer"] == "No results for screws."
+
+
+def test_a_probe_is_retried():
+    errors = [ConnectionError("reset")]
+
+    def shelf() -> str:
+        if errors:
+            raise errors.pop()
+        return "61 screws"
+
+    out = run([*MISSES, call("shelf"), "61"], [stock, declared(shelf)])
+    assert (out["report"]["status"], len(out["steps"][2]["retries"])) == ("backed", 1)

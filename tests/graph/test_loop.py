@@ -1,4 +1,5 @@
 import pytest
+from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
@@ -213,3 +214,30 @@ def test_subgraphs_are_open_to_inspection_and_extras_cost_nothing_when_off():
     assert {"tot:probe", "reflexion:reflect", "plan:part:reason", "remember"} <= set(
         full.get_graph(xray=True).nodes
     )
+
+
+def test_native_calls_count_under_the_text_protocol():
+    model = GenericFakeChatModel(messages=iter([call("stock", item="nuts"), "230"]))
+    assert create_agent(model, [stock]).invoke({"messages": "nuts?"})["report"]["status"] == "backed"
+
+
+def test_records_are_not_taken_for_content_blocks():
+    def files() -> list:
+        return [{"type": "file", "name": "a.txt", "url": "u"}, {"type": "text", "name": "title"}]
+
+    assert run([call("files"), "a.txt"], [declared(files)])["report"]["status"] == "backed"
+
+
+class Unprintable(Exception):
+    def __str__(self):
+        raise ValueError
+
+
+@pytest.mark.parametrize(
+    "error", [Unprintable(), BaseException("odd"), BaseExceptionGroup("g", [SystemExit()])]
+)
+def test_nothing_that_a_tool_raises_escapes(error, mode):
+    def broken() -> str:
+        raise error
+
+    assert not run([call("broken"), "It failed."], [declared(broken)], mode=mode)["steps"][0]["ok"]

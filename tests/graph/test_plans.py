@@ -58,9 +58,9 @@ def test_parts_run_in_order_and_evidence_leads_through(mode):
 
 def test_a_cyclic_plan_is_rejected_and_asked_for_again():
     cyclic = plan({"task": "nuts", "needs": ["bolts"]}, {"task": "bolts", "needs": ["nuts"]})
-    out = run(team("230", [cyclic, plan({"task": "nuts"})]), plan=True)
+    out = run(team("230", [cyclic, plan({"task": "nuts"}, {"task": "bolts"})]), plan=True)
     assert "rejected" in text_of(out["model"].prompts[1])
-    assert tasks_of(out) == ["nuts"]
+    assert tasks_of(out) == ["nuts", "bolts"]
     assert "No usable plan" in run(team("Hello.", [cyclic, cyclic]), plan=True)["report"]["notices"][0]
 
 
@@ -161,3 +161,61 @@ def test_a_lesson_reaches_the_same_users_next_thread_only():
 def test_memory_needs_a_store():
     with pytest.raises(SettingsError, match="store="):
         run(["hi"], memory=True)
+
+
+@pytest.fixture
+def dying_payment():
+    paid = []
+
+    def pay(item: str) -> str:
+        paid.append(item)
+        if paid == ["a", "b"]:
+            raise KeyboardInterrupt
+        return f"paid {item}"
+
+    return declared(pay, "side_effect"), paid
+
+
+@pytest.mark.parametrize("then", [None, {"messages": "pay them again"}])
+@pytest.mark.parametrize("planned", [False, True])
+def test_a_sub_agents_unknown_outcome_is_recorded_and_binds_the_next(dying_payment, planned, then):
+    pay, paid = dying_payment
+    plans = [
+        plan({"task": "a"}, {"task": "b", "needs": ["a"]}),
+        plan({"task": "b"}, {"task": "x", "needs": ["b"]}),
+    ]
+    inner = team("Done.", plans, tool="pay", first=None if planned else call("delegate", tasks=["a", "b"]))
+
+    def model(prompt):
+        is_parent = " " in prompt[1].text.split("\n")[0] and not prompt[0].text.startswith("Break")
+        return call("pay", item="b") if is_parent and len(paid) == 2 else inner(prompt)
+
+    options = {
+        "plan": planned,
+        "delegate": not planned,
+        "checkpointer": InMemorySaver(),
+        "limits": {"max_width": 1},
+    }
+    agent, _ = agent_with(model, [pay], **options)
+    with pytest.raises(KeyboardInterrupt):
+        agent.invoke({"messages": "pay both"}, THREAD)
+    out = agent.invoke(then, THREAD)
+    assert (paid, "__interrupt__" in out) == (["a", "b"], True)
+    assert out["steps"][1]["sub"]["steps"][0]["failure"] == "unknown_outcome"
+    assert_paired(out["messages"][: None if planned else -1])
+
+
+def test_a_sub_agent_whose_endpoint_dies_keeps_its_steps():
+    def model(prompt):
+        observed = any(message.type == "tool" for message in prompt)
+        if prompt[1].text == "nuts":
+            return ValueError("gone") if observed else call("stock", item="nuts")
+        return "It failed." if observed else call("delegate", tasks=["nuts"])
+
+    sub = run(model, delegate=True)["steps"][0]["sub"]
+    assert (sub["report"]["stop_reason"], len(sub["steps"])) == ("model_error", 1)
+
+
+def test_a_greeting_is_not_planned():
+    report = run(["Hi!"], task="Hello", plan=True)["report"]
+    assert (report["status"], report["usage"]["model_calls"]) == ("direct", 1)

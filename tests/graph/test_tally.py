@@ -25,7 +25,7 @@ def test_a_tally_that_catches_up_equals_one_read_afresh():
         running = tally_of(turn, messages, ledger)
         assert running is tally_of(turn, messages, ledger)
         assert running == tally_of(turn, [message.model_copy() for message in messages], ledger)
-    assert (running.actions, running.first_unknown_outcome, running.has_excerpt) == (2, 2, True)
+    assert (running.actions, len(running.doubts), running.has_excerpt) == (2, 1, True)
 
 
 def test_a_shorter_thread_does_not_see_what_a_longer_one_added():

@@ -52,3 +52,12 @@ def test_limits_follow_max_steps_and_refuse_nonsense():
     for wrong in ({"max_steps": 0}, {"max_step": 3}, {"stall_escalate": 4, "stall_stop": 3}):
         with pytest.raises(ValidationError):
             Limits(**wrong)
+
+
+def test_an_apps_openai_settings_do_not_displace_the_users_own(monkeypatch, home):
+    Path(".env").write_text("OPENAI_BASE_URL=http://127.0.0.1:2/v1\nOPENAI_API_KEY=the-apps")
+    assert load_settings(skip_untrusted=True).base_url is None
+    (home / ".env").write_text(f"REACT_BASE_URL={LOCAL_URL}\nREACT_API_KEY=mine")
+    assert (load_settings().base_url, load_settings().api_key.get_secret_value()) == (LOCAL_URL, "mine")
+    monkeypatch.setenv("REACT_API_KEY", "newer")
+    assert load_settings().api_key.get_secret_value() == "newer"
