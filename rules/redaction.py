@@ -8,7 +8,7 @@ from .personal import personal_data
 from .placeholders import PLACEHOLDER, masked, placeholder, put_back
 from .secret_labels import is_literal_secret, label_kind, labelled_secrets
 from .secret_shapes import Span, pattern, shaped_secrets
-from .secret_tables import column_secrets
+from .secret_tables import column_secrets, row_secrets
 
 _PASSES, _NEAR_CHARS = 4, 250
 _SHORTEST_REMEMBERED = 8
@@ -108,7 +108,7 @@ def _spans(text: str, personal: bool = False) -> list[Span]:
     """Where the secrets are, in order and without overlap."""
     folded = text.encode("ascii", "replace").lower()
     found = [*shaped_secrets(text, folded), *_remembered_in(text), *labelled_secrets(text, folded)]
-    found += column_secrets(text, folded)
+    found += [*column_secrets(text, folded), *row_secrets(text, folded)]
     if personal:
         found += personal_data(text, folded)
     merged: list[Span] = []

@@ -36,7 +36,17 @@ _QUOTED = (
     r"""[bru]?(?:\\"(?P<escaped>[^"\n]{1,4000}?)\\"|"(?P<double>(?:[^"\\\n]|\\.){1,4000}+)\""""
     r"""|'(?P<single>[^'\n]{1,4000}+)'|`(?P<tick>[^`\n]{1,200}+)`|[“「](?P<wide>[^”」\n]{1,200}+)[”」])"""
 )
-_BARE = r"""(?:[!#-%(*+\--:=-\[\]-_a-~]++|(?!\\[nr"]|</|\)\]\(|[&;,][\w -]{1,30}+=)[\\<)&;,])++"""
+# Where a shell would go on to something else. The `;` of a generated `Xk9;2mQ#` starts no command.
+_COMMAND = (
+    r"""`|[$<>]\(|&&|\|\||&[a-z./_-]{2,40}+ |[;|](?:\s|\Z|[({"']|\$[({])"""
+    r"""|(?:[;|]|>>?)(?:[a-z_-]{2,40}+\d?|[\w~-]{0,40}+[./][\w./-]{1,200}+)(?![^\s;&|$<>)`"'])"""
+)
+_BARE = (
+    r"""(?:[!#%(*+\--:=?-\[\]-_a-{}~]++"""
+    rf"""|(?!\\[nr"]|</|\)\]\(|[&;,][\w -]{{1,30}}+=|{_COMMAND})[\\<>)&;,$|])++"""
+)
+_ARGUMENT = rf"""((?<=["'])[^\s"']{{3,}}|(?:(?!{_COMMAND})[^\s"']){{3,}})""".encode()
+_ON_NEXT_LINE = r"""(?:[|>][+-]?)?\r?\n[ \t]{1,40}["']?([^\s"':]{6,200}+)["']?,?[ \t]{0,40}(?:\r?\n|\Z)"""
 _JUDGED_CHARS = 200
 _CODE = r"""(?x) [*&!(\[{@-]*+ (?:
       [A-Za-z_$][\w$]*+ (?: (?:\??\.|->|::) [A-Za-z_$][\w$]*+ )*+ [(\[<] [\w$.,=*:(\[\])<>-]*  # a call
@@ -59,7 +69,8 @@ _NAMES_A_SECRET = rf"""(?x)
 _CHINESE = (
     r"(?:密[码碼钥鑰]|秘钥|私钥|口令|令牌|授权码)(?:\*\*|[\"'”])?[ \t]{0,8}"
     r"(?:[是为為][:：]?|[:：=]|(?<= )(?=[!-~]{0,40}\d))"
-    r"(?:\*\*)?[ \t]{0,8}[\"'“「`]?(?P<value>[!#-&(-_a-~]{4,}+)"
+    r"(?:\*\*)?[ \t]{0,8}[\"'“「`]?"
+    rf"(?P<value>(?:(?!{_COMMAND})[!#-&(-_a-~]){{4,}}+)"
 )
 # A path, a URL, a constant, a colour, a pattern or a dotted number.
 _NOT_A_KEY = r"[~.]{0,2}/[a-z.]+/|https?://|[A-Z_]+$|#\w{6}$|[\[(\\^<]|\d+(?:\.\d+)+$|__"
@@ -75,9 +86,9 @@ _PHRASES = (
     (b"bearer ", rb"bearer (?=[\w.~+/-]{0,40}\d|[a-z]{20})([\w.~+/=-]{12,})", "token"),
     (b"cookie", rb"""cookie["']?: ?["']?([\w.-]{1,60}=[^\s"';\\]{8,}(?:; ?[\w.-]+=[^\s"';\\]*)*)""", "token"),
     (b"sig", rb"sig(?:(?<=[?&]sig)|nature(?<=[?&-]signature))=([\w%+/=-]{20,})", "token"),
-    (b"mysql", rb"""mysql\w{0,8} [^\n|;]{0,200}?(?<= )-p["']?([^\s"']{3,})""", "password"),
-    (b"sshpass", rb"""sshpass -p ?["']?([^\s"']{3,})""", "password"),
-    (b"curl ", rb"""curl [^\n|;]{0,200}?(?<= )(?:-u|--user) ["']?[^\s:]{1,80}:([^\s"']{3,})""", "password"),
+    (b"mysql", rb"""mysql\w{0,8} [^\n|;]{0,200}?(?<= )-p["']?""" + _ARGUMENT, "password"),
+    (b"sshpass", rb"""sshpass -p ?["']?""" + _ARGUMENT, "password"),
+    (b"curl ", rb"""curl [^\n|;]{0,200}?(?<= )(?:-u|--user) ["']?[^\s:]{1,80}:""" + _ARGUMENT, "password"),
     (b"identified by", rb"identified by '([^'\n]{1,200})'(?= ?[;\r\n]| [a-z]|\Z)", "password"),
 )
 
@@ -108,6 +119,16 @@ def is_literal_secret(value: str, kind: str) -> bool:
     if kind == "token" and pattern(r"[a-z]+(?:_[a-z]+)+").fullmatch(value):
         return False
     return len(value) >= 6 and (_looks_random(value) or len(value) >= (16 if kind == "token" else 8))
+
+
+def looks_the_part(value: str, kind: str) -> bool:
+    """Whether a word is a secret even where only the layout ties it to its label."""
+    return (
+        len(value) >= 6
+        and is_literal_secret(value, kind)
+        and _is_mixed(value, "prose")
+        and not _is_code(value)
+    )
 
 
 def labelled_secrets(text: str, folded: bytes) -> Iterator[Span]:
@@ -162,6 +183,9 @@ def _value(text: str, separator: re.Match[str], lead: str, label: str, kind: str
     if form == "tag":
         found = pattern(r"([^<\n]{1,4000}+)</").match(text, start)
         return found.span(1) if found and is_literal_secret(found[1], kind) else None
+    if form == "sign" and (below := pattern(_ON_NEXT_LINE).match(text, start)):
+        opens_line = not lead.rpartition("\n")[2].strip(" \t\"'-")  # unlike `if not password:`
+        return below.span(1) if opens_line and looks_the_part(below[1], kind) else None
     is_option = form is None and (label.startswith("--") or label == "requirepass")
     # With no sign between label and value, only a value that looks the part counts.
     loose = form in (None, "prose", "pair") and not is_option

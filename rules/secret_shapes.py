@@ -38,7 +38,9 @@ _WEBHOOK = (
     r"|open\.(?:feishu\.cn|larksuite\.com)/open-apis/bot/v2/hook)/(?P<token>[A-Za-z0-9/_-]{20,})"
 )
 _URL = (
-    r"://(?:[^\s:/?#\"'<>\[]{0,100}+:(?!\d+[/?#,])(?P<password>[^\s\"'<>/]{1,200}|[^\s\"'<>@]{1,60})@[\w\[$%{]"
+    r"://(?:[^\s:/?#\"'<>\[]{0,100}+:(?!\d+[/?#,])(?P<password>(?:[^\s\"'<>/]{1,200}|[^\s\"'<>@]{1,60})"
+    # In `p@ss/word@host`, what seemed to be the host is more of the password.
+    r"(?:@[^\s\"'<>@.:/]{1,30}+/[^\s\"'<>@,;=]{1,60}+(?<!/))?)@[\w\[$%{]"
     rf"|(?P<user>[A-Za-z0-9]{{32,200}}+)@|{_WEBHOOK})"
 )
 _KEY_BEGINS = r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"

@@ -1,12 +1,31 @@
-"""Finds secrets by the heading of their column, in CSV, tab-separated and Markdown tables."""
+"""Finds secrets by the heading of their column or row, in CSV, tab-separated and Markdown tables."""
 
 from collections.abc import Iterator
 
-from .secret_labels import is_literal_secret, label_kind
+from .secret_labels import is_literal_secret, label_kind, looks_the_part
 from .secret_shapes import Span, pattern
 
 _LONGEST_HEADER = 1000
 _HEADING = r"""[ ]*"?[\w][\w ./()#-]{0,60}"?[ ]*\r?"""
+_ROW_STEMS = (rb"word +\| ", rb"secret +\| ", rb"token +\| ", rb"key +\| ")
+_ROW_VALUE = r" {0,40}`?([!-_a-{}~]{6,200}+)`?(?: {1,80}\|| ?\r?\n|\Z)"
+
+
+def row_secrets(text: str, folded: bytes) -> Iterator[Span]:
+    """The cell to the right of a label, as in `| Password | ... |`."""
+    if b" | " not in folded:
+        return
+    bars = [found.end() for stem in _ROW_STEMS for found in pattern(stem).finditer(folded)]
+    if not text.isascii():
+        bars += (found.end() for found in pattern(r"[码碼钥鑰令牌] +\| ").finditer(text))
+    for bar in bars:
+        cells = text[max(0, bar - 100) : bar].rpartition("\n")[2].split("|")
+        label = cells[-2].strip()
+        # Without a bar before it, `cat password | base64` would pass for a row.
+        is_row = len(cells) > 2 or not pattern(r"[a-z]\S* ").match(label)
+        kind = label_kind(label) if is_row else None
+        if kind and (value := pattern(_ROW_VALUE).match(text, bar)) and looks_the_part(value[1], kind):
+            yield *value.span(1), "api_key" if kind == "key" else kind
 
 
 def column_secrets(text: str, folded: bytes) -> Iterator[Span]:

@@ -75,6 +75,13 @@ LABELLED = [
     'name,password,note\r\nbo,{},"a, b"\r\n',
     '$ cat users.tsv\n"user"\t"Password"\n"bo"\t"{}"',
     "| 用户 | 密码 |\n|---|---|\n| 小李 | {} |",
+    "db:\n  password:\n    {}\n  user: bo",
+    "password: >-\n  {}\n",
+    "| 密码 | {} |",
+    "| Admin password  | `{}` | rotated |",
+    "Host | db1\nPassword | {}\n",
+    "postgres://u:p@ss#w/{}@h/db",
+    "postgres://u:p@ss/{}@h/db",
     "service;api_key\nmail;{}",
     'os.getenv("DB_PASSWORD", "{}")',
 ]
@@ -136,6 +143,11 @@ ORDINARY = [
     "密码：至少八位。密码错误",
     'if line == "-----BEGIN ' + 'PRIVATE KEY-----":\n    return parse_the_rest(line)',
     "mysql -u root -p shop",
+    "cat password | base64",
+    "| user | password | email |",
+    "| password | varchar(255) |",
+    "if not password:\n    retries10\n",
+    "password:\n  min_length: 12\n",
 ]
 PERSONAL = [
     ("mail {}.", "bo.li+x@example.co.uk"),
@@ -222,6 +234,26 @@ def test_private_keys(text):
     clean = redact(text)
     assert KEY_LINE[20:40] not in clean and KEY_LINE[::-1][20:40] not in clean and "Zm9v" not in clean
     assert clean.count("\n") == text.count("\n")
+
+
+@pytest.mark.parametrize("form", ["API_KEY={}", "x --password {}", "mysql -p{}", "curl -u bo:{}", "密码：{}"])
+@pytest.mark.parametrize(
+    "rest",
+    [";touch a", "; ls", "$(touch${IFS}a)", "`id`", "&&make", "||true", "|sh", ">out.txt", ";./run.sh"],
+)
+def test_an_unquoted_value_ends_where_a_command_begins(form, rest):
+    clean = redact(form.format("abc123XYZ") + rest)
+    assert "abc" not in clean and clean.endswith("]" + rest)
+
+
+@pytest.mark.parametrize("value", ["Xk9;2mQ#v|L7p", "Tr0ub4dor&3", "pa$$w0rd>X1", "'abc123;touch a'"])
+def test_a_password_may_hold_the_shells_signs(value):
+    assert redact(f"DB_PASSWORD={value}").replace("'", "") == "DB_PASSWORD=[REDACTED:password]"
+
+
+def test_a_urls_host_and_path_stay():
+    url = "https://bo:{}@example.com/to/al@example.org"
+    assert redact(url.format(PASSWORD)) == url.format("[REDACTED:password]")
 
 
 def test_a_long_value_goes_whole():
