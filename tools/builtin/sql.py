@@ -18,6 +18,7 @@ from .decoding import decode
 from .documents import read_bytes
 from .saving import encode_as, save, writable
 from .sql_query import EXAMPLE, Query, parse_query
+from .sql_secrets import Secrets
 from .sql_tables import FORMATS, MAX_TABLE_BYTES, Loader, literal
 
 if TYPE_CHECKING:
@@ -103,7 +104,7 @@ def _execute(loader: Loader) -> str:
     db.execute("SET enable_external_access = false; SET lock_configuration = true")
     with _time_limit(db):
         if draft is None:
-            return _table(db.sql(text))
+            return _table(db.sql(text), loader.secrets)
         rows = db.execute(text).fetchall()[0][0]
     save(loader.workspace, path, _as_saved_before(loader.workspace, path, draft.read_bytes()))
     return f"Wrote {rows} rows to {path}"
@@ -136,19 +137,20 @@ def _time_limit(db: "DuckDBPyConnection") -> Iterator[None]:
         watcher.join()
 
 
-def _table(result: "DuckDBPyRelation | None") -> str:
+def _table(result: "DuckDBPyRelation | None", secrets: Secrets) -> str:
     if result is None:
         raise ToolFailure("Only a query that returns rows can be run.")
     names, floats = result.columns, [str(kind) in ("DOUBLE", "FLOAT") for kind in result.types]
     as_text = result.project(", ".join(f"#{number}::VARCHAR" for number in range(1, len(names) + 1)))
     rows = as_text.limit(_COUNTED_ROWS + 1).fetchall()
-    lines = [clip(" | ".join(names), PAGE_CHARS // 3)]
+    lines = [clip(" | ".join(secrets.hide(name, CELL_CHARS) for name in names), PAGE_CHARS // 3)]
     if not rows:
         return Miss(f"No rows. The columns are: {lines[0]}")
     width = CELL_CHARS if len(rows) * len(names) > 1 else PAGE_CHARS // 2
     size = len(lines[0])
     for row in rows[:MAX_ROWS]:
-        line = " | ".join(clip(_cell(*cell), width) for cell in zip(names, row, floats, strict=True))
+        cells = (secrets.hide(_cell(*cell), width) for cell in zip(names, row, floats, strict=True))
+        line = " | ".join(clip(cell.replace("\n", "\\n"), width) for cell in cells)
         if (size := size + len(line) + 1) > PAGE_CHARS - 1000 and len(lines) > 1:
             break
         lines.append(clip(line, PAGE_CHARS // 2 + 2))
@@ -165,7 +167,7 @@ def _cell(name: str, value: str | None, is_float: bool) -> str:
         return f"{float(value):.15g}"
     # Under its column's name, which may be all that marks it as a secret.
     (shown,) = redact_value({name: value}).values()
-    return str(shown).replace("\n", "\\n")
+    return str(shown)
 
 
 def _explain(error: Exception, loader: Loader) -> str:
@@ -173,15 +175,15 @@ def _explain(error: Exception, loader: Loader) -> str:
     message = re.split(
         r"\n+(?:LINE \d|\s*Candidate functions|Did you mean \"(?:pg_|sqlite_|duckdb_|file_))", str(error)
     )[0]
-    message = clip(
-        redact(re.sub(r"source_\d+\.", "", message.replace(f"{loader.scratch}/", ""))), 1000
-    ).strip()
+    message = redact(re.sub(r"source_\d+\.", "", message.replace(f"{loader.scratch}/", "")))
+    message = clip(loader.secrets.hide(message, 1000), 1000).strip()
     if not loader.layouts:
         return f"{message}\nName a file in quotes, as in {EXAMPLE}" if "Catalog" in message else message
     layouts = (
         f"{path} has the columns: {clip(', '.join(names), 600)}" for path, names in loader.layouts.items()
     )
-    return "\n".join([message, *layouts])
+    hint = ["If those are a title, give the lines above the header: read_csv('FILE', skip=1)."]
+    return "\n".join([message, *layouts, *(hint if "Referenced column" in message else [])])
 
 
 def _notes(loader: Loader) -> str:

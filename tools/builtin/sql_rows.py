@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 import re
 from collections import Counter
 from dataclasses import dataclass, field
@@ -10,16 +9,22 @@ from itertools import groupby, islice
 from typing import Any
 
 from ..base import ToolFailure
-from .sql_values import date_readings, number_readings
+from .sql_totals import closes_table, is_total, without_subtotals
+from .sql_values import MISSING, UNIT, Row, date_readings, number_readings
 
-Row = tuple[int, list[str]]  # with its line number
 _DELIMITERS = "\t;|,"  # in a tie the comma loses, because it is also found inside values
 _NO_DELIMITER = "\x1f"
 _SAMPLE_ROWS = 100
 _TITLE_ROWS = 20
-_TOTAL = re.compile(
-    r"((grand |sub-?)?totals?|sum|summe|gesamt(summe)?|totale|totaal|[合总總小][计計]) ?[:：]?", re.IGNORECASE
+_TITLE_WORD = re.compile(
+    r"(?i)\b(report|export(ed)?|summary|statement|bericht|rapport)\b|[a-z]{3} 20\d\d$"
+    r"|报表|报告|汇总|明细|表$|：|:$"
 )
+_HEADING_WORD = re.compile(
+    r"(?i)\b(total|amount|qty|quantity|price|count|value|sales|revenue|cost|score|date|id)\b|[额量价数]$|日期"
+)
+_NO_VALUE = re.compile(r"(?i)#|(no|not|absent|missing|pending|unknown|tb[acd])\b|[无未缺待]|暂无|不详")
+_MEASURE = re.compile(r"[(\[（].*|°.|[a-zA-Zµ]{1,2}(/\w+)?|pcs|sec|min|[万千]元|[件个吨人]")
 
 
 @dataclass
@@ -108,8 +113,8 @@ def find_grid(rows: list[Row], name: str, *, skip: int | None = None, header: bo
         notes.append(f"{name} line {body.pop(0)[0]} was left out: it holds units, not data.")
     while len(body) > 1 and _is_footer(body, names):
         notes.append(f"{name} line {body.pop()[0]} was left out: it is a total or a footnote.")
-    notes += _subtotal_notes(body, name)
-    return _squared(Grid(names, body, notes), name)
+    body, remarks = without_subtotals(body, name)
+    return _squared(Grid(names, body, notes + remarks), name)
 
 
 def _filled(cells: list[str]) -> int:
@@ -133,6 +138,8 @@ def _is_title(rows: list[Row], usual: int) -> bool:
     if filled == 1 and usual > 1:
         unnamed_index = usual == 2 and len(rows) > 1 and not cells[0] and bool(rows[1][1][0])
         return not unnamed_index or not any(map(_is_value, rows[1][1]))
+    if _is_wide_title(rows):
+        return True
     labelled = any(map(_is_value, cells)) or any(cell.endswith((":", "：")) for cell in cells)
     for above, (line, other), below in zip(rows, rows[1:], rows[2:], strict=False):
         if _filled(other) >= usual and not any(map(_is_value, other)):
@@ -144,6 +151,36 @@ def _is_title(rows: list[Row], usual: int) -> bool:
             return after_gap and over_values and labelled
         if _filled(other) >= usual > 2:
             break
+    return False
+
+
+def _is_wide_title(rows: list[Row]) -> bool:
+    """A title with as many cells as the table shows by the row of words below it, atop columns of values.
+
+    That alone could be a first record with `absent` for a number, so one more sign is needed.
+    """
+    for index, (line, header) in enumerate(rows[1:4], 1):
+        body = [cells for _, cells in rows[index + 1 :]]
+        if any(map(_is_value, header)):
+            if header[0].endswith((":", "：")):  # as in `Date:,2024-03-01`, a further line of the title
+                continue
+            return False
+        if not body or not any(map(_is_value, body[0])):
+            continue
+        if header == rows[0][1] or len(set(header)) < len(header) or len(header) < _filled(body[0]):
+            return False
+        tops = [top for top, cell in zip(header, body[0], strict=False) if _is_value(cell)]
+        if not all(header) or any(top.lower() in MISSING or _NO_VALUE.match(top) for top in tops):
+            return False
+        rivals = [top for top, cell in zip(rows[0][1], body[0], strict=False) if _is_value(cell)]
+        if any(map(_HEADING_WORD.fullmatch, rivals)) and not any(map(_HEADING_WORD.search, tops)):
+            return False
+        return (
+            line - rows[index - 1][0] > rows[index + 1][0] - line  # set off by a blank line
+            or any(map(_TITLE_WORD.search, rows[0][1]))
+            or any(map(_HEADING_WORD.search, tops))
+            or (len(tops) > 1 and not any(UNIT.fullmatch(top) or _MEASURE.fullmatch(top) for top in tops))
+        )
     return False
 
 
@@ -164,42 +201,17 @@ def _is_units(cells: list[str], below: list[str]) -> bool:
     return len(under) < len(cells) and not any(map(_is_value, cells)) and all(map(number_readings, under))
 
 
-def _is_total(cells: list[str]) -> bool:
-    label, *rest = filter(None, cells)
-    return bool(
-        _TOTAL.fullmatch(label) and rest and all(cell[0] == "=" or number_readings(cell) for cell in rest)
-    )
-
-
-def _adds_up(body: list[Row]) -> bool:
-    """Whether the last row holds the sum of some column, and so is not just a firm called Total."""
-    for index, cell in enumerate(body[-1][1]):
-        for mark, total in number_readings(cell).items():
-            above = (
-                number_readings(cells[index]).get(mark, 0) for _, cells in body[:-1] if index < len(cells)
-            )
-            if math.isclose(sum(map(float, above)), float(total), rel_tol=0.001):
-                return True
-    return False
-
-
 def _is_footer(body: list[Row], names: list[str]) -> bool:
     (line_above, above), (line, cells) = body[-2:]
     after_gap = line > line_above + 1
-    if _is_total(cells):
-        return after_gap or _filled(cells) < _filled(above) or cells[-1][:1] == "=" or _adds_up(body)
+    if closes_table(body):
+        return True
+    if is_total(cells):
+        return after_gap or _filled(cells) < _filled(above) or cells[-1][:1] == "="
     if _filled(cells) > 1 or _filled(names) < 2 or not cells[0] or _is_value(cells[0]):
         return False
     remark = not cells[0][0].isalnum() or bool(re.search(r": |：|[.。]$", cells[0])) or _is_value(above[0])
     return after_gap or (remark and (len(cells) == 1 or " " in cells[0]))
-
-
-def _subtotal_notes(body: list[Row], name: str) -> list[str]:
-    lines = (line for line, cells in body if _TOTAL.fullmatch(cells[0]) and _is_total(cells))
-    return [
-        f"{name} line {line} was kept, but may be a total: if so, leave it out of sums."
-        for line in islice(lines, 1)
-    ]
 
 
 def _squared(grid: Grid, name: str) -> Grid:

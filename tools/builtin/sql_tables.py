@@ -16,7 +16,9 @@ from .declaring import is_abandoned
 from .documents import MB, WORKBOOKS, SheetNumber, decode_text, read_bytes, read_sheets
 from .sql_columns import Column, Hints, type_columns
 from .sql_query import Query, Source
-from .sql_rows import Row, find_grid, split_rows
+from .sql_rows import find_grid, split_rows
+from .sql_secrets import Secrets
+from .sql_values import Row
 from .walking import is_glob, locate, matching_files
 
 if TYPE_CHECKING:
@@ -61,6 +63,7 @@ class Loader:
     scratch: Path
     notes: list[str] = field(default_factory=list)
     layouts: dict[str, list[str]] = field(default_factory=dict)  # the column names of each source
+    secrets: Secrets = field(default_factory=Secrets)
     _numbers: "count[int]" = field(default_factory=count)
 
     def load(self, source: Source) -> str:
@@ -100,7 +103,7 @@ class Loader:
                 continue
             matches = {
                 name: file
-                for name, file in matching_files(self.workspace, path).items()
+                for name, file in matching_files(self.workspace, path, self.notes).items()
                 # A merge that is run again must not read its own result, nor a lock file of Excel or macOS.
                 if file != output and not file.name.startswith(("~$", "."))
             }
@@ -136,6 +139,7 @@ class Loader:
             copy.write_bytes(data)
             reader = f"read_parquet({literal(str(copy))})"
         self._create(table, reader, copy)
+        self.secrets.collect(self.db, table.sql_name)
         return table
 
     def _create(self, table: _Table, reader: str, copy: Path) -> None:

@@ -5,6 +5,7 @@ import unicodedata
 from contextlib import suppress
 from datetime import date, datetime, time
 
+Row = tuple[int, list[str]]  # with its line number
 Readings = dict[str, str]  # from a convention to the value as SQL writes it
 
 MISSING = {"", "-", "--", "–", "—", "n/a", "#n/a", "na", "nan", "null", "none", "\\n"}

@@ -164,3 +164,33 @@ def test_secrets_are_hidden_before_cutting_and_copied_whole(folder):
     assert "hunter2" not in shown and TOKEN[:10] not in shown
     folder.sql(query="copy 'users.csv' to 'copy.csv'")
     assert TOKEN in (folder.root / "copy.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "summarize 'u.csv'",
+        "select password as p from 'u.csv'",
+        "select string_agg(name || '/' || password) from 'u.csv'",
+        "pivot 'u.csv' on password",
+        "select db.password as p from 'u.json'",
+    ],
+)
+def test_a_secret_column_stays_hidden_under_another_name(folder, query):
+    folder.put("u.csv", "name,password\nbo,swordfish\nal,catfish9\n")
+    folder.put("u.json", '[{"db": {"password": "swordfish"}}]')
+    shown = folder.sql(query=query)
+    assert "fish" not in shown and "[REDACTED:password]" in shown
+
+
+def test_a_secret_column_can_be_counted_but_not_quoted_by_an_error(folder):
+    folder.put("u.csv", "name,password\nbo,swordfish\nadmin,admin\n")
+    assert (
+        folder.sql(query="select min(name) a, count(distinct password) n from 'u.csv'") == "a | n\nadmin | 2"
+    )
+    assert "fish" not in str(folder.failure("sql", query="select password::int from 'u.csv'"))
+
+
+def test_a_missing_column_points_to_skip(folder):
+    folder.put("t.csv", "Acme,Berlin\nwho,boxes\nN,5\n")
+    assert "skip=1" in str(folder.failure("sql", query="select sum(boxes) from 't.csv'"))
