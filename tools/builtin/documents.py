@@ -4,7 +4,9 @@ import errno
 import io
 import logging
 import os
+import re
 import stat
+import unicodedata
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
@@ -24,6 +26,10 @@ MAX_FILE_BYTES = 32 * MB
 MAX_UNPACKED_BYTES = 256 * MB
 HTML = (".html", ".htm", ".xhtml")
 WORKBOOKS = (".xlsx", ".xlsm")
+# Ligatures, and the radicals that PDF writers give for Chinese characters of the same shape.
+_PRINTED_FORMS = re.compile("[\ufb00-\ufb06\u2f00-\u2fd5]")
+_MAX_WORD_COLUMNS = 63
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # also the wrapping of an encrypted xlsx or docx file
 _SAVE_AS = {".xls": "xlsx", ".ods": "xlsx", ".doc": "docx", ".odt": "docx", ".ppt": "PDF", ".pptx": "PDF"}
 
 
@@ -161,11 +167,23 @@ def _word_lines(element: Any) -> Iterator[str]:
     for child in element.iterchildren("{*}*"):
         tag = child.tag.rpartition("}")[2]
         if tag == "tr":
-            yield _row_text([" ".join(_word_lines(cell)) for cell in child.iterchildren("{*}tc", "{*}sdt")])
+            yield _row_text(_word_cells(child))
         elif tag == "p":
             yield "".join(_word_pieces(child))
         else:
             yield from _word_lines(child)
+
+
+def _word_cells(row: Any) -> list[str]:
+    """A merged cell is followed by empty ones, so that the rest stay under their headings."""
+
+    def columns(setting: Any) -> int:
+        return 0 if setting is None else min(int(setting.values()[0]), _MAX_WORD_COLUMNS)
+
+    cells = [""] * columns(row.find("{*}trPr/{*}gridBefore"))
+    for cell in row.iterchildren("{*}tc", "{*}sdt"):
+        cells += [" ".join(_word_lines(cell)), *[""] * (columns(cell.find("{*}tcPr/{*}gridSpan")) - 1)]
+    return cells
 
 
 def _word_pieces(element: Any) -> Iterator[str]:
@@ -188,6 +206,7 @@ def _pdf_text(data: bytes, name: str) -> str:
         if reader.is_encrypted and not reader.decrypt(""):
             raise ToolFailure(f"{name} is locked with a password. Save a copy without one.", "permission")
         pages = [page.extract_text().strip() for page in reader.pages]
+    pages = [_PRINTED_FORMS.sub(lambda form: unicodedata.normalize("NFKC", form[0]), page) for page in pages]
     if not any(pages):
         raise ToolFailure(f"{name} has no text layer. If it is a scan, run OCR on it first.")
     if len(pages) == 1:
@@ -196,6 +215,8 @@ def _pdf_text(data: bytes, name: str) -> str:
 
 
 def _archive(data: bytes, name: str) -> io.BytesIO:
+    if data.startswith(_OLD_OFFICE) and "EncryptedPackage".encode("utf-16-le") in data:
+        raise ToolFailure(f"{name} is locked with a password. Save a copy without one.", "permission")
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise ToolFailure(f"{name} is too large: it unpacks to over {MAX_UNPACKED_BYTES // MB} MB.")

@@ -7,7 +7,7 @@ import pytest
 
 from react_loop.tools import Miss
 from react_loop.tools.builtin.documents import MAX_FILE_BYTES
-from support.files import KEY_LINES, PRIVATE_KEY, docx, pdf, xlsx
+from support.files import KEY_LINES, PRIVATE_KEY, docx, pdf, saved, xlsx
 
 
 def test_a_small_file_is_its_bare_text(folder):
@@ -90,6 +90,27 @@ def test_xlsx_keeps_whole_numbers_and_shows_unsaved_formulas(folder):
 def test_docx_keeps_tables_in_place(folder):
     folder.put("a.docx", docx("Before", ["Rate", "7%"], "之后"))
     assert folder.read_file(path="a.docx") == "Before\nRate | 7%\n之后"
+
+
+def test_docx_merged_cells_keep_the_columns_and_headers_are_read(folder):
+    document = pytest.importorskip("docx").Document()
+    document.sections[0].header.paragraphs[0].text = "页眉"
+    table = document.add_table(2, 3)
+    for cell, text in zip(table._cells, ["地区", "", "金额", "华东", "上海", "5"], strict=True):
+        cell.text = text
+    table.cell(0, 0).merge(table.cell(0, 1))
+    folder.put("a.docx", saved(document))
+    assert folder.read_file(path="a.docx") == "地区 |  | 金额\n华东 | 上海 | 5\n页眉"
+
+
+def test_an_encrypted_office_file_is_called_locked(folder):
+    folder.put("a.docx", b"\xd0\xcf\x11\xe0" + bytes(508) + "EncryptedPackage".encode("utf-16-le"))
+    assert folder.failure("read_file", path="a.docx").kind == "permission"
+
+
+def test_a_ligature_in_a_pdf_is_its_letters(folder):
+    folder.put("a.pdf", pdf(r"pro\256t"))
+    assert folder.read_file(path="a.pdf") == "profit"
 
 
 def test_pdf(folder):
