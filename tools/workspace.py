@@ -4,6 +4,7 @@ import errno
 import os
 import re
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from ..state.settings import default_home
 from .base import ToolFailure
 
 _PROTECTED = re.compile(r"\.git|git~1|\.env(\..+)?", re.DOTALL)
+# A byte that is not UTF-8, as `shown_name` spells it, or as a checkpoint does.
+_SPELT_BYTE = re.compile(r"\\(?:x|udc)([89a-f][0-9a-f])")
 _TEMPLATES = (".example", ".sample", ".template", ".dist")
 
 
@@ -28,7 +31,7 @@ class Workspace:
 
     def __post_init__(self) -> None:
         home, root, *extra = (
-            Path(os.path.realpath(Path(folder).expanduser()))
+            Path(os.path.realpath(_unspelt(Path(), os.path.expanduser(folder))))
             for folder in (self.home, self.root, *self.extra_roots)
         )
         for folder in (root, *extra):
@@ -48,7 +51,7 @@ class Workspace:
 
     def resolve(self, path: str, *, write: bool = False) -> Path:
         """The real path, after `..` and symlinks, or a refusal."""
-        named = self.root / (os.path.expanduser(path) if path.partition("/")[0] == "~" else path)
+        named = _unspelt(self.root, os.path.expanduser(path) if path.partition("/")[0] == "~" else path)
         real = _follow(named, path)
         base = self._base(real)
         if base is None:
@@ -77,12 +80,34 @@ class Workspace:
 
     def display(self, path: Path) -> str:
         shown = path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else str(path)
-        return os.fsencode(shown).decode(errors="backslashreplace")
+        return shown_name(shown)
 
     def _base(self, path: Path) -> Path | None:
         """The innermost root that holds `path`."""
         holders = [root for root in self.roots if path.is_relative_to(root)]
         return max(holders, key=lambda root: len(root.parts), default=None)
+
+
+def shown_name(name: str) -> str:
+    r"""A name as text, with `\xNN` for each byte that is not UTF-8. `Workspace.resolve` reads that back."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def for_system(text: str) -> str:
+    """`text` in a form that the system takes: as UTF-8, where the locale's own encoding cannot spell it."""
+    try:
+        return os.fsdecode(os.fsencode(text))
+    except UnicodeEncodeError:
+        with suppress(UnicodeEncodeError):
+            return os.fsdecode(text.encode(errors="surrogateescape"))
+        return text
+
+
+def _unspelt(folder: Path, path: str) -> Path:
+    literal = folder / for_system(path)
+    if os.name != "posix" or not _SPELT_BYTE.search(path) or os.path.lexists(literal):
+        return literal
+    return folder / for_system(_SPELT_BYTE.sub(lambda byte: chr(0xDC00 + int(byte[1], 16)), path))
 
 
 def _follow(named: Path, path: str) -> Path:

@@ -1,5 +1,7 @@
 """Runs a tool as the executor would, inside a call."""
 
+import ctypes
+import os
 import time
 from contextlib import contextmanager
 
@@ -26,3 +28,20 @@ def wait_until(condition, seconds=30):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.01)
+
+
+@contextmanager
+def bound_by_modes():
+    """Root sets its capabilities aside in this thread, so that file modes bind it as they do any owner."""
+    if os.geteuid():
+        yield
+        return
+    libc, header, sets = ctypes.CDLL(None), (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
+    assert libc.capget(header, sets) == 0
+    effective, sets[0] = sets[0], 0
+    assert libc.capset(header, sets) == 0
+    try:
+        yield
+    finally:
+        sets[0] = effective
+        libc.capset(header, sets)

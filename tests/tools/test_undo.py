@@ -15,7 +15,7 @@ from react_loop.state.errors import SettingsError
 from react_loop.tools import ToolFailure, Workspace
 from react_loop.tools.undo import forget, recorded, snapshot, undo, undoable_threads
 from react_loop.tools.undo.store import Store, store_path
-from support.calls import in_call, wait_until
+from support.calls import bound_by_modes, in_call, wait_until
 
 FILES = "mkdir -p d/e empty; echo 1 > a; echo 2 > d/b; echo 3 > d/e/数据; ln -s a link; echo a > .gitignore"
 
@@ -232,3 +232,29 @@ def test_newer_data_is_left_alone(workspace, home):
         database.execute("PRAGMA user_version = 99")
     with pytest.raises(SettingsError, match="newer"):
         undo("t", home)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "chmod 755 d; rm d/b; touch d/new; chmod 555 d",
+        "mkdir -m 0 k",
+        "chmod 0 d",
+        "mkdir k; touch k/f; chmod 500 k",
+    ],
+)
+def test_folders_that_their_owner_cannot_write(workspace, home, command):
+    user(workspace, "chmod 555 d")
+    before = tree(workspace)
+    with bound_by_modes():
+        agent(workspace, command)
+        assert undo("t", home).complete
+    assert tree(workspace) == before
+
+
+def test_a_new_folder_that_could_not_be_read_is_not_blamed_on_others(workspace, home):
+    with bound_by_modes():
+        agent(workspace, "mkdir k; touch k/f; chmod 0 k")
+        result = undo("t", home)
+    assert not result.conflicts and "could not be recorded" in result.failed[workspace.root / "k"]
+    (workspace.root / "k").chmod(0o700)

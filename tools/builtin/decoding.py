@@ -52,7 +52,7 @@ class Decoded:
 def decode(data: bytes) -> Decoded:
     """Read UTF-8, UTF-16, UTF-32, GBK or cp1252. Never raises: a damaged byte becomes U+FFFD."""
     bom, encoding = next(((bom, name) for bom, name in _BOMS if data.startswith(bom)), (b"", ""))
-    encoding = encoding or _bare_utf16(data[:_SAMPLE]) or _narrow_encoding(data)
+    encoding = encoding or _chinese_utf16(data[:400]) or _bare_utf16(data[:_SAMPLE]) or _narrow_encoding(data)
     text = data[len(bom) :].decode(encoding, errors="replace")
     if "\r" not in text:
         return Decoded(text, encoding, bom)
@@ -79,6 +79,20 @@ def _bare_utf16(sample: bytes) -> str:
     # ASCII with a stray NUL reads as Han too, but then nearly every byte is printable.
     narrow = sample.isascii() and sample.count(0) < len(sample) / 4 and "\n" not in text
     return name if readable and not narrow else ""
+
+
+def _chinese_utf16(sample: bytes) -> str:
+    """With no ASCII to show it, UTF-16 shows in that nearly every pair of bytes is an everyday character."""
+    if len(sample) % 2 or (_decodes(sample, "utf-8") and not _CONTROL.search(sample.decode())):
+        return ""
+    for name in ("utf-16-le", "utf-16-be"):
+        text = sample.decode(name, errors="replace")
+        wide = re.sub(r"[\t\n\r -~]", "", text)
+        # GB 2312 puts punctuation and the 3,755 commonest characters first.
+        common = sum(b"\xa1" <= char.encode("gb2312", errors="ignore") < b"\xd8" for char in wide)
+        if common >= max(4, 0.8 * len(wide)):
+            return name
+    return ""
 
 
 def _narrow_encoding(data: bytes) -> str:

@@ -72,13 +72,13 @@ def _readings(pattern: str) -> Iterator[regex.Pattern[str]]:
 
 def _texts(workspace: Workspace, path: str, real: Path, unread: list[str]) -> Iterator[tuple[str, str]]:
     if is_glob(workspace, path):
-        files = matching_files(workspace, path if "/" in path else f"**/{path}")
+        files = matching_files(workspace, path if "/" in path else f"**/{path}", unread)
         if not files:
             raise ToolFailure(f"No files match {path}.", "not_found")
     elif os.path.isdir(real):
         with os_errors(path):
             os.scandir(real).close()
-        files = {name: Path(entry.path) for name, entry in walk(workspace, real)}
+        files = {name: Path(entry.path) for name, entry in walk(workspace, real, unread=unread)}
     else:
         yield workspace.display(real), read_text(real, path, markup=True)
         return

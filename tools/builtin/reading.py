@@ -4,7 +4,7 @@ import os
 
 from ...rules.redaction import redact
 from ..base import Miss, ReviewedTool, ToolFailure
-from ..workspace import Workspace
+from ..workspace import Workspace, shown_name
 from .declaring import PAGE_CHARS, declare, os_errors
 from .documents import HTML, read_text
 from .walking import is_glob, locate, matching_files
@@ -51,7 +51,7 @@ def _entries(workspace: Workspace, path: str) -> list[str]:
         names = [
             child.name + "/" * os.path.isdir(child) for child in real.iterdir() if child != workspace.home
         ]
-    return sorted((os.fsencode(name).decode(errors="backslashreplace") for name in names), key=str.casefold)
+    return sorted(map(shown_name, names), key=str.casefold)
 
 
 def _page(lines: list[str], unit: str, offset: int, limit: int) -> str:

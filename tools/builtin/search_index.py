@@ -20,7 +20,7 @@ from .passages import index_terms, split_passages
 from .walking import walk
 
 # Raise this when the tables, the terms or what is redacted change: the index is then rebuilt.
-VERSION = 1
+VERSION = 2
 _NAME_WEIGHT = 2.0
 _SETTLE_NS = 2_000_000_000  # the coarsest file clock in use
 _SCHEMA = f"""
@@ -86,7 +86,7 @@ def _search(
         if db.execute("PRAGMA user_version").fetchone()[0] != VERSION:
             db.executescript(_SCHEMA)
         try:
-            _refresh(db, workspace)
+            unread = _refresh(db, workspace)
         except ToolFailure:
             db.commit()  # the next search goes on from here
             raise
@@ -98,12 +98,14 @@ def _search(
             (" OR ".join(f'"{term}"' for term in terms), limit),
         ).fetchall()
         problems = db.execute("SELECT problem FROM files WHERE problem IS NOT NULL")
-        return [Passage(*row) for row in rows], [problem for (problem,) in problems]
+        return [Passage(*row) for row in rows], unread + [problem for (problem,) in problems]
 
 
-def _refresh(db: sqlite3.Connection, workspace: Workspace) -> None:
+def _refresh(db: sqlite3.Connection, workspace: Workspace) -> list[str]:
+    """Returns why any folder could not be listed."""
+    unread: list[str] = []
     known: dict[str, str] = dict(db.execute("SELECT name, stamp FROM files"))
-    files = {name: entry for root in workspace.roots for name, entry in walk(workspace, root)}
+    files = {name: entry for root in workspace.roots for name, entry in walk(workspace, root, unread=unread)}
     for name in known.keys() - files.keys():
         _forget(db, name)
     for name, entry in files.items():
@@ -111,6 +113,7 @@ def _refresh(db: sqlite3.Connection, workspace: Workspace) -> None:
         if not stamp or stamp != known.get(name):
             _stop_if_abandoned()
             _index(db, name, Path(entry.path), stamp)
+    return unread
 
 
 def _stamp(entry: os.DirEntry[str]) -> str:

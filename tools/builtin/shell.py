@@ -17,6 +17,7 @@ from ..sandbox import CommandResult, run_command, sandbox_problem
 from ..sandbox.toolchains import environment
 from ..undo import recorded
 from ..workspace import Workspace
+from .walking import enclosing_repository
 
 DEFAULT_TIMEOUT_S = 120
 _NOT_EXECUTABLE, _NO_SUCH_COMMAND = 126, 127
@@ -58,8 +59,15 @@ def verify_command(command: str, workspace: Workspace, *, timeout_s: float) -> C
 
 def _run(command: str, workspace: Workspace, timeout_s: float) -> CommandResult:
     sandboxed = sandbox_problem() is None
-    with nullcontext() if workspace.read_only and sandboxed else recorded(workspace):
-        return run_command(command, workspace, timeout_s=timeout_s, sandboxed=sandboxed)
+    # With no sandbox a command can reach `.env`, so undo needs a copy of that too.
+    reach = workspace if sandboxed else replace(workspace, allow_protected=True)
+    with nullcontext() if workspace.read_only and sandboxed else recorded(reach):
+        result = run_command(command, workspace, timeout_s=timeout_s, sandboxed=sandboxed)
+    failed_in_git = sandboxed and result.exit_code and "not a git repository" in result.output.lower()
+    if failed_in_git and (repository := enclosing_repository(workspace.root)):
+        hint = f"The repository is {repository}, outside the workspace. The user can add it with --add-dir."
+        return replace(result, output=f"{result.output.rstrip()}\n{hint}")
+    return result
 
 
 def _review(command: str, workspace: Workspace, unsandboxed: bool) -> Review:

@@ -5,6 +5,7 @@ import os
 import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 from pathspec import GitIgnoreSpec
 
 from ..base import ToolFailure
-from ..workspace import Workspace
+from ..workspace import Workspace, for_system, shown_name
 from .decoding import decode
 from .documents import MB, read_bytes
 
@@ -25,17 +26,35 @@ def locate(workspace: Workspace, path: str, *, write: bool = False) -> Path:
     real = workspace.resolve(path, write=write)
     if not os.path.lexists(real):
         spellings = (unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path))
-        for spelling in (*spellings, path.strip().replace("\\", "/")):
+        slashed = path.strip().replace("\\", "/").removeprefix("/" if path.startswith("\\") else "")
+        for spelling in (*spellings, slashed, _in_gbk(workspace, path)):
             if os.path.lexists(other := workspace.resolve(spelling, write=write)):
                 return other
     return real
+
+
+def _in_gbk(workspace: Workspace, path: str) -> str:
+    """An archive from Chinese Windows unpacks to names in GBK, which the shell's output shows as Chinese."""
+    found = Path()
+    for part in Path(path).parts:
+        spellings = [for_system(part)]
+        with suppress(UnicodeError):
+            spellings.append(os.fsdecode(part.encode("gbk")))
+        found /= next((name for name in spellings if os.path.lexists(workspace.root / found / name)), part)
+    return str(found)
+
+
+def enclosing_repository(root: Path) -> Path | None:
+    """The git repository that `root` is a subfolder of."""
+    top = next((folder for folder in (root, *root.parents) if os.path.lexists(folder / ".git")), root)
+    return None if top == root else top
 
 
 def is_glob(workspace: Workspace, path: str) -> bool:
     return any(mark in path for mark in "*?[") and not os.path.lexists(locate(workspace, path))
 
 
-def matching_files(workspace: Workspace, pattern: str) -> dict[str, Path]:
+def matching_files(workspace: Workspace, pattern: str, unread: list[str] | None = None) -> dict[str, Path]:
     """The files that a glob matches, by the name shown. `**` stands for any depth."""
     parts = Path(pattern).parts
     fixed = next((index for index, part in enumerate(parts) if any(mark in part for mark in "*?[")), 0)
@@ -43,7 +62,7 @@ def matching_files(workspace: Workspace, pattern: str) -> dict[str, Path]:
     depth = math.inf if "**" in pattern else len(parts) - fixed
     return {
         name: Path(entry.path)
-        for name, entry in walk(workspace, top, ignore=False, depth=depth)
+        for name, entry in walk(workspace, top, ignore=False, depth=depth, unread=unread)
         if _fits(Path(entry.path).relative_to(top).parts, parts[fixed:])
     }
 
@@ -54,19 +73,26 @@ def _fits(names: tuple[str, ...], globs: tuple[str, ...]) -> bool:
     if globs[0] == "**":
         return len(globs) == 1 or any(_fits(names[skip:], globs[1:]) for skip in range(len(names)))
     # Case is ignored, so that *.csv does not silently leave out EXPORT.CSV.
-    name, glob = (unicodedata.normalize("NFC", text).casefold() for text in (names[0], globs[0]))
+    name, glob = (unicodedata.normalize("NFC", shown_name(text)).casefold() for text in (names[0], globs[0]))
     return fnmatchcase(name, glob) and _fits(names[1:], globs[1:])
 
 
 def walk(
-    workspace: Workspace, top: Path, *, ignore: bool = True, depth: float = math.inf
+    workspace: Workspace,
+    top: Path,
+    *,
+    ignore: bool = True,
+    depth: float = math.inf,
+    unread: list[str] | None = None,
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:
     """The files under the resolved folder `top`, each with its name as it is shown, in a steady order.
 
     A link to a folder is not followed, and a link to a file only if that file may be read.
+    `unread` is told of each folder that cannot be listed.
     """
     rules: _Rules = ()
     if ignore:
+        rules = _outer_rules(workspace, top)
         for parent in reversed(top.parents):
             if any(parent.is_relative_to(root) for root in workspace.roots):
                 rules = _with_rules(workspace, str(parent), rules)
@@ -77,7 +103,9 @@ def walk(
         folder, rules, level = pending.pop()
         try:
             entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-        except OSError:
+        except OSError as error:
+            if unread is not None:
+                unread.append(f"{error.strerror}: {workspace.display(Path(folder))}/")
             continue
         names = {entry.name for entry in entries}
         if "pyvenv.cfg" in names and folder != str(top):
@@ -94,7 +122,7 @@ def walk(
                 ):
                     folders.append((entry.path, rules, level + 1))
             elif _is_reachable_file(workspace, entry) and not _is_ignored(entry.path, rules):
-                yield prefix + os.fsencode(entry.name).decode(errors="backslashreplace"), entry
+                yield prefix + shown_name(entry.name), entry
         if level < depth:
             pending += reversed(folders)
 
@@ -104,6 +132,18 @@ def _is_reachable_file(workspace: Workspace, entry: os.DirEntry[str]) -> bool:
         return workspace.resolve(entry.path).is_file() if entry.is_symlink() else entry.is_file()
     except (ToolFailure, OSError):
         return False
+
+
+def _outer_rules(workspace: Workspace, top: Path) -> _Rules:
+    """The rules of a repository that lies around the workspace, unless they leave all of it out."""
+    root = min((root for root in workspace.roots if top.is_relative_to(root)), default=top)
+    rules: _Rules = ()
+    if (repository := enclosing_repository(root)) and repository != workspace.home:
+        whole = replace(workspace, extra_roots=(repository,))
+        for parent in reversed(root.parents):
+            if parent.is_relative_to(repository):
+                rules = _with_rules(whole, str(parent), rules)
+    return () if _is_ignored(f"{root}/", rules) else rules
 
 
 def _with_rules(workspace: Workspace, folder: str, rules: _Rules) -> _Rules:

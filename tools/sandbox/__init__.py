@@ -1,5 +1,6 @@
 """Runs a shell command in bubblewrap, where only the workspace is writable."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -7,10 +8,10 @@ from dataclasses import replace
 from functools import cache
 
 from ..base import ToolFailure
-from ..workspace import Workspace
+from ..workspace import Workspace, for_system
 from .mounts import ISOLATION, SCRATCH, mounts, system_mounts
 from .process import CommandResult, run_process
-from .protected import find_protected, set_aside_new
+from .protected import EnvFiles, find_protected, set_aside_new
 from .toolchains import environment
 
 __all__ = ["CommandResult", "run_command", "sandbox_problem"]
@@ -49,9 +50,14 @@ def run_command(
     """
     if (bash := shutil.which("bash")) is None or sys.platform == "win32":
         raise ToolFailure("bash was not found. Install it, or on Windows use WSL 2.", "not_found")
-    variables = environment(workspace)
+    command, variables = for_system(command), environment(workspace)
     if not sandboxed:
-        return run_process([bash, "-c", command], workspace.root, variables, timeout_s, watchdog=True)
+        env_files = None if workspace.allow_protected else EnvFiles(workspace)
+        try:
+            result = run_process([bash, "-c", command], workspace.root, variables, timeout_s, watchdog=True)
+        finally:
+            notes = env_files.put_back() if env_files else []
+        return _with_notes(result, notes)
     if problem := sandbox_problem():
         raise ToolFailure(f"There is no sandbox. {problem}", "refused")
     guarded = not (workspace.read_only or workspace.allow_protected)
@@ -69,6 +75,24 @@ def run_command(
         result = run_process(argv, workspace.root, variables, timeout_s, watchdog=False)
     finally:
         notes = set_aside_new(workspace, protected) if guarded else []
+    if result.exit_code and "Permission denied" in result.output:
+        notes += _ownership_notes(workspace)
+    return _with_notes(result, notes)
+
+
+def _ownership_notes(workspace: Workspace) -> list[str]:
+    """In the sandbox, root has no more right to another user's files than anyone else."""
+    owner = workspace.root.stat()
+    if os.geteuid() != 0 or owner.st_uid == 0:
+        return []
+    return [
+        f"Permission denied: the workspace belongs to user {owner.st_uid}, and root has no special rights "
+        "in the sandbox. Use write_file or edit_file, or have react-loop run as that user "
+        f"(in Docker, --user {owner.st_uid}:{owner.st_gid})."
+    ]
+
+
+def _with_notes(result: CommandResult, notes: list[str]) -> CommandResult:
     if not notes:
         return result
     output = "\n".join(filter(None, [result.output.rstrip("\n"), *notes]))

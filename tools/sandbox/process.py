@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import selectors
 import signal
 import subprocess
@@ -11,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..base import ToolFailure
-from ..builtin.decoding import decode
 from ..context import current_call
+from .output import output_text
 
 HEAD_BYTES, TAIL_BYTES = 12_000_000, 4_000_000
 _TICK_S = 0.02
@@ -46,10 +45,11 @@ class _Output:
 
     def text(self) -> str:
         if self.size == len(self.head) + len(self.tail):
-            return _decode(self.head + self.tail)
+            return output_text(bytes(self.head + self.tail))
         # Cut between lines: half a secret would escape redaction.
         head, tail = self.head[: self.head.rfind(b"\n") + 1 or None], self.tail[self.tail.find(b"\n") + 1 :]
-        return f"{_decode(head)}[{self.size - len(head) - len(tail):,} bytes left out]\n{_decode(tail)}"
+        gap = f"[{self.size - len(head) - len(tail):,} bytes left out]\n"
+        return output_text(bytes(head)) + gap + output_text(bytes(tail))
 
 
 def run_process(
@@ -111,8 +111,3 @@ def _read(selector: selectors.BaseSelector, output: _Output) -> bool:
             return False
         output.add(chunk)
     return True
-
-
-def _decode(data: bytearray) -> str:
-    """A secret would escape redaction in UTF-16, or with colour codes after its label."""
-    return re.sub(r"\x1b\[[0-9;]*[mK]", "", decode(bytes(data)).text)

@@ -2,6 +2,8 @@
 
 import itertools
 import os
+import stat
+from contextlib import suppress
 from pathlib import Path
 
 from ..workspace import Workspace, is_protected_name
@@ -36,17 +38,13 @@ def find_protected(workspace: Workspace) -> dict[Identity, Path]:
     return found
 
 
-def set_aside_new(workspace: Workspace, before: dict[Identity, Path]) -> list[str]:
+def set_aside_new(workspace: Workspace, before: dict[Identity, Path], *, git: bool = True) -> list[str]:
     """Rename what a command created under a protected name, and say so. Git would obey a planted `.git`."""
     notes = []
     after = find_protected(workspace)
     for identity, path in after.items():
-        if identity not in before:
-            names = (f"{path.name}.blocked{n or ''}" for n in itertools.count())
-            aside = path.with_name(next(name for name in names if not os.path.lexists(path.with_name(name))))
-            if not os.access(path.parent, os.W_OK):
-                path.parent.chmod(path.parent.stat().st_mode | 0o200)
-            path.rename(aside)
+        if identity not in before and (git or path.name != ".git"):
+            aside = _set_aside(path)
             notes.append(
                 f"Permission denied: {workspace.display(path)} is a protected name, "
                 f"so what the command made there is now {workspace.display(aside)}."
@@ -61,3 +59,51 @@ def set_aside_new(workspace: Workspace, before: dict[Identity, Path]) -> list[st
                 f"Permission denied: the link {workspace.display(path)} is protected and was put back."
             )
     return notes
+
+
+class EnvFiles:
+    """With no sandbox nothing can be mounted over `.env` files, so they are copied and put back."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._before = workspace, find_protected(workspace)
+        self._copies = {identity: _contents(path) for identity, path in self._before.items()}
+
+    def put_back(self) -> list[str]:
+        notes = set_aside_new(self._workspace, self._before, git=False)
+        after = find_protected(self._workspace)
+        for identity, copy in self._copies.items():
+            path = after.get(identity, self._before[identity])
+            real = Path(os.path.realpath(path))
+            if copy and copy != _contents(real) and any(map(real.is_relative_to, self._workspace.roots)):
+                try:
+                    outcome = self._restore(real, *copy)
+                except OSError as error:
+                    outcome = f"could not be put back ({error.strerror}); `react-loop undo` has a copy"
+                notes.append(
+                    f"Permission denied: {self._workspace.display(path)} is protected and {outcome}."
+                )
+        return notes
+
+    def _restore(self, path: Path, data: bytes, mode: int) -> str:
+        # The changed file is kept: the change may have been the user's own, made meanwhile.
+        aside = _set_aside(path) if os.path.lexists(path) else None
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(0o600)
+        path.write_bytes(data)
+        path.chmod(mode)
+        return "was put back" + (f"; the changed file is {self._workspace.display(aside)}" if aside else "")
+
+
+def _contents(path: Path) -> tuple[bytes, int] | None:
+    with suppress(OSError):
+        if path.is_file():
+            return path.read_bytes(), stat.S_IMODE(path.stat().st_mode)
+    return None
+
+
+def _set_aside(path: Path) -> Path:
+    names = (f"{path.name}.blocked{n or ''}" for n in itertools.count())
+    aside = path.with_name(next(name for name in names if not os.path.lexists(path.with_name(name))))
+    if not os.access(path.parent, os.W_OK):
+        path.parent.chmod(path.parent.stat().st_mode | 0o200)
+    return path.rename(aside)

@@ -1,6 +1,8 @@
 """Puts files back as they were, leaving alone what someone else has changed."""
 
+import errno
 import os
+import stat
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -27,14 +29,21 @@ class Restorer:
     def __init__(self, store: Store, changes: dict[str, Change], force: bool) -> None:
         self.store, self.force, self.result = store, force, UndoResult()
         self.todo = dict(sorted(changes.items()))  # a folder sorts before what it holds
+        self._locked: dict[str, int] = {}  # folders that were opened for the work, with their modes
 
     def run(self) -> UndoResult:
-        self._each(self._check)
-        self._move_back_uncopied()
-        self._each(self._check_copy)
-        self._each(self._clear, deepest_first=True)
-        self._each(self._put_back)
-        self._each(self._finish, deepest_first=True)
+        try:
+            self._each(self._check)
+            self._each(lambda path, _: self._unlock(os.path.dirname(path)))
+            self._move_back_uncopied()
+            self._each(self._check_copy)
+            self._each(self._clear, deepest_first=True)
+            self._each(self._put_back)
+            self._each(self._finish, deepest_first=True)
+        finally:
+            for folder, mode in sorted(self._locked.items(), reverse=True):
+                with suppress(OSError):
+                    os.chmod(folder, mode)
         return self.result
 
     def _each(self, step: Callable[[str, Change], None], *, deepest_first: bool = False) -> None:
@@ -54,10 +63,18 @@ class Restorer:
             del self.todo[path]
         elif change.before is None and os.path.basename(path) == ".git":
             self._leave(path, self.result.failed, "undo never deletes git history")
-        elif not self.force and (change.shared or not same(now, change.after)):
+        elif not self.force and (change.shared or not _is_as_left(now, change.after)):
             self._leave(path, self.result.conflicts, "it was also changed outside this thread")
-        elif change.before and now and now.kind == "folder" and now.mode & 0o700 != 0o700:
-            os.chmod(path, now.mode | 0o700)  # so that what it holds can be restored
+        elif change.before:
+            self._unlock(path)
+
+    def _unlock(self, folder: str) -> None:
+        """Let its owner into a folder, so that what it holds can be restored."""
+        with suppress(OSError):
+            mode = os.lstat(folder).st_mode
+            if stat.S_ISDIR(mode) and mode & 0o700 != 0o700 and _is_real(folder):
+                os.chmod(folder, mode | 0o700)
+                self._locked[folder] = stat.S_IMODE(mode)
 
     def _move_back_uncopied(self) -> None:
         """A file too large to copy, or a `.git`, may only have been moved."""
@@ -90,16 +107,27 @@ class Restorer:
         if now is None or (before and (before.kind == now.kind or "closed" in (before.kind, now.kind))):
             return
         if now.kind in ("folder", "closed"):
-            if os.listdir(path):
-                self._leave(path, self.result.conflicts, "the folder holds files that were left alone")
-            else:
-                os.rmdir(path)
+            self._remove_folder(path, change)
         elif before is None and now.kind == "file" and self._lost_a_file() and not self.force:
             self._leave(
                 path, self.result.conflicts, "it may hold all that is left of a file that had no copy"
             )
         else:
             os.unlink(path)
+
+    def _remove_folder(self, path: str, change: Change) -> None:
+        try:
+            os.rmdir(path)
+        except OSError as error:
+            if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
+                raise
+            if change.after and change.after.kind == "closed":
+                why = "the thread made it, but what it holds could not be recorded; remove it yourself"
+                self._leave(path, self.result.failed, why)
+            else:
+                self._leave(path, self.result.conflicts, "the folder holds files that were left alone")
+        else:
+            self._locked.pop(path, None)
 
     def _lost_a_file(self) -> bool:
         """As after `gzip huge.log`, where removing the new file would lose the data for good."""
@@ -122,6 +150,7 @@ class Restorer:
     def _finish(self, path: str, change: Change) -> None:
         if change.before and change.before.kind != "link":
             os.chmod(path, change.before.mode)
+            self._locked.pop(path, None)
         (self.result.restored if change.before else self.result.removed).insert(0, Path(path))
 
 
@@ -133,6 +162,13 @@ def _is_real(path: str) -> bool:
 
 def _state(path: str) -> Entry | None:
     return look(path) if _is_real(path) else None
+
+
+def _is_as_left(now: Entry | None, after: Entry | None) -> bool:
+    """A scan calls a folder that it cannot list closed, and a look at that one path does not."""
+    if now and after and (now.kind, after.kind) == ("folder", "closed"):
+        now = now._replace(kind="closed")
+    return same(now, after)
 
 
 def _has_copy(entry: Entry) -> bool:

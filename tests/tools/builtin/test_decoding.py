@@ -79,3 +79,9 @@ def test_html_gives_what_a_reader_sees():
 @given(st.lists(st.sampled_from(["<", ">", "</", "<![", "<!--", "p", "td", "pre", "&#", "x", "9", '"', " "])))
 def test_broken_html_keeps_the_text_before_it(pieces):
     assert html_to_text("<p>kept</p>" + "".join(pieces)).startswith("kept")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("text", ["销售额合计", "发票须在三十天内提交。", "一二三四，上下"])
+def test_utf16_chinese_with_no_bom_and_no_ascii(text, encoding):
+    assert decode(text.encode(encoding)).text == text

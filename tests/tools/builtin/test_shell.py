@@ -1,3 +1,5 @@
+import os
+import subprocess
 from dataclasses import replace
 
 import pytest
@@ -103,3 +105,62 @@ def test_verify_is_sandboxed_and_can_be_undone(workspace, home):
         result = verify_command("touch made ../beside", workspace, timeout_s=30)
     assert result.exit_code == 1 and not (workspace.root.parent / "beside").exists()
     assert undo("t", home).removed == [workspace.root / "made"]
+
+
+@pytest.mark.parametrize("first", ["utf-8", "gbk", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("second", ["utf-8", "gbk", "utf-16", "utf-16-le"])
+def test_files_in_different_encodings_are_each_read(workspace, first, second):
+    texts = ["上海的销售额合计\nTOKEN=abc123xyz\n", "发票须在三十天内提交\nPASSWORD=swordfish\n"]
+    (workspace.root / "a").write_text(texts[0], encoding=first)
+    (workspace.root / "b").write_text(texts[1], encoding=second)
+    assert shell_tool(workspace).invoke({"command": "cat a b"}) == "".join(texts).strip()
+
+
+@pytest.mark.parametrize(
+    "command", ["printf x; cat a", "tail -n 2 a", "cat a; echo ok; cat a", "grep -a = a"]
+)
+def test_a_piece_of_utf16_can_still_be_redacted(workspace, command):
+    (workspace.root / "a").write_text("A=1\nPASSWORD=swordfish\n", encoding="utf-16")
+    output = shell_tool(workspace).invoke({"command": command})
+    assert "PASSWORD=swordfish" in output and "\0" not in output
+
+
+@pytest.mark.parametrize(
+    "command", ["echo B=2 >> sub/.env", "rm -r sub", "mv sub/.env x", "chmod 666 sub/.env"]
+)
+def test_with_no_sandbox_an_env_file_is_put_back(workspace, home, monkeypatch, command):
+    monkeypatch.setattr(shell, "sandbox_problem", lambda: "Install it.")
+    file = workspace.root / "sub/.env"
+    file.parent.mkdir()
+    file.touch(0o600)
+    file.write_text("A=1\n")
+    with in_call(), pytest.raises(ToolFailure, match="protected and was put back"):
+        shell_tool(workspace).invoke({"command": command})
+    assert (file.read_text(), file.stat().st_mode & 0o777) == ("A=1\n", 0o600)
+    assert undo("t", home).complete and os.listdir(file.parent) == [".env"]
+    shell_tool(replace(workspace, allow_protected=True)).invoke({"command": "echo B=2 > sub/.env"})
+    assert file.read_text() == "B=2\n"
+
+
+@needs_sandbox
+def test_git_in_a_subfolder_of_a_repository_names_the_cure(tmp_path):
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)
+    (tmp_path / "pkg").mkdir()
+    with pytest.raises(ToolFailure, match="--add-dir"):
+        shell_tool(Workspace(tmp_path / "pkg")).invoke({"command": "git status"})
+    assert "branch" in shell_tool(Workspace(tmp_path / "pkg", (tmp_path,))).invoke({"command": "git status"})
+
+
+@needs_sandbox
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder away")
+@pytest.mark.parametrize("mode", [0o755, 0o700])
+def test_root_in_another_users_folder_is_told_why(workspace, mode):
+    os.chown(workspace.root, 1234, 1234)
+    workspace.root.chmod(mode)
+    with pytest.raises(ToolFailure, match="--user 1234:1234"):
+        shell_tool(workspace).invoke({"command": "touch a"})
+
+
+def test_a_short_line_after_utf16_is_read(workspace):
+    (workspace.root / "a").write_text("中文\n", encoding="utf-16")
+    assert shell_tool(workspace).invoke({"command": "cat a; echo ok"}) == "中文\nok"
