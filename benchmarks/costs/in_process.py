@@ -19,7 +19,7 @@ from .workload import BARE, DEEP, GUARDED, OURS, check_finished, contender, if_i
 THREAD = {"configurable": {"thread_id": "thread"}}
 
 
-def cpu(sizes=((10, 21), (100, 5))):
+def cpu(sizes=((10, 41), (100, 7))):
     """Each size is a number of steps and of rounds. The contenders take turns within a round."""
     rows = {}
     with asyncio.Runner() as loop:

@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import os
+import signal
 import tempfile
 import time
 from dataclasses import replace
@@ -31,7 +32,7 @@ def run_trial(contender, fault, patience_s):
         folder, trial = Path(name), Trial(endpoint.url, case.task)
 
         def attempt(trial, until):
-            process = _processes.Process(target=_contend, args=(contender, fault, trial, folder))
+            process = _processes.Process(target=_contend, args=(contender, fault, trial, folder, patience_s))
             process.start()
             give_up = time.monotonic() + patience_s
             while process.is_alive() and not until() and time.monotonic() < give_up:
@@ -54,7 +55,8 @@ def run_trial(contender, fault, patience_s):
         )
 
 
-def _contend(contender, fault, trial, folder):
+def _contend(contender, fault, trial, folder, patience_s):
+    signal.alarm(int(patience_s) + 60)  # in case the benchmark itself is killed
     os.chdir(folder)
     with open(os.devnull, "w") as nowhere:
         for stream in (1, 2):
