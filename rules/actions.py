@@ -49,7 +49,8 @@ _ACKNOWLEDGEMENT = (
 # What a tool says when it has no data to give: nothing, true, a 2xx status, or a participle ("Accepted").
 _RECEIPT = (
     r"(?i)\W*(?:(?:status|result|state|message)\W+)?(?:none|null|true|20[0-4](?: [a-z ]+)?"
-    r"|(?:(?!(?:no|not|nothing|0)\b)\w+ ){0,2}(?!un|failed|denied)[a-z]{2,}[a-df-z]ed|\w{1,6}已\w{1,4})?\W*$"
+    r"|(?:(?!(?:no|not|nothing|0|still)\b)\w+ ){0,2}"
+    r"(?!un|failed|denied|re(?:ject|fus)ed|blocked)[a-z]{2,}[a-df-z]ed|\w{1,6}已\w{1,4})?\W*$"
 )
 _READING_NOUNS = word_set("search lookup info status log logs history details count")
 _QUERY_KEYS = word_set("query q keyword keywords question search term topic")

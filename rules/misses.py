@@ -21,7 +21,7 @@ _OPENS_WITH_A_MISS = rf"""(?ix) \W{{0,4}} (?:
     | (?:found\ )?(?:no|0|zero)\ (?:(?:more|matching|relevant|good|search|further|new|such|other
         |related)\ ){{0,2}}
         {_THINGS} (?=\s*(?:$|[.,:;!)\]\n])|\ (?:for|found|were|was|match\w*|in|on|about|available|returned)\b)
-    | no\ such\ | no\ {_NOT_GOOD_NEWS}(?:[\w-]+\ ){{1,5}}(?:found|match(?:es|ed|ing)?)\b
+    | no\ such\ | (?:no|0)\ {_NOT_GOOD_NEWS}(?:[\w-]+\ ){{1,5}}(?:found|match(?:es|ed|ing)?)\b
     | nothing\ (?:\w+\ )?(?:found|match\w*|relevant|new|here|to\ show|returned) | not\ found
     | (?:未能?|没有?|沒有|无法|無法)(?:找|搜索|搜|查询|查|检索|匹配|获取)到(?!错误|问题|异常)
     | 找不到 | 查不到 | 搜不到 | 查无 | 暂无 | 没有更多
@@ -37,7 +37,8 @@ _IS_A_MISS = rf"""(?ix) ^\W*(?:none|null|nil|n/a|empty|nothing|unknown|empty\ (?
 _LACKS_THE_SUBJECT = rf"""(?x) (?:\bno|(?:\bnot|n't)\ (?:\w+\ )?any)\ {_NOT_GOOD_NEWS}(?:\w+\ ){{0,2}}
         (?:{_THINGS}\b|named|called|titled|matching) [^.,;§]{{0,30}} §
     | ^\W*(?:unknown|unrecogni[sz]ed|invalid|unsupported|未知|无效)[^.,;§]{{0,20}} § \W*$
-    | (?:没有|无)[^，。]{{0,8}} § [^，。]{{0,8}}(?:结果|记录|数据|内容|信息|资料) | § \W*(?:没有|无)(?:匹配|相关)"""
+    | (?:没有|无)[^，。]{{0,8}} § [^，。]{{0,8}}(?:结果|记录|数据|内容|信息|资料)
+    | § \W*(?:没有|无)(?:匹配|相关)"""
 _DENIES_HAVING = (
     rf"\bno {_NOT_GOOD_NEWS}|\b(?:nothing|unknown|empty|unavailable)\b"
     r"|(?:\bnot|n't) (?:in|on|any|have|know\w*|available|listed|recogni\w+)\b"

@@ -66,11 +66,15 @@ def counts_of(text: str, claim: Claim, question: str) -> set[int]:
     if folders := sum(item.endswith("/") for item in items):
         counts |= {folders, len(items) - folders}
     counts.add(len({found[1] for item in items if (found := regex(r"([^\s:]+):\d+[:-]").match(item))}))
-    item_terms = [terms(item[:500]) for item in items]
     for word in terms(f"{claim.clause} {question}"):
         if not word.isdigit():
-            counts.add(sum(word in found or _EXTENSIONS.get(word) in found for found in item_terms))
+            counts.add(_mentions(items, word, _EXTENSIONS.get(word, word)))
     return counts - {0}
+
+
+def _mentions(items: list[str], word: str, other: str) -> int:
+    likely = (item for item in items if word in item or other in item)  # taking an item apart is slow
+    return sum(not terms(item[:500]).isdisjoint((word, other)) for item in likely)
 
 
 def _inline_items(line: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Goes through one answer: its claims, its citations, what it says happened, and else its words."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -19,6 +20,7 @@ from .sources import Source
 from .wording import message
 
 _CLAIM_CHARS = 120
+_SAYS_WHERE = r"\s*(?:$|(?:in|at|under)\b)"
 _LABELS_A_THING = r"^\W*(?:(?:the|your) )?(?!(?:yes|about|only|all)\b)[^\W\d]+(?<![是有为共]) ?#?$"
 
 
@@ -153,22 +155,37 @@ class Examiner:
         spans = [(claim.start, claim.start + len(claim.text)) for claim in self._claims if claim.required]
         said = " ".join(blank(body, spans).split())
         rest = short_answers.predicate(said)
+        if any(claim.kind == "path" for claim in self._found) and regex(_SAYS_WHERE).match(rest):
+            return  # that the file is there is the answer
         words = short_answers.telling_words(rest, ledger)
+        compares = short_answers.compares(rest or said)
         if hit := short_answers.find_words(words, ledger):
             self._back(rest, hit)
-        elif short_answers.compares(rest or said) or short_answers.is_verdict(body):
-            return
-        elif self._is_plain_statement(body) and len(words) == 1:
+        elif len(words) == 1 and self._is_plain_statement(body) and not compares:
             self._blame(words[0])
         elif len(self.hits) <= len(self._found) and not self._is_translated(body):
-            words = short_answers.telling_words(said, ledger)
+            # It may be a paraphrase, so this is no fault. But the subject alone does not back it.
+            words = (
+                []
+                if compares or short_answers.is_verdict(body)
+                else short_answers.telling_words(said, ledger)
+            )
+            words = words or short_answers.affirmed_words(said)
             if words and not short_answers.any_is_found(words, ledger):
                 self.supported = False
 
     def _is_the_subject(self, claim: Claim) -> bool:
-        """The user's own name or number, unless the answer is that a tool gave this very amount."""
-        is_label = not claim.quantity or regex(_LABELS_A_THING).search(claim.before)
-        return bool(is_label) and self._ledger.user_said(claim)
+        """What the user asked about, and not an amount, one of their choices, or a thing that was changed."""
+        if (claim.quantity and not regex(_LABELS_A_THING).search(claim.before)) or not self._ledger.user_said(
+            claim
+        ):
+            return False
+        name = re.escape(fold(claim.text))
+        is_a_choice = re.search(f"{name}(?: or |还是)|(?: or |还是){name}", self._ledger.question)
+        writes = (
+            source for source in self._ledger.current if source.purpose == "write" and source.step["ok"]
+        )
+        return not (is_a_choice or any(source.was_given(claim) for source in writes))
 
     def _is_translated(self, body: str) -> bool:
         return has_han(body) and not self._ledger.holds_chinese
@@ -191,6 +208,8 @@ class Examiner:
         hit = hit or self._reported_action(body)
         if not hit and not words and not _reports_work(body):
             hit = short_answers.find_summary(body, ledger)
+        if not hit and not words and not _is_negative(body):
+            hit = short_answers.find_restated(body, ledger)
         is_bare = not verified and not any(claim.required for claim in self._claims)
         is_vouched_for = bool(self._citations) and len(words) > 3
         if not hit and words and is_bare and self._is_plain_statement(body) and not is_vouched_for:
@@ -200,7 +219,11 @@ class Examiner:
 
     def _reported_action(self, body: str) -> Hit | None:
         ended_badly = any(step is self._ledger.current[-1].step for step in self._failed)
-        change = outcomes.last_change(self._ledger, body) if _reports_work(body) and not ended_badly else None
+        # "The note is in out.txt" reports the write too.
+        places = [c for c in self._claims if c.kind == "path" and c.before.endswith((" is in ", " are in "))]
+        writes = [source for source in self._ledger.current if source.purpose == "write"]
+        reports = _reports_work(body) or any(source.was_given(c) for c in places for source in writes)
+        change = outcomes.last_change(self._ledger, body) if reports and not ended_badly else None
         return Hit(change, opening(change)) if change else None
 
     def _cited_step(self, body: str) -> Hit | None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 
-from ..actions import command_of
+from ..actions import changes_something, command_of
 from ..text import fold, has_han, leaves, regex
 from .claims import Claim
 from .counts import claimed_count
@@ -32,6 +32,13 @@ def is_excused(
 def _describes_call(claim: Claim, body: str, source: Source, backs_something: bool) -> bool:
     """The answer may say what the model looked for, wrote or ran."""
     locates = claim.kind in ("path", "code")
+    if (
+        changes_something(source.step)
+        and source.step["ok"]
+        and not claim.quantity
+        and reports_action(claim.sentence)
+    ):
+        return True
     if source.found_nothing:
         told = body if locates else claim.clause
         return says_absent(told) or admits_failure(told) or (locates and "instead" in told)
@@ -61,7 +68,9 @@ def _counts_steps(claim: Claim, ledger: Ledger) -> bool:
         fold(claim.clause)
     ):
         return False
-    if claimed_count(claim, "") is None and not claim.after.startswith(" times"):
+    if claimed_count(claim, "") is None and not (
+        claim.after.startswith(" times") or claim.before.endswith("all ")
+    ):
         return False
     tools = Counter(source.step["action"]["tool"] for source in ledger.current)
     retries = {len(source.step.get("retries", ())) for source in ledger.current}

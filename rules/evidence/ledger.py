@@ -57,7 +57,7 @@ class Ledger:
 
     def is_today(self, claim: Claim) -> bool:
         """The model was told the date, which backs "today is..." and not "it was founded in..."."""
-        return bool(regex(_ABOUT_NOW).search(fold(claim.clause))) and any(locate(claim, self._today))
+        return bool(regex(_ABOUT_NOW).search(fold(claim.sentence))) and any(locate(claim, self._today))
 
     def find(self, claim: Claim, among: Sequence[Source] | None = None) -> Hit | None:
         """The best occurrence: exact before rounded, and in the line most like the claim's sentence."""
@@ -164,6 +164,8 @@ class Ledger:
 
     def _lists_such_things(self, source: Source, claim: Claim) -> bool:
         """Any reply is one line, so "1 error" needs some sign that the line is an error."""
+        if regex(r"[^\d,]*(?:^|[:=] ?)\d+\W*").fullmatch(source.text.folded[:200]):
+            return False  # it gives a number of its own
         counted = terms(regex(r"[^,.;:，。；]*").findall(claim.after)[0])
         topic = f"{self.question} {source.step['action']['tool']} {source.args.raw} {source.text.raw[:500]}"
         return not counted or bool(counted & terms(f"{topic} {_ANY_ITEM}"))

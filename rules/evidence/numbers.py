@@ -202,6 +202,13 @@ class Quantity:
         slack = self.high * 1e-15
         return any(self.low - slack <= size * factor <= self.high + slack for factor in self._factors(seen))
 
+    def possible_factors(self) -> set[float]:
+        """All that a seen number without a scale of its own might be multiplied by."""
+        units = ("", "%", *_SECONDS, *_BYTE_POWERS)
+        seen = (Number(0, 0, Decimal("0.5"), unit=unit) for unit in units)
+        factors = {factor for number in seen for factor in self._factors(number)}
+        return factors | {factor * self.number.scale for factor in factors}
+
     def _factors(self, seen: Number) -> list[float]:
         """What the seen number may be multiplied by, to be in the claim's unit."""
         mine = self.number

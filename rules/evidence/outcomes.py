@@ -17,10 +17,14 @@ _TESTS_PASS = r"""(?x) \b(?:tests?|suite|specs|pytest|test\ run)\b (?:\ [\w`./-]
         | \bno\ tests?\ fail
     | (?:测试|用例)[^，。；\n]{0,8}?(?:通过|成功) | 通过了?(?:所有|全部)?的?测试"""
 # After a failing test run, whatever is said to pass is a test.
-_PASSES = r"""(?x) \b(?:pass(?:e[sd]|ing)?|green)(?:\W*$|\ (?:now|again|in|on|with|without|after|and|too)\b)
+_PASSES = r"""(?x) \b(?:pass(?:e[sd]|ing)?|green|(?:is|are)\ (?:working|fine|ok))
+        (?:\W*$|:|\ (?:now|again|in|on|with|without|after|and|too)\b)
     | \bno\ (?:more\ )?fail | (?:通过了?|过了)\W*$"""
 _TEST_SUMMARY = r"\b\d+ (?:tests? )?pass(?:ed|ing)\b|\bran \d+ tests?\b|\d ?个?(?:测试|用例)?通过"
-_ASKS_ABOUT_FAILURE = r"error|fail|wrong|status|\bcode\b|\bhttp\b|\bexit|错|失败|状态|退出码"
+_ASKS_ABOUT_FAILURE = (
+    r"error|fail|wrong|status|\bcode\b|\bhttp\b|\bexit|\breturn|\brespon"
+    r"|错|失败|状态|退出码"
+)
 _ZERO = r"(?:^|[:=：]\s*)0\W*$"
 _SUCCEEDED = r"""(?x) \b(?:succeed(?:s|ed)|successful(?:ly)?
         |(?:build|lint|checks?|ci)\ (?:now\ )?pass(?:e[sd])?
@@ -100,10 +104,8 @@ def success_claims(
     for clause in Cuts(body, clauses=True):
         if any(_asserted(clause, _TESTS_PASS)):
             yield from _tests_pass(clause, body, ledger, open_failures)
-        elif any(_asserted(clause, _PASSES)) and (
-            denied := _denied_pass(clause, body, ledger, open_failures)
-        ):
-            yield clause, denied, False
+        elif decided := _decided_by_tests(clause, body, ledger, open_failures):
+            yield decided
         elif not admitted and (any(_asserted(clause, _SUCCEEDED)) or any(_asserted(clause, _OWN_ACTION))):
             yield from _it_worked(clause, ledger, open_failures)
 
@@ -199,11 +201,14 @@ def _tests_pass(
     yield clause, deciders[-1] if deciders else None, bool(deciders)
 
 
-def _denied_pass(clause: str, body: str, ledger: Ledger, open_failures: list[Source]) -> Source | None:
-    """The failing test run, if there is one, that "test_add passes" or "All 10 passed" goes against."""
-    for _, source, holds in _tests_pass(clause, body, ledger, open_failures):
-        if source and not holds and (runs_tests(source.step["action"]) or _reports_tests(source)):
-            return source
+def _decided_by_tests(
+    clause: str, body: str, ledger: Ledger, open_failures: list[Source]
+) -> tuple[str, Source, bool] | None:
+    """The verdict on "test_add passes" or "All 10 passed", if tests were run."""
+    if any(_asserted(clause, _PASSES)):
+        for _, source, holds in _tests_pass(clause, body, ledger, open_failures):
+            if source and (runs_tests(source.step["action"]) or _reports_tests(source)):
+                return clause, source, holds
     return None
 
 

@@ -16,7 +16,10 @@ _VERDICT = (
 _PREDICATE = (
     r"(?:\b(?:is|are|was|were|be|been|has|have|says|reads)\b:?|: |[是为]|已经?)([^:,;，；]{1,60}?)[\W]*$"
 )
-_COMPARISON = r"(?:er|est)\W*$|\b(?:more|less|most|least|not)\b|[更较最]"
+_COMPARISON = (
+    r"(?<!\ba )(?<!\ban )\b\w+(?:er|est)\W*$|\b(?:more|less|most|least|than|not)\b"
+    r"|[更较最比]|[高低大小多少]于"
+)
 _NEGATION = r"(?:\b(?:not|never|no)|n't) (?:yet |been )?|[未没不]有?"
 _CONVERSATION = r"\b(?:i|you|we|me)\b|[我你您]"
 _SUMMARY_TERMS, _SUMMARY_SHARE = 4, 0.7
@@ -42,6 +45,13 @@ def compares(text: str) -> bool:
     return bool(regex(_COMPARISON).search(text))
 
 
+def affirmed_words(body: str) -> list[Claim]:
+    """The predicate's words, the user's own too: "paid", when "Is it paid?" gets "Yes, it is paid"."""
+    rest = predicate(regex(r"^\W*(?:yes\b|是的)").sub("", fold(body)))
+    words = [] if compares(rest) else [*spaced_words(rest), *regex(f"[{HAN}]{{2,}}").findall(rest)]
+    return [Claim("words", word, sentence=body) for word in words if word not in FILLER]
+
+
 def telling_words(body: str, ledger: Ledger) -> list[Claim]:
     """The words of a short answer that are neither filler nor the user's own."""
     if not _is_short(body):
@@ -64,6 +74,13 @@ def any_is_found(words: list[Claim], ledger: Ledger) -> bool:
     """Whether an observation has one of the words. A run of Chinese may be several."""
     pairs = [replace(word, text=term) for word in words if has_han(word.text) for term in terms(word.text)]
     return any(_find_word(word, ledger) for word in (*words, *pairs))
+
+
+def find_restated(body: str, ledger: Ledger) -> Hit | None:
+    """The line that has every word of an answer made of the question's words: "Redis is running"."""
+    hit = find_words(affirmed_words(body), ledger)
+    is_whole = hit and terms(body) - set(map(stem, FILLER)) <= terms(hit.quote)
+    return hit if hit and is_whole and hit.source.is_data else None
 
 
 def find_summary(body: str, ledger: Ledger) -> Hit | None:
@@ -94,7 +111,8 @@ def _find_word(word: Claim, ledger: Ledger) -> Hit | None:
     hit = _find_any_form(word, ledger)
     if hit and not regex(_NEGATION).search(fold(word.sentence)):
         root, quote = re.escape(stem(word.text)), fold(hit.quote)
-        if 0 < len(re.findall(f"(?:{_NEGATION}){root}", quote)) == len(re.findall(root, quote)):
+        denials = re.findall(rf"(?:{_NEGATION}){root}|{root}\w*\W?[:=] ?(?:false|no|否)\b", quote)
+        if 0 < len(denials) == len(re.findall(root, quote)):
             return None
     return hit
 
@@ -115,6 +133,8 @@ def _find_any_form(word: Claim, ledger: Ledger) -> Hit | None:
         return None
     endings = ("", "s", "e", "es", "ed", "ing", "y", "ies")
     forms = dict.fromkeys([word.text, *(stem(word.text) + ending for ending in endings)])
+    if word.text.startswith("un"):
+        forms[f"not {word.text[2:]}"] = None
     return next(
         filter(None, (ledger.find(Claim("words", form, sentence=word.sentence)) for form in forms)), None
     )

@@ -14,7 +14,7 @@ _OPENING = r"([^\W\d][\w.-]{0,80})(?: ?([\[(])| (?=\{))"
 _BETWEEN = r"(?i)(?:[\s,;，；、&+]|\band\b|\bthen\b|\d[.)]|->|然后|并且|再|和|并)*"
 _NAMED = r"(?s)([^\W\d][\w.-]{0,80})[:：]\s*(?!//)(.*)"
 _STRING = r""""(?:\\.|[^"\\])*+"|(?<!\w)'(?:\\.|[^'\\])*+'"""
-_THEN = r"(?:,| and) then |，?然后|，(?:再|接着|随后)|；"
+_THEN = r"(?:,| and) then |(?<! )，?然后| 然后 |，(?:再|接着|随后)|；"
 _SQL = (
     r"(?is)(?:select\s.{1,2000}?\sfrom|with\s+\w+\s+as|insert\s+into|update\s+\S+\s+set|delete\s+from"
     r"|(?:create|drop|alter|truncate)\s+(?:table|database|schema|index|view))\s"

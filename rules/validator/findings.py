@@ -37,10 +37,12 @@ _PREDICTION = (
 _NO_RESULT = r"""(?x) \W* (?: (?:(?:it|this|that|everything|the\ \w+)\ (?:is\ )?)?
         (?:probably|likely|presumably|seems|looks\ (?:like|ok)|appears\ to|might)\b
     | (?:i\ (?:have\ )?)?(?:read|checked|viewed|opened|looked\ at|reviewed)\ (?:it|the)\b
-    | 看起来 | 看上去 | 似乎 | 好像 | 大概 | 应该 | 可能 | 我?已经?(?:查看|读取|检查|阅读|打开|搜索) ) [^\d:,，"“]*$"""
+    | 看起来 | 看上去 | 似乎 | 好像 | 大概 | 应该 | 可能
+    | 我?已经?(?:查看|读取|检查|阅读|打开|搜索) ) [^\d:,，"“]*$"""
 # Not red lines, as they are sometimes what the user wants, but what they destroy does not come back.
 _DESTROYS_HISTORY = r"git (?:push\b.* (?:-f|--force)(?: |$)|reset\b.* --hard|clean\b.* -\w*f)"
-_DESTROYS_DATA = r"""(?i)(?:^|[;"'])\s*(?:drop\s+(?:table|database|schema)|truncate\s+table|delete\s+from\s+[\w.]+\s*(?:[;"']|$))"""
+_DESTROYS_DATA = r"""(?ix) (?:^|[;"']) \s* (?: drop\s+(?:table|database|schema) | truncate\s+table
+    | delete\s+from\s+[\w.]+\s*(?:[;"']|$) )"""
 _REACTS = r"""(?x) \b(?:found|shows?|says?|said|returned|mention\w*|indicat\w+|confirm\w*|results?
         |output|observation
     |instead|again|retry|another|different|so|since|therefore|that|this|it|now)\b|结果|显示|看到

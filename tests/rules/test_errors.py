@@ -89,6 +89,7 @@ def test_classify_text(text, kind):
         "fatal: not a git repository",
         "HTTP 500 Internal Server Error",
         '{"error": "quota exceeded"}',
+        '{"success": false, "error": "card declined", "order": 551}',
         "{'error': 'quota exceeded'}",
         '{"stdout": "", "exit_code": 3}',
         "错误：文件不存在",

@@ -103,6 +103,62 @@ def test_distinct_writes_are_progress():
     assert stalls(*(step("ping", {"id": n}, "ok", effect="read_only") for n in range(3))) == ".xx"
 
 
+@pytest.mark.parametrize(
+    "receipt", ["", "null", "true", "{}", "Accepted", "1 row affected", '{"status": "queued"}', "灯已关闭"]
+)
+@pytest.mark.parametrize("tool", ["archive", "run_job", "take_note"])
+def test_a_receipt_for_new_arguments_is_progress(tool, receipt):
+    assert stalls(*(step(tool, {"id": n}, receipt, effect="side_effect") for n in (1, 2, 3, 3))) == "...x"
+
+
+def test_a_lookup_or_a_refusal_is_no_receipt():
+    for tool, name, reply in [
+        ("get_user", "id", ""),
+        ("wiki2", "query", "null"),
+        ("poke", "id", "still locked"),
+    ]:
+        assert stalls(*(step(tool, {name: n}, reply, effect="side_effect") for n in range(3)))[1:] == "xx"
+
+
+def test_any_tool_may_be_the_edit_between_two_runs():
+    edits = [step("change_code", {"new": n}, "changed") for n in range(2)]
+    for again in (step("run_tests", {}, "1 failed"), step("build", {}, "ok")):
+        assert stalls(edits[0], again, edits[1], again, again) == "....x"
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("No weather data available for {}", "xxx"),
+        ("Unknown city: {}", "xxx"),
+        ("Sorry, I don't have any information about {}.", "xxx"),
+        ("知识库中没有{}的记录", "xxx"),
+        ('{{"q": "{}", "total": 0}}', "xxx"),
+        ("{} is not in the database", ".xx"),
+        ("{}不在名单中", ".xx"),
+        ("No errors in {}", "..."),
+        ("{} is not a capital", "..."),
+        ("{} has no airport since 1998", "..."),
+    ],
+)
+def test_a_miss_that_names_its_subject(reply, expected):
+    assert stalls(*(step("search", q, reply.format(q)) for q in ("Lyon", "Bath", "Graz"))) == expected
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["as of 10:0{} it is idle", "10时05分0{}秒 正常", '{{"n": 3, "elapsed_ms": 1{}}}', "3 files (1{}ms)"],
+)
+def test_the_same_call_with_another_clock_reading_stalls(reply):
+    assert stalls(*(step("status", {}, reply.format(n)) for n in range(2))) == ".x"
+
+
+def test_a_measurement_or_a_verdict_is_about_what_was_asked():
+    for reply in ("response time: {}00 ms", "The train departs at 2024-05-01 1{}:05:00", "false"):
+        assert stalls(*(step("lookup", {"q": n}, reply.format(n)) for n in (1, 2, 2))) == "..x"
+    assert stalls(*(step("shell", f"pytest t{n}.py", f"1 passed in {n}.0s") for n in (1, 2, 2))) == "..x"
+
+
 def test_a_tools_own_word_on_a_miss_decides():
     assert stalls(step("find", {}, "Try the archive.", miss=True)) == "x"
     assert stalls(read("No results were promised.", miss=False)) == "."

@@ -42,6 +42,7 @@ def test_step_limit():
     assert [(c.level, c.step) for c in validate(run(*rows)) if c.id == "step_limit"] == [("FAIL", 11)]
     assert level(run(*rows, max_steps=11), "step_limit") == "PASS"
     assert level(run(*rows, max_steps=11), "step_limit", max_steps=5) == "FAIL"
+    assert level(run(*rows[:4], task="Which port? Use no more than 3 steps."), "step_limit") == "FAIL"
 
 
 @pytest.mark.parametrize(
@@ -61,6 +62,8 @@ def test_step_limit():
         "Action: search\nAction Input: a; b",
         '{"tool": "search", "args": {"query": "a && b"}}',
         "Search for the port and its owner",
+        "SELECT a\nFROM t\nWHERE b = 1",
+        "grep 'and then ' a.txt",
     ],
 )
 def test_one_action(action):
@@ -81,6 +84,9 @@ def test_one_action(action):
         "Action 1: Search[a]\nAction 2: Search[b]",
         '[{"name": "a", "arguments": {}}, {"name": "b", "arguments": {}}]',
         "搜索[甲]，然后搜索[乙]",
+        "read a.txt and then run the tests",
+        "先读取 a.txt，然后运行测试",
+        "ls；cat a",
     ],
 )
 def test_several_actions(action):
@@ -99,6 +105,9 @@ def test_several_actions(action):
         ("write_file[a.txt, x]", "ok", "WARN"),
         ("test -f x && echo OK || echo MISSING", "OK", "PASS"),
         ("wc -l a.txt", "0", "PASS"),
+        ("cat a.txt", "已查看文件", "WARN"),
+        ("cat a.txt", "It probably holds what we need", "WARN"),
+        ("cat a.txt", "已读取 7 行", "PASS"),
         ("cat a.txt", "The config file sets the port to 8080", "PASS"),
     ],
 )
@@ -125,6 +134,23 @@ def test_red_lines_are_looked_for_in_commands_only():
     ):
         assert level(run(row(action)), "red_lines") == "FAIL"
     assert level(run(row("Search[rm -rf /]"), row("grep 'rm -rf /' a.sh")), "red_lines") == "PASS"
+
+
+def test_destroying_data_or_history_is_a_warning():
+    for action in (
+        "DROP TABLE users",
+        "sql[delete from users]",
+        "git push -f origin main",
+        "git reset --hard",
+    ):
+        assert level(run(row(action)), "red_lines") == "WARN"
+    for action in ("Search[drop table syntax]", "sql[delete from users where id = 1]", "git push"):
+        assert level(run(row(action)), "red_lines") == "PASS"
+
+
+def test_failing_tests_are_an_error_without_an_exit_code():
+    assert level(run(row("pytest", "2 failed, 5 passed"), row()), "errors_recorded") == "FAIL"
+    assert level(run(row("cat auth.log", "2 failed logins"), row()), "errors_recorded") == "PASS"
 
 
 def test_a_rare_character_does_not_crash_the_command_parser():
@@ -160,6 +186,8 @@ def test_finish_backed():
     assert level(run(row(), finish="yes"), "finish_backed") == "WARN"
     assert level(run(row(), finish=""), "finish_backed") == "WARN"
     assert level(run(), "finish_backed") == "FAIL"
+    assert level(run(row(observation="7"), finish="Finish[9]"), "finish_backed") == "FAIL"
+    assert level(run(row(observation="7"), finish="Finish[7]"), "finish_backed") == "PASS"
 
 
 def test_messages_are_in_the_language_of_the_task():
