@@ -20,7 +20,9 @@ _SPELLED = word_set("zero one two three four five six seven eight nine ten eleve
 
 def lines_to_read(text: str, quantity: Quantity) -> Iterator[tuple[int, int]]:
     """The spans of those lines of a folded text, in order."""
-    ranges = [(quantity.low / factor, quantity.high / factor) for factor in quantity.possible_factors()]
+    ranges = [
+        (max(quantity.low, 0) / factor, quantity.high / factor) for factor in quantity.possible_factors()
+    ]
     digits = dict.fromkeys(pattern for bounds in ranges for pattern in _whole_parts(*bounds))
     patterns = ["|".join(digits), _REWRITTEN]
     patterns += [rf"{word}(?<![a-z]{word})" for word in _SPELLED if word in text]
