@@ -101,7 +101,7 @@ def test_a_bad_key_stops_at_once_and_is_never_shown(way):
 def test_each_fault_is_logged_as_json(caplog):
     with Endpoint([error(503, "busy"), "OK"]) as endpoint, caplog.at_level("INFO", "react_loop"):
         Caller("sync", endpoint.model())()
-    (entry,) = (json.loads(record.message) for record in caplog.records if record.name == client.__name__)
+    (entry,) = (json.loads(record.message) for record in caplog.records if record.name == "react_loop.events")
     assert (entry["type"], "busy" in entry["observation"]) == ("model_fault", True)
 
 
