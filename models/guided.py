@@ -46,9 +46,10 @@ class GuidedProtocol:
         fixed: list[BaseMessage] = [SystemMessage(_SYSTEM.format(tools="\n".join(listed)))]
         for example in examples_for(view.tools):
             fixed += _example_turns(example)
-        opening = [f"Today is {view.today}.", view.instructions]
+        # An exchange of its own: next to the task, the date is taken for the task.
+        opening = [HumanMessage(f"Today is {view.today}.\n{view.instructions}".strip()), AIMessage("Noted.")]
         closing = [*late, *view.notes, _CLOSING.get(view.purpose) or hint(view)]
-        turns = [*map(HumanMessage, opening), *_history_turns(view.history), *map(HumanMessage, closing)]
+        turns = [*opening, *_history_turns(view.history), *map(HumanMessage, closing)]
         options: dict[str, Any] = {"max_tokens": MAX_REPLY_TOKENS, "fixed_messages": len(fixed)}
         if self.grammar:
             options["grammar"] = _grammar(view)

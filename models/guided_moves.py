@@ -9,6 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ..rules.small_talk import is_small_talk
 from ..state.records import Step
 from .grammar import ARITHMETIC, Move
 from .types import ToolSpec, View
@@ -22,6 +23,9 @@ REPLY = "The task asks for a reply."
 ENOUGH = "That is enough."
 ENOUGH_TO_CALCULATE = "That is enough to calculate."
 ENOUGH_TO_CHANGE = "That is enough to make the change."
+CALCULATED = "That is enough. The calculator gave"
+MUST_CHANGE = "That is enough to make the change. I need to replace"
+NO_CHANGE = "I cannot make the change."
 NOT_ENOUGH = "That is not enough."
 BLOCKED = "That failed, so I cannot go on."
 OTHER_WAY = "That failed, so I try another way."
@@ -73,6 +77,8 @@ def _unread_file(view: View) -> str | None:
 
 def _first_moves(view: View) -> list[Move]:
     """A file is never changed unread: a small model would make up what it holds."""
+    if not view.needs_tool and is_small_talk(view.task):
+        return [Move(REPLY)]
     tools = view.tools
     moves = [Move(FACT, _without(tools, _EDITORS))]
     if _only(tools, _CALCULATORS):
@@ -90,32 +96,41 @@ def _after_success(view: View) -> list[Move]:
         return [look, Move(NOT_ENOUGH)]
     if name := _unread_file(view):
         return [Move(NOT_ENOUGH, _narrowed(view.tools, "read_file", "path", {"enum": _spellings(name)}))]
+    repeated = last.get("stall") and any(step["action"] == last["action"] for step in view.steps[:-1])
     has_numbers = any(re.search(r"\d", text) for text in [view.task, *(s["observation"] for s in view.steps)])
     calculate = Move(
         ENOUGH_TO_CALCULATE, _narrowed(tools, "calculator", "expression", ARITHMETIC) if has_numbers else []
     )
     change = Move(ENOUGH_TO_CHANGE, _only(tools, _EDITORS))
-    if not last.get("stall"):
-        only_read = all(step.get("effect") == "read_only" for step in view.steps)
-        calculated = any(step["action"]["tool"] in (*_CALCULATORS, "sql", "shell") for step in view.steps)
-        if _kind(view).startswith(CALCULATION) and calculate.tools and not calculated:
-            return [look, calculate]
-        if _kind(view).startswith(CHANGE) and change.tools and only_read:
-            return [look, change]
-    return [look, calculate, change, Move(ENOUGH)]
+    if _kind(view).startswith(CHANGE) and change.tools and _has_changed_nothing(view):
+        return [Move(MUST_CHANGE, change.tools), Move(NO_CHANGE)] if repeated else [change, look]
+    done = Move(CALCULATED if last["action"]["tool"] in _CALCULATORS else ENOUGH)
+    if repeated:  # the model has run out of places to look, and would only copy its last thought
+        return [calculate, change, done]
+    calculated = any(step["action"]["tool"] in (*_CALCULATORS, "sql", "shell") for step in view.steps)
+    if _kind(view).startswith(CALCULATION) and calculate.tools and not calculated and not last.get("stall"):
+        return [look, calculate]
+    return [look, calculate, change, done]
+
+
+def _has_changed_nothing(view: View) -> bool:
+    return all(step.get("effect") == "read_only" for step in view.steps)
 
 
 def _after_failure(view: View) -> list[Move]:
     """The model may give up, but not on the first slip of its own."""
     *earlier, last = view.steps
     tools = _allowed(view)
-    is_question = _kind(view).startswith((FACT, CALCULATION))
-    other_way = Move(OTHER_WAY, _without(tools, _EDITORS) if is_question else tools)
+    if _kind(view).startswith((FACT, CALCULATION)):
+        tools = _without(tools, _EDITORS)
     guessed_a_path = last.get("failure") == "not_found" and _path(last).removeprefix("./") not in view.task
-    slipped = last.get("failure") == "error" and last["action"]["tool"] in (*_EDITORS, *_CALCULATORS, "sql")
-    if other_way.tools and (guessed_a_path or slipped) and all(step["ok"] for step in earlier):
-        return [other_way]
-    return [other_way, Move(BLOCKED)]
+    can_be_redone = last.get("effect") == "read_only" or last["action"]["tool"] in _EDITORS
+    slipped = guessed_a_path or (last.get("failure") == "error" and can_be_redone)
+    # Only a tool that is safe to try is ever forced on it.
+    safe = [tool for tool in tools if tool.effect == "read_only" or tool.name in _EDITORS]
+    if slipped and safe and all(step["ok"] for step in earlier):
+        return [Move(OTHER_WAY, safe)]
+    return [Move(OTHER_WAY, tools), Move(BLOCKED)]
 
 
 def _allowed(view: View) -> list[ToolSpec]:

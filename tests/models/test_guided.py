@@ -107,7 +107,8 @@ def test_closing_allows_no_call_and_branching_no_side_effect():
 
 def test_the_examples_are_replies_that_the_parser_reads():
     prompt = GuidedProtocol().prompt(view())
-    replies = [GuidedProtocol().parse(m, view()) for m in prompt.messages if isinstance(m, AIMessage)]
+    fixed = prompt.messages[: prompt.options["fixed_messages"]]
+    replies = [GuidedProtocol().parse(m, view()) for m in fixed if isinstance(m, AIMessage)]
     assert len(replies) > 10
     assert all(reply.thought and (reply.answer or reply.calls[0].problem is None) for reply in replies)
 
@@ -171,3 +172,13 @@ def test_a_question_is_not_answered_before_its_files_are_read(task, unread):
     seen = view(task, read(said.FACT, "a.txt"))
     assert hint(seen) == (f"You have not read {unread} yet." if unread else "")
     assert may_answer(seen) == (unread is None)
+
+
+def test_a_greeting_is_answered_without_tools():
+    assert may_answer(view("hello")) and not may_call(view("hello"))
+
+
+@pytest.mark.parametrize("kind", [said.FACT, said.CHANGE])
+def test_an_exact_repeat_ends_the_looking(kind):
+    seen = view("a.txt?", read(kind, "a.txt"), read(said.NOT_ENOUGH, "a.txt", stall="a repeat"))
+    assert may_answer(seen) and "search" not in may_call(seen)
