@@ -9,7 +9,8 @@ _UNFINISHED = (
 )
 _PROPOSAL = (
     r"^\W*(?:(?:I|we) (?:could|can|will|might|should|would|suggest|propose)(?! ?not\b|n?'t)"
-    r"|I'll|let(?:'s| me)|(?:option|move|candidate|idea)s? ?[\d:a-c]\b|try\b|1[.)、]\D|我?(?:可以|打算|建议|将)|尝试|方案)"
+    r"|I'll|let(?:'s| me)|(?:option|move|candidate|idea)s? ?[\d:a-c]\b|try\b|1[.)、]\D"
+    r"|我?(?:可以|打算|建议|将)|尝试|方案)"
 )
 _APPROVAL = r"\bsupported\b|\byes\b|支持"
 _REFUSAL = (

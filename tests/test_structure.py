@@ -35,7 +35,7 @@ def imports_of(layer):
                 yield path, f".{target[0]}"
 
 
-@pytest.mark.parametrize("layer", LEVEL)
+@pytest.mark.parametrize("layer", sorted(LEVEL))
 def test_imports_point_one_way(layer):
     for path, name in imports_of(layer):
         assert name != "react_loop", f"{path} should import relatively"
