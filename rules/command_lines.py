@@ -6,7 +6,7 @@ from .text import regex, word_set
 
 _TOKEN = r"""(?xs) (?P<comment>\#[^\n]*) | (?P<joint>&&|\|\||\|&?|[;\n()]|&(?!>))
         | (?P<redirect>[\d&]?>>?(?:&\d)?|<+)
-    | (?P<word>(?:\\. | '[^']*+' | "(?:\\.|[^"\\])*+" | `[^`]*+` | \$\((?:[^()]|\([^()]*+\))*+\)
+    | (?P<word>(?>\\. | '[^']*+' | "(?>\\.|[^"\\])*+" | `[^`]*+` | \$\((?>[^()]|\([^()]*+\))*+\)
         | [^\s;&|()<>])++)"""
 _HEREDOC = r"""(?s)<<-?\s*['"]?(\w{1,40}+)['"]?([^\n]{0,300}+)\n.*?(?:\n\s*\1\b|\Z)"""
 _WRAPPERS = word_set("sudo env time nohup nice exec command timeout npx bunx xvfb-run")

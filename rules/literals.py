@@ -11,7 +11,7 @@ _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "\n": ""} | {
 OPEN_QUOTE = re.compile("(r(?=[\"']))?(" + "|".join(map(re.escape, QUOTES)) + ")")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.S)
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:\\[^\\]")
-_GAP = re.compile(r"(?:\s++|(?://|#)[^\n]*+|/\*[^*]*+\*/)*+")
+_GAP = re.compile(r"(?>\s++|(?://|#)[^\n]*+|/\*[^*]*+\*/)*+")
 _BARE_KEY = re.compile(r"[\w$.-]+")
 _BARE_VALUE = re.compile(r"(?:(?!\s(?://|#))[^,，{}\[\]()\"\n])+")
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")

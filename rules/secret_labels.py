@@ -33,7 +33,7 @@ _SEPARATOR = r"""(?x) (?:\\?["'`]\]?|\*\*)? [ \t]{0,40}
     | (?P<tag> > ) | ["'](?P<pair> ,[ ]? | [ ]value= ) | (?P<entry> \r?\n[ ]*value:[ ]* )
     | [ ](?P<prose> (?:is|was|provided):?[ ] )?"""
 _QUOTED = (
-    r"""[bru]?(?:\\"(?P<escaped>[^"\n]{1,4000}?)\\"|"(?P<double>(?:[^"\\\n]|\\.){1,4000}+)\""""
+    r"""[bru]?(?:\\"(?P<escaped>[^"\n]{1,4000}?)\\"|"(?P<double>(?>[^"\\\n]|\\.){1,4000}+)\""""
     r"""|'(?P<single>[^'\n]{1,4000}+)'|`(?P<tick>[^`\n]{1,200}+)`|[“「](?P<wide>[^”」\n]{1,200}+)[”」])"""
 )
 # Where a shell would go on to something else. The `;` of a generated `Xk9;2mQ#` starts no command.
@@ -42,16 +42,16 @@ _COMMAND = (
     r"""|(?:[;|]|>>?)(?:[a-z_-]{2,40}+\d?|[\w~-]{0,40}+[./][\w./-]{1,200}+)(?![^\s;&|$<>)`"'])"""
 )
 _BARE = (
-    r"""(?:[!#%(*+\--:=?-\[\]-_a-{}~]++"""
+    r"""(?>[!#%(*+\--:=?-\[\]-_a-{}~]++"""
     rf"""|(?!\\[nr"]|</|\)\]\(|[&;,][\w -]{{1,30}}+=|{_COMMAND})[\\<>)&;,$|])++"""
 )
 _ARGUMENT = rf"""((?<=["'])[^\s"']{{3,}}|(?:(?!{_COMMAND})[^\s"']){{3,}})""".encode()
 _ON_NEXT_LINE = r"""(?:[|>][+-]?)?\r?\n[ \t]{1,40}["']?([^\s"':]{6,200}+)["']?,?[ \t]{0,40}(?:\r?\n|\Z)"""
 _JUDGED_CHARS = 200
 _CODE = r"""(?x) [*&!(\[{@-]*+ (?:
-      [A-Za-z_$][\w$]*+ (?: (?:\??\.|->|::) [A-Za-z_$][\w$]*+ )*+ [(\[<] [\w$.,=*:(\[\])<>-]*  # a call
-    | [A-Za-z_$]++\d* (?: (?:\??\.|->|::) [A-Za-z_$][\w$]*+ )++ (?<!\d\d)                   # an attribute
-    | [A-Za-z]++\d? (?:_[A-Za-z]++)++ (?:\d|64)? | _\w* | [A-Za-z]++\)\..* | \W*            # a name
+      [A-Za-z_$][\w$]*+ (?> (?:\??\.|->|::) [A-Za-z_$][\w$]*+ )*+ [(\[<] [\w$.,=*:(\[\])<>-]*  # a call
+    | [A-Za-z_$]++\d* (?> (?:\??\.|->|::) [A-Za-z_$][\w$]*+ )++ (?<!\d\d)                   # an attribute
+    | [A-Za-z]++\d? (?>_[A-Za-z]++)++ (?:\d|64)? | _\w* | [A-Za-z]++\)\..* | \W*            # a name
     ) [,;:!?)\]}]*"""
 _TYPE = r"(?:[A-Z][A-Za-z0-9]*)?(?:Key|Token|Auth|Credential|Secret|Password)s?(?:[A-Z][a-z]+)*|OAuth\d"
 _PASSWORD_TYPE = r"(?:[A-Z][A-Za-z]*)?(?:Str|String|Bytes|Type|Field|Hash|Input|Mgr|Manager|Policy)"
@@ -70,7 +70,7 @@ _CHINESE = (
     r"(?:密[码碼钥鑰]|秘钥|私钥|口令|令牌|授权码)(?:\*\*|[\"'”])?[ \t]{0,8}"
     r"(?:[是为為][:：]?|[:：=]|(?<= )(?=[!-~]{0,40}\d))"
     r"(?:\*\*)?[ \t]{0,8}[\"'“「`]?"
-    rf"(?P<value>(?:(?!{_COMMAND})[!#-&(-_a-~]){{4,}}+)"
+    rf"(?P<value>(?>(?!{_COMMAND})[!#-&(-_a-~]){{4,}}+)"
 )
 # A path, a URL, a constant, a colour, a pattern or a dotted number.
 _NOT_A_KEY = r"[~.]{0,2}/[a-z.]+/|https?://|[A-Z_]+$|#\w{6}$|[\[(\\^<]|\d+(?:\.\d+)+$|__"

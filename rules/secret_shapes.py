@@ -13,7 +13,7 @@ _WORD = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
 _WORD_MASK = bytes(ord("x" if byte in _WORD else " ") for byte in range(256))
 _LONG_WORD = b"x" * 18 + b"x*"
 # The common long words: identifiers, hashes, UUIDs and rules of dashes.
-_ORDINARY_WORD = rb"(?:[0-9a-f-]++(?!\.\w{16})|(?:[a-z]{0,15}+_)++[a-z]{0,15}+)(?![\w-])"
+_ORDINARY_WORD = rb"(?:[0-9a-f-]++(?!\.\w{16})|(?>[a-z]{0,15}+_)++[a-z]{0,15}+)(?![\w-])"
 _LONGEST_PREFIX = 40  # how far before its first long word a key can start
 _VENDORS = r"""(?ax) (?<![A-Za-z0-9](?<!\\[nrt])(?<!%3D)(?<!/bot)(?<![\d\[]m)(?<!\[K)) (?:
     (?P<api_key>
@@ -47,7 +47,7 @@ _KEY_BEGINS = r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 _KEY_ENDS = r"-----END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 # Key material follows the header at once, or fills a line. Code that only names the header has neither.
 _KEY_MATERIAL = r"\A(?:\\[nr]|[^A-Za-z]){0,40}?[A-Za-z0-9+/]{8}|[A-Za-z0-9+/]{60}"
-_CUT_KEY = r"(?:(?s:.){1,120}?[A-Za-z0-9+/=]{40,}+)*+(?:(?:\s|\\[nr]){1,12}[A-Za-z0-9+/=]++(?=\s*\Z))?"
+_CUT_KEY = r"(?>(?s:.){1,120}?[A-Za-z0-9+/=]{40,}+)*+(?:(?:\s|\\[nr]){1,12}[A-Za-z0-9+/=]++(?=\s*\Z))?"
 _REFERENCE = r"""(?x) \$[{(].* | \$(?:[A-Z_][A-Z0-9_]*|[a-z_]+|\d) | .*\{\{.* | <.*> | %\w+% | [*xX.•…_\#?-]+
     | (?: (?:\#?\{[\w.\[\]()'"!:]*\} | %(?:\(\w+\))?[sdrv]) :? )+ | \[REDACTED:[a-z_]+\].*"""
 

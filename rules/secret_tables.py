@@ -67,7 +67,7 @@ def _header(line: str) -> tuple[str, list[str | None]]:
 
 def _cells(text: str, start: int, end: int, delimiter: str) -> list[tuple[int, int]]:
     """Where each value lies, without its padding and quotes."""
-    cell = pattern(rf'[ ]*+(?:"((?:[^"]|"")*+)"[ \r]*+(?=[{delimiter}]|\Z)|([^{delimiter}]*+))')
+    cell = pattern(rf'[ ]*+(?:"((?>[^"]|"")*+)"[ \r]*+(?=[{delimiter}]|\Z)|([^{delimiter}]*+))')
     cells = []
     while start <= end and (found := cell.match(text, start, end)):
         left, right = found.span(found.lastindex or 0)

@@ -11,7 +11,7 @@ _PLEASANTRY = (
 )
 _FILLER = r"there|everyone|all|great|perfect|nice|ok|okay|好的|很好|太好了|[啊呀啦了吗哦]"
 _GREETING = re.compile(
-    rf"(?:(?:{_FILLER})\W*+)*(?:{_PLEASANTRY})\W*+(?:(?:{_PLEASANTRY}|{_FILLER})\W*+)*+", re.I
+    rf"(?:(?:{_FILLER})\W*+)*(?:{_PLEASANTRY})\W*+(?>(?:{_PLEASANTRY}|{_FILLER})\W*+)*+", re.I
 )
 _CREATIVE = re.compile(
     rf"(?:(?:{_PLEASANTRY})\W++)?(?:(?:please |(?:can|could|would) you ){{0,2}}"

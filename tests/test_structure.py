@@ -1,4 +1,5 @@
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -46,6 +47,27 @@ def test_imports_point_one_way(layer):
 def test_rules_are_pure():
     impure = {"os", "io", "subprocess", "socket", "sqlite3", "pydantic", "langgraph", "langchain_core"}
     assert [(path, name) for path, name in imports_of("rules") if name in impure] == []
+
+
+def strings_of(layer):
+    for path in (ROOT / layer).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            parts = node.values if isinstance(node, ast.JoinedStr) else [node]
+            values = [part.value if isinstance(part, ast.Constant) else "x" for part in parts]
+            yield path, "".join(v.decode("latin-1") if isinstance(v, bytes) else str(v) for v in values)
+
+
+@pytest.mark.parametrize("layer", sorted(LEVEL))
+def test_a_group_that_repeats_possessively_is_atomic(layer):
+    """Before 3.11.5 (Debian 12 has 3.11.2), `(?:x)*+` can keep part of a failed round. `(?>x)*+` cannot."""
+    token = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|(\((?:\?>)?)|(\)(?:(?:[*+?]|\{[\d,]+\})\+)?)")
+    for path, text in strings_of(layer):
+        opened = []
+        for opening, closing in token.findall(text):
+            if opening:
+                opened.append(opening)
+            elif closing and opened:
+                assert opened.pop() == "(?>" or closing == ")", f"{path}: {text}"
 
 
 @pytest.mark.parametrize("args", [["--help"], ["run", "--help"], ["validate", "-"]])

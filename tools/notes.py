@@ -105,7 +105,7 @@ def _split(text: str) -> tuple[str, str]:
 
 def _header_field(header: str, key: str) -> str:
     """Read by line and not as YAML, which many real descriptions break with an unquoted colon."""
-    field = re.search(rf"^{key}:[ \t]*+(?:[>|][+-]?)?(.*+(?:\n++[ \t].*+)*+)", header, re.M)
+    field = re.search(rf"^{key}:[ \t]*+(?:[>|][+-]?)?(.*+(?>\n++[ \t].*+)*+)", header, re.M)
     value = " ".join(field[1].split()) if field else ""
     return value[1:-1] if len(value) > 1 and value[0] == value[-1] and value[0] in "\"'" else value
 

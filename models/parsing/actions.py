@@ -14,7 +14,7 @@ from .prose import command_end, is_command
 
 _DECORATION = r"""[`*"'“”「」]{0,3}"""
 _NAME = re.compile(
-    rf"{_DECORATION}(?P<name>final answer|[^\W\d](?:[\w\\-]|\.(?=\w)){{0,120}}+){_DECORATION}", re.I
+    rf"{_DECORATION}(?P<name>final answer|[^\W\d](?>[\w\\-]|\.(?=\w)){{0,120}}+){_DECORATION}", re.I
 )
 _INPUT_BELOW = re.compile(
     rf"\s*+{keyword(INPUT + '|input|args|arguments|parameters|params|参数|输入')}", re.I

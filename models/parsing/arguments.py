@@ -24,7 +24,7 @@ _LINE_OVER = re.compile(r"[ \t`*]*+(?:\n|\Z|<|(?:observation|观察) ?[:：])", 
 _SAME_LINE_REST = re.compile(rf"\"[^\"]*+\"|'[^']*+'|(?P<rest>{END_TOKEN}|(?<! )</think>| Observation:\s*+$)")
 # Before an object: a code span, or the doubled brace of a prompt template.
 _OBJECT_LEAD = re.compile(r'`{1,3}(?:json ?)?|\{(?=\{")')
-_YAML_BLOCK = re.compile(r"\|(?P<chomp>-)?(?P<body>(?:\n++[ \t].*+)++)")
+_YAML_BLOCK = re.compile(r"\|(?P<chomp>-)?(?P<body>(?>\n++[ \t].*+)++)")
 _SEVERAL = re.compile(r"[^\s,]+(?:, ?(?:-?[\d.]+|\w+=[^,]+))+")
 
 

@@ -27,11 +27,11 @@ DEBRIS = (
     r"|<[|｜]tool[_▁](?:sep|calls?[_▁](?:end|section_end|argument_begin))[|｜]>"
 )
 
-_LEAD = re.compile(rf"(?:\s++|{_WRAPPER}|{_RECIPIENT}|```\w*+|function<｜tool▁sep｜>|call:|<name>)*+", re.I)
+_LEAD = re.compile(rf"(?>\s++|{_WRAPPER}|{_RECIPIENT}|```\w*+|function<｜tool▁sep｜>|call:|<name>)*+", re.I)
 _FUNCTION_TAG = re.compile(rf"""{_FUNCTION} ?["']?(?P<name>[^\s"'<>{{(]{{1,120}})["']? ?>?""", re.I)
 _NAME = re.compile(r"\[?(?P<name>[^\W\d][\w.-]{0,120}+(?::\d+)?)")
 _SEPARATOR = re.compile(
-    r"(?:\s++|\[ARGS\]|\[CALL_ID\]\w*+|<\|channel\|>\w++|<[|｜](?![^<>]*end)[^<>\"]{1,40}>|(?:```)?json\b"
+    r"(?>\s++|\[ARGS\]|\[CALL_ID\]\w*+|<\|channel\|>\w++|<[|｜](?![^<>]*end)[^<>\"]{1,40}>|(?:```)?json\b"
     r"|</name>|<arguments>)*+"
 )
 _PARAMETER = re.compile(

@@ -22,7 +22,7 @@ _COMMANDS = frozenset(
 )
 _ALSO_ENGLISH = {"find", "go", "file", "free", "source", "export", "which", "test"}
 _SUBCOMMAND = re.compile(r"go (?:test|build|run|vet|mod|fmt|version|env)\b|which \S+$|free$|find \w+$")
-_QUOTED = re.compile(r"\"(?:[^\"\\]|\\.)*+\"|(?<!\w)'[^']*+'")
+_QUOTED = re.compile(r"\"(?>[^\"\\]|\\.)*+\"|(?<!\w)'[^']*+'")
 _SYNTAX = re.compile(r" --?[A-Za-z]|\||&&| [12]?>|<<|\$[({A-Za-z]")
 _OPERAND = re.compile(r"[/*=~]|\w\.\w| \.{1,2}(?: |$)")
 _FUNCTION_WORD = re.compile(
@@ -31,7 +31,7 @@ _FUNCTION_WORD = re.compile(
 )
 _PROGRAM = re.compile(r"(?:\.{1,2}|~|\.?\w+)?/[\w./-]+|[A-Z_][A-Z0-9_]*=\S*|python3\.\d+")
 _SHELL_TOKEN = re.compile(
-    r"""\\.|'[^']*+'|"(?:[^"\\]|\\.)*+"|(?<!\S)\#[^\n]*+|(?P<unclosed>['"])"""
+    r"""\\.|'[^']*+'|"(?>[^"\\]|\\.)*+"|(?<!\S)\#[^\n]*+|(?P<unclosed>['"])"""
     r"""|(?<!<)<<-? ?['"]?(?P<heredoc>[A-Za-z_]\w*+)(?!\))['"]?|(?:&&|\|)[ \t]*+\n|(?P<newline>\n)""",
     re.S,
 )

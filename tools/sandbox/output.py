@@ -9,7 +9,7 @@ from ..builtin.decoding import decode, unify_newlines
 
 _SAMPLE = 65536
 _BEFORE_BOM = re.compile(rb"(?:(?<=\n)|(?<=\n\0))(?=\xff\xfe|\xfe\xff)")
-_NARROW_LINES = re.compile(rb"(?:[\t\r\x1b -\xfd]*+\n(?!\0))*+")
+_NARROW_LINES = re.compile(rb"(?>[\t\r\x1b -\xfd]*+\n(?!\0))*+")
 _SHORTEST_NARROW = 6  # fewer bytes before a line feed may be UTF-16, in which 上 holds one
 _PADDING = re.compile(rb"\0(?=[^\0]\0)|(?<=\0[^\0])\0|^\0|(?<![^\n])(?:\xff\xfe|\xfe\xff)")
 # What two bytes of GBK turn into when they happen to be valid UTF-8.
