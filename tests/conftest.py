@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -27,6 +28,8 @@ os.environ.update(
     LANGGRAPH_NO_VERSION_CHECK="true",
     HF_HUB_DISABLE_TELEMETRY="1",
 )
+# A shell's background job ignores Ctrl-C, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(items):

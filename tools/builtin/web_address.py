@@ -15,7 +15,7 @@ _NAT64 = ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ip_network("2000::/3")
 # Older Pythons take part of the first for public. The second is a cloud's own host service.
 _INTERNAL = (ip_network("192.0.0.0/24"), ip_network("168.63.129.16/32"))
-_URL_SAFE = "%/?:@!$&'()*+,;=~[]"
+_URL_SAFE = "%/?:@!$&'()+*,;=~[]"
 
 
 @dataclass(frozen=True)
