@@ -35,6 +35,23 @@ _CALCULATORS = ("calculator",)
 _EXTENSIONS = "txt|md|rst|csv|tsv|jsonl?|ya?ml|toml|ini|cfg|conf|log|xml|html|py|sh|sql|pdf|docx|xlsx"
 _FILE_NAME = re.compile(rf"(?<![\w./:-])[\w./-]{{1,200}}?\.(?:{_EXTENSIONS})(?![A-Za-z0-9(])")
 _DESTINATION = re.compile(r"(?:\b(?:to|into|as)|[到入]) $")
+# Left to itself, the model calls every "how many" a calculation, and then spoils the figure that it read.
+_SIGN_OF_ARITHMETIC = re.compile(
+    r"\b(?:calculat|comput|work(?:ing)? out|add|sum|total|altogether|combined|together|in all|average|mean\b"
+    r"|median|difference|left\b|remain|still|each|per\b|percent|discount|after|split|divid|multipl|times\b"
+    r"|plus|minus|half|twice|double|square|than\b)|%|\d ?[-+*/x×÷^] ?\d"
+    r"|算|共|总|合计|平均|剩|差|每|折|倍|之和|比|[加减乘除]",
+    re.I,
+)
+_NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
+_SIGN_OF_WRITING = re.compile(
+    r"\b(?:writ|sav|stor|put|append|add|set|updat|chang|replac|edit|fix|correct|remov|delet|creat|mak)"
+    r"|[写存改换删加修建]",
+    re.I,
+)
+_MORE_PAGES = "more from offset="
+_LEADS_ELSEWHERE = re.compile(rf"\b(?:import|include|require)\b|{_MORE_PAGES}")
+_REWRITTEN_CHARS = 300
 
 
 def next_moves(view: View) -> list[Move]:
@@ -80,11 +97,14 @@ def _first_moves(view: View) -> list[Move]:
     if not view.needs_tool and is_small_talk(view.task):
         return [Move(REPLY)]
     tools = view.tools
-    moves = [Move(FACT, _without(tools, _EDITORS))]
-    if _only(tools, _CALCULATORS):
-        moves.append(Move(CALCULATION, _without(tools, _EDITORS)))
+    lookers = _without(tools, _EDITORS)
+    if _FILE_NAME.search(view.task):  # or it calculates with figures of its own
+        lookers = _without(lookers, _CALCULATORS) or lookers
+    moves = [Move(FACT, lookers)]
+    if _only(tools, _CALCULATORS) and _SIGN_OF_ARITHMETIC.search(view.task):
+        moves.append(Move(CALCULATION, lookers))
     if _only(tools, _EDITORS):
-        moves.append(Move(CHANGE, [tool for tool in tools if tool.effect == "read_only"] or list(tools)))
+        moves.append(Move(CHANGE, [tool for tool in lookers if tool.effect == "read_only"] or list(tools)))
     moves += [Move(NEW_FILE, _only(tools, ["write_file"])), Move(COMMAND, _only(tools, ["shell"]))]
     return moves if view.needs_tool else [*moves, Move(FACT), Move(REPLY)]
 
@@ -97,20 +117,44 @@ def _after_success(view: View) -> list[Move]:
     if name := _unread_file(view):
         return [Move(NOT_ENOUGH, _narrowed(view.tools, "read_file", "path", {"enum": _spellings(name)}))]
     repeated = last.get("stall") and any(step["action"] == last["action"] for step in view.steps[:-1])
-    has_numbers = any(re.search(r"\d", text) for text in [view.task, *(s["observation"] for s in view.steps)])
+    numbers = len(_NUMBER.findall("\n".join([view.task, *(step["observation"] for step in view.steps)])))
     calculate = Move(
-        ENOUGH_TO_CALCULATE, _narrowed(tools, "calculator", "expression", ARITHMETIC) if has_numbers else []
+        ENOUGH_TO_CALCULATE, _narrowed(tools, "calculator", "expression", ARITHMETIC) if numbers else []
     )
-    change = Move(ENOUGH_TO_CHANGE, _only(tools, _EDITORS))
+    change = Move(ENOUGH_TO_CHANGE, _editors(view, tools))
     if _kind(view).startswith(CHANGE) and change.tools and _has_changed_nothing(view):
-        return [Move(MUST_CHANGE, change.tools), Move(NO_CHANGE)] if repeated else [change, look]
+        if repeated:
+            return [Move(MUST_CHANGE, change.tools), Move(NO_CHANGE)]
+        return [change] if _has_read_what_is_to_change(view) else [change, look]
     done = Move(CALCULATED if last["action"]["tool"] in _CALCULATORS else ENOUGH)
+    if last["action"]["tool"] == "edit_file":  # it would make the same edit again
+        return [look, done]
     if repeated:  # the model has run out of places to look, and would only copy its last thought
         return [calculate, change, done]
     calculated = any(step["action"]["tool"] in (*_CALCULATORS, "sql", "shell") for step in view.steps)
-    if _kind(view).startswith(CALCULATION) and calculate.tools and not calculated and not last.get("stall"):
+    must_calculate = _kind(view).startswith(CALCULATION) and numbers > 1 and not calculated
+    if must_calculate and calculate.tools and not last.get("stall"):
         return [look, calculate]
     return [look, calculate, change, done]
+
+
+def _editors(view: View, tools: Sequence[ToolSpec]) -> list[ToolSpec]:
+    """A short text that was just read is replaced whole: the model botches a choice of its parts."""
+    last = view.steps[-1]
+    if _kind(view).startswith((FACT, CALCULATION)) and not _SIGN_OF_WRITING.search(view.task):
+        return []
+    text = last["observation"]
+    if last["action"]["tool"] != "read_file" or len(text) > _REWRITTEN_CHARS or _MORE_PAGES in text:
+        return _only(tools, _EDITORS)
+    return _narrowed(tools, "edit_file", "old", {"const": text}) + _only(tools, ["write_file"])
+
+
+def _has_read_what_is_to_change(view: View) -> bool:
+    """The task names one file, which has just been read whole and points to no other."""
+    last, named = view.steps[-1], set(_FILE_NAME.findall(view.task))
+    is_read = last["action"]["tool"] == "read_file" and _path(last).rpartition("/")[2] in view.task
+    leads_on = _LEADS_ELSEWHERE.search(last["observation"]) or _FILE_NAME.search(last["observation"])
+    return len(named) == 1 and is_read and not leads_on
 
 
 def _has_changed_nothing(view: View) -> bool:

@@ -152,6 +152,47 @@ def test_the_model_is_held_to_the_kind_of_task_that_it_named():
     assert may_answer(view("a.txt?", read(said.CALCULATION, "a.txt"), step("", "calculator", {})))
 
 
+@pytest.mark.parametrize(
+    ("task", "offered"),
+    [
+        ("How many bolts are in a.txt?", False),
+        ("a.txt 里有多少个螺丝？", False),
+        ("What do the bolts in a.txt cost in total?", True),
+        ("a.txt 里一共有多少个？", True),
+        ("What is 17 * 3?", True),
+    ],
+)
+def test_only_a_task_with_a_sign_of_arithmetic_can_be_called_a_calculation(task, offered):
+    assert (said.CALCULATION in [move.opening for move in next_moves(view(task))]) == offered
+
+
+def test_a_calculation_waits_for_the_named_file_and_needs_two_figures():
+    assert "calculator" not in may_call(view("Sum a.txt")) and "calculator" in may_call(view("7 + 8?"))
+    assert may_answer(view("The total in a.txt?", read(said.CALCULATION, "a.txt", "Total: 4,417.50")))
+
+
+def test_a_question_edits_nothing_unless_it_asks_for_writing():
+    done = read(said.FACT, "a.txt")
+    assert "edit_file" not in may_call(view("Who is in a.txt?", done))
+    assert "edit_file" in may_call(view("See who is in a.txt and remove them.", done))
+
+
+@pytest.mark.parametrize(
+    ("text", "whole"), [("a = 1\nb = 2", True), ("a = 1\n" * 60, False), ("a\n[more from offset=2]", False)]
+)
+def test_a_short_file_is_replaced_whole(text, whole):
+    [editor] = next_moves(view("Fix a.py", read(said.CHANGE, "a.py", text)))[0].tools
+    assert (editor.parameters["properties"]["old"] == {"const": text}) == whole
+
+
+def test_a_change_follows_the_read_unless_the_file_points_elsewhere_and_is_made_once():
+    seen = read(said.CHANGE, "a.py")
+    assert may_call(view("Fix a.py", seen)) == {"edit_file"}
+    assert "read_file" in may_call(view("Fix a.py", read(said.CHANGE, "a.py", "import b")))
+    edited = view("Fix a.py", seen, step("", "edit_file", {}, "Changed", effect="side_effect"))
+    assert may_answer(edited) and "edit_file" not in may_call(edited)
+
+
 def test_it_gives_up_on_the_users_missing_file_but_not_on_its_own_guess():
     missing = read(said.FACT, "a.txt", ok=False, failure="not_found")
     assert may_answer(view("What is in a.txt?", missing))
