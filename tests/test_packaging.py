@@ -43,7 +43,7 @@ def wheel(clone):
 
 
 def test_the_wheel_holds_all_of_the_source_and_nothing_else(clone, wheel):
-    tracked = [Path(name) for name in sh("git", "ls-files", cwd=clone).splitlines()]
+    tracked = [Path(name) for name in sh("git", "ls-files", "-z", cwd=clone).split("\0")[:-1]]
     source = {
         f"react_loop/{path.as_posix()}"
         for path in tracked

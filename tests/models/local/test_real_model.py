@@ -39,3 +39,8 @@ def test_a_missing_file_is_reported_and_nothing_is_invented():
     report, steps = run("What is the first line of poem.txt?", {"song.txt": "Row your boat\n"})
     assert steps[0]["failure"] == "not_found"
     assert "No such file" in report["answer"] and "boat" not in report["answer"]
+
+
+def test_a_figure_that_is_in_the_file_is_not_calculated_away():
+    report, _ = run("How many crates are in depot.txt?", {"depot.txt": "The depot holds 4,417 crates.\n"})
+    assert "4417" in report["answer"].replace(",", "") and report["status"] == "backed"
