@@ -49,6 +49,9 @@ _SIGN_OF_WRITING = re.compile(
     r"|[写存改换删加修建]",
     re.I,
 )
+_ORDER_TO_FIX = re.compile(
+    r"(?:^|[.!?;:,] |\bplease |\b(?:can|could) you )(?:fix|repair|correct)\b|(?:^|[请，。我])修[复正好]", re.I
+)
 _MORE_PAGES = "more from offset="
 _LEADS_ELSEWHERE = re.compile(rf"\b(?:import|include|require)\b|{_MORE_PAGES}")
 _REWRITTEN_CHARS = 300
@@ -105,6 +108,8 @@ def _first_moves(view: View) -> list[Move]:
         moves.append(Move(CALCULATION, lookers))
     if _only(tools, _EDITORS):
         moves.append(Move(CHANGE, [tool for tool in lookers if tool.effect == "read_only"] or list(tools)))
+        if _ORDER_TO_FIX.search(view.task) and _FILE_NAME.search(view.task):
+            return moves[-1:]
     moves += [Move(NEW_FILE, _only(tools, ["write_file"])), Move(COMMAND, _only(tools, ["shell"]))]
     return moves if view.needs_tool else [*moves, Move(FACT), Move(REPLY)]
 

@@ -171,6 +171,19 @@ def test_a_calculation_waits_for_the_named_file_and_needs_two_figures():
     assert may_answer(view("The total in a.txt?", read(said.CALCULATION, "a.txt", "Total: 4,417.50")))
 
 
+@pytest.mark.parametrize(
+    ("task", "ordered"),
+    [
+        ("total() in a.py is wrong. Fix it.", True),
+        ("请修复 a.py 里的加法", True),
+        ("Who made the fix in a.py?", False),
+        ("Correct this sentence: he go home", False),
+    ],
+)
+def test_an_order_to_fix_a_file_is_a_change(task, ordered):
+    assert ([move.opening for move in next_moves(view(task))] == [said.CHANGE]) == ordered
+
+
 def test_a_question_edits_nothing_unless_it_asks_for_writing():
     done = read(said.FACT, "a.txt")
     assert "edit_file" not in may_call(view("Who is in a.txt?", done))
