@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
@@ -11,7 +11,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from ..rules.framing import frame
 from .grammar import Move, branch_grammar, reply_grammar
 from .guided_examples import Example, examples_for
-from .guided_moves import hint, next_moves
+from .guided_moves import hint, next_moves, useful_tools
 from .parsing.reply import parse_reply
 from .types import Call, Prompt, Reply, ToolSpec, View
 
@@ -41,6 +41,7 @@ class GuidedProtocol:
     grammar: bool = True
 
     def prompt(self, view: View) -> Prompt:
+        view = replace(view, tools=useful_tools(view))
         listed = [_signature(tool) for tool in view.tools if tool.name not in _OFFERED_LATE]
         late = [f"Another tool: {_signature(tool)}" for tool in view.tools if tool.name in _OFFERED_LATE]
         fixed: list[BaseMessage] = [SystemMessage(_SYSTEM.format(tools="\n".join(listed)))]

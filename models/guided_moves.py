@@ -55,6 +55,8 @@ _ORDER_TO_FIX = re.compile(
 _MORE_PAGES = "more from offset="
 _LEADS_ELSEWHERE = re.compile(rf"\b(?:import|include|require)\b|{_MORE_PAGES}")
 _REWRITTEN_CHARS = 300
+_QUESTION_CHARS = 400
+_CUT = "recall(step="
 
 
 def next_moves(view: View) -> list[Move]:
@@ -65,6 +67,12 @@ def next_moves(view: View) -> list[Move]:
     else:
         moves = _after_failure(view)
     return [move for move in moves if move.tools != []]
+
+
+def useful_tools(view: View) -> list[ToolSpec]:
+    """What was cut from a search is its weaker matches, and the model would spend its steps on them."""
+    cut = {step["action"]["tool"] for step in view.steps if _CUT in step["observation"]}
+    return _without(view.tools, ["recall"] if cut == {"search"} else [])
 
 
 def hint(view: View) -> str:
@@ -103,6 +111,9 @@ def _first_moves(view: View) -> list[Move]:
     lookers = _without(tools, _EDITORS)
     if _FILE_NAME.search(view.task):  # or it calculates with figures of its own
         lookers = _without(lookers, _CALCULATORS) or lookers
+    if _is_opening_question(view):  # its own keywords leave out or translate the words that matter
+        whole = _narrowed(lookers, "search", "query", {"const": view.task})
+        lookers = _without(lookers, ["search"]) + whole
     moves = [Move(FACT, lookers)]
     if _only(tools, _CALCULATORS) and _SIGN_OF_ARITHMETIC.search(view.task):
         moves.append(Move(CALCULATION, lookers))
@@ -112,6 +123,12 @@ def _first_moves(view: View) -> list[Move]:
             return moves[-1:]
     moves += [Move(NEW_FILE, _only(tools, ["write_file"])), Move(COMMAND, _only(tools, ["shell"]))]
     return moves if view.needs_tool else [*moves, Move(FACT), Move(REPLY)]
+
+
+def _is_opening_question(view: View) -> bool:
+    """A later question may lean on earlier ones, and so would make a poor query."""
+    is_first = sum(message.type == "human" for message in view.history) == 1
+    return is_first and len(view.task) <= _QUESTION_CHARS and not {"?", "？"}.isdisjoint(view.task)
 
 
 def _after_success(view: View) -> list[Move]:
@@ -151,7 +168,10 @@ def _editors(view: View, tools: Sequence[ToolSpec]) -> list[ToolSpec]:
     text = last["observation"]
     if last["action"]["tool"] != "read_file" or len(text) > _REWRITTEN_CHARS or _MORE_PAGES in text:
         return _only(tools, _EDITORS)
-    return _narrowed(tools, "edit_file", "old", {"const": text}) + _only(tools, ["write_file"])
+    rewrite = _narrowed(tools, "edit_file", "old", {"const": text})
+    if rewrite and _has_read_what_is_to_change(view) and _kind(view).startswith(CHANGE):
+        return rewrite  # with write_file it drops the last newline, and takes that for the change
+    return rewrite + _only(tools, ["write_file"])
 
 
 def _has_read_what_is_to_change(view: View) -> bool:

@@ -198,6 +198,37 @@ def test_a_short_file_is_replaced_whole(text, whole):
     assert (editor.parameters["properties"]["old"] == {"const": text}) == whole
 
 
+def test_a_short_file_that_is_to_be_fixed_is_edited_and_not_overwritten():
+    tools = [*TOOLS, spec("write_file", "path", "content", effect="side_effect")]
+    seen = read(said.CHANGE, "a.py")
+    assert may_call(view("Fix a.py", seen, tools=tools)) == {"edit_file"}
+    assert "write_file" in may_call(view("Copy a.py to b.py", seen, tools=tools))
+
+
+@pytest.mark.parametrize(
+    ("task", "earlier", "whole"),
+    [
+        ("Who keeps the keys?", [], True),
+        ("钥匙在谁那里？", [], True),
+        ("Tidy the notes.", [], False),
+        ("Some background. " * 30 + "Who?", [], False),
+        ("And on Sundays?", [HumanMessage("Who keeps the keys?"), AIMessage("Ada")], False),
+    ],
+)
+def test_an_opening_question_is_searched_for_in_the_users_own_words(task, earlier, whole):
+    seen = replace(view(task), history=[*earlier, HumanMessage(task)])
+    [search] = [tool for tool in next_moves(seen)[0].tools if tool.name == "search"]
+    assert (search.parameters["properties"]["query"] == {"const": task}) == whole
+
+
+@pytest.mark.parametrize(("cut", "offered"), [(["search"], False), (["search", "shell"], True)])
+def test_the_rest_of_a_search_is_not_offered_for_recall(cut, offered):
+    steps = [step(said.FACT, tool, {}, "a\n[cut; recall(step=1, offset=9) reads on]\nz") for tool in cut]
+    prompt = GuidedProtocol().prompt(view("Who?", *steps, tools=[*TOOLS, spec("recall", "step")]))
+    assert ("recall(" in prompt.options["grammar"]) == offered
+    assert ("Another tool: recall" in prompt.messages[-1].text) == offered
+
+
 def test_a_change_follows_the_read_unless_the_file_points_elsewhere_and_is_made_once():
     seen = read(said.CHANGE, "a.py")
     assert may_call(view("Fix a.py", seen)) == {"edit_file"}
