@@ -22,13 +22,22 @@ class TrialTool(Tool):
     def __init__(self, trial, schema):
         super().__init__()
         self.trial, self.name, self.description = trial, schema["name"], schema["description"]
+        required = schema["parameters"].get("required", ())
         self.inputs = {
-            name: {"type": field.get("type", "any"), "description": field.get("description", name)}
+            name: _input(name, field, name in required)
             for name, field in schema["parameters"]["properties"].items()
         }
 
     def forward(self, *values, **named):
         return self.trial.call(self.name, dict(zip(self.inputs, values, strict=False)) | named)
+
+
+def _input(name, field, required):
+    """CodeAgent's prompt lists every argument as if required, so only its description can say otherwise."""
+    meaning = field.get("description", name)
+    if not required:
+        meaning += f" (optional, default {field.get('default')!r})"
+    return {"type": field.get("type", "any"), "description": meaning, "nullable": not required}
 
 
 def solve(task, trial):

@@ -31,10 +31,7 @@ _ACTION = re.compile(r"Action:\W*(\w+)(?:.*?Action Input:)?(.*)", re.DOTALL)
 
 
 def solve(task, trial):
-    tools = "\n".join(
-        f"{schema['name']}({', '.join(schema['parameters']['properties'])}): {schema['description']}"
-        for schema in trial.schemas
-    )
+    tools = "\n".join(map(_describe, trial.schemas))
     system = PROMPT.format(tools=tools, instructions=trial.instructions).strip()
     messages = [("system", system), ("user", f"Question: {task}")]
     for _ in range(trial.max_steps):
@@ -45,6 +42,12 @@ def solve(task, trial):
         observation = trial.observe(action[1], _arguments(action[1], action[2].strip(), trial))
         messages += [("assistant", reply), ("user", f"Observation: {observation}")]
     return _answer(trial.ask([*messages, ("user", CLOSING_REQUEST)], stop=["Observation:"]))
+
+
+def _describe(schema):
+    required = schema["parameters"].get("required", ())
+    names = (name if name in required else f"{name}?" for name in schema["parameters"]["properties"])
+    return f"{schema['name']}({', '.join(names)}): {schema['description']}"
 
 
 def _answer(reply):

@@ -55,6 +55,14 @@ def test_a_peer_gets_its_steps_and_then_a_closing_answer(contender, race, capsys
     assert "1/1" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize(
+    ("contender", "hint"),
+    [("smolagents", "limit (optional, default 0)"), ("plain-react", "read_file(path, offset?, limit?")],
+)
+def test_a_peer_is_told_which_arguments_are_optional(contender, hint, race):
+    assert hint in json.dumps(race(contender, SCRIPTS[contender])[0])
+
+
 def test_the_report_ranks_the_runs_and_shows_unequal_caps(race, accuracy, capsys):
     race("one-search", ["80"])
     race("plain-react", SCRIPTS["plain-react"], "--max-steps", "2", "--tag", "<b>")
