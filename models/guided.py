@@ -57,7 +57,9 @@ class GuidedProtocol:
         return Prompt([*fixed, *_alternating(turns)], stop=["\n<observation"], options=options)
 
     def parse(self, message: AIMessage, view: View) -> Reply:
-        return parse_reply(message.text, view.tools, many=view.purpose == "branch")
+        reply = parse_reply(message.text, view.tools, many=view.purpose == "branch")
+        # A small model may parrot the request to close. With no answer, the loop gives its own account.
+        return replace(reply, answer=None) if _CLOSING["close"] in (reply.answer or "") else reply
 
 
 def _grammar(view: View) -> str:

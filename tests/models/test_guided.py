@@ -97,6 +97,13 @@ def test_the_ablation_drops_only_the_grammar():
     assert bound.options.keys() - free.options.keys() == {"grammar"}
 
 
+def test_parroting_the_request_to_close_is_no_answer():
+    protocol, closing = GuidedProtocol(), view(purpose="close")
+    request = protocol.prompt(closing).messages[-1].text.splitlines()[-1]
+    assert protocol.parse(AIMessage(f"Answer: {request}"), closing).answer is None
+    assert protocol.parse(AIMessage("Answer: a.txt is empty"), closing).answer == "a.txt is empty"
+
+
 def test_closing_allows_no_call_and_branching_no_side_effect():
     def grammar(purpose):
         return GuidedProtocol().prompt(view(purpose=purpose)).options["grammar"]
