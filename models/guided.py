@@ -59,7 +59,9 @@ class GuidedProtocol:
     def parse(self, message: AIMessage, view: View) -> Reply:
         reply = parse_reply(message.text, view.tools, many=view.purpose == "branch")
         # A small model may parrot the request to close. With no answer, the loop gives its own account.
-        return replace(reply, answer=None) if _CLOSING["close"] in (reply.answer or "") else reply
+        if view.purpose == "close" and _CLOSING["close"] in (reply.answer or ""):
+            return replace(reply, answer=None)
+        return reply
 
 
 def _grammar(view: View) -> str:
