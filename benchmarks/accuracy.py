@@ -20,7 +20,7 @@ from react_loop.evals.agent import agent_solver, instructions_for, scratch_tools
 from react_loop.evals.results import ResultsFile, results_path
 from react_loop.evals.runner import run_suite
 from react_loop.evals.suite import load_suite, pool_documents, select
-from react_loop.models.guided import GuidedProtocol
+from react_loop.models.protocols.guided import GuidedProtocol
 from react_loop.models.resolve import resolve_model
 from react_loop.state.settings import default_home, load_settings
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from uuid import NAMESPACE_URL, uuid5
 
 from react_loop.rules.framing import frame, reads_like_instructions
-from react_loop.rules.redaction import redact
+from react_loop.rules.secrets.redaction import redact
 
 PEER_CHARS = 300_000
 # Each repeats the start of a pattern without ever finishing it, or finishes it as often as it can.

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from ..rules.redaction import redact_value
+from ..rules.secrets.redaction import redact_value
 from ..threads.archive import Archive
 from ..threads.recorder import ModelCall
 from .markup import Html, tag

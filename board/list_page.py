@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from hashlib import sha256
 
-from ..rules.language import detect_language
+from ..rules.request.language import detect_language
 from ..state.records import KINDS, STATUSES
 from ..state.turn import Turn
 from ..threads.archive import Archive, ThreadSummary

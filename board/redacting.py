@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ..rules.placeholders import PLACEHOLDER
-from ..rules.redaction import redact_value
+from ..rules.secrets.placeholders import PLACEHOLDER
+from ..rules.secrets.redaction import redact_value
 from .quotes import Citation, Citations, Span
 from .trails import Thread, Trail
 

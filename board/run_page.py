@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from shlex import quote
 
 from ..rules.excerpt import one_line
-from ..rules.language import detect_language
-from ..rules.redaction import redact
+from ..rules.request.language import detect_language
+from ..rules.secrets.redaction import redact
 from ..threads.archive import Archive, thread_config
 from ..threads.recorder import model_calls
 from .answer import answer_card

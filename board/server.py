@@ -9,7 +9,7 @@ from socketserver import ThreadingTCPServer
 from typing import Any
 from urllib.parse import parse_qsl
 
-from ..rules.redaction import redact
+from ..rules.secrets.redaction import redact
 from ..state.errors import SettingsError
 from ..threads.archive import Archive
 from .export import export_page

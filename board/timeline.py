@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
-from ..rules.redaction import redact, redact_value
+from ..rules.secrets.redaction import redact, redact_value
 from ..state.records import Reflection, Step
 from ..state.turn import Turn
 from .answer import answer_card

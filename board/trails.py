@@ -7,7 +7,7 @@ from typing import Any
 
 from ..nodes.calling import sub_agent_name
 from ..nodes.phrases import phrase
-from ..rules.redaction import redact
+from ..rules.secrets.redaction import redact
 from ..state.records import ReportRecord, Step
 from ..state.turn import Turn
 from ..threads.archive import Archive, ThreadSummary

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..state.errors import SettingsError
-from ..tools.sandbox import sandbox_problem
+from ..tools.shell.sandbox import sandbox_problem
 from .output import warn
 
 _NO_TERMINAL = "It needs approval, and there is no terminal to ask on. "

@@ -6,17 +6,17 @@ from langchain_core.tools import BaseTool
 
 from ..graph.agent import create_agent
 from ..graph.node import Graph
+from ..models.protocols.text import TextProtocol
 from ..models.resolve import is_local
-from ..models.text import TextProtocol
-from ..rules.redaction import remember_secret
+from ..rules.secrets.redaction import remember_secret
 from ..state.errors import SettingsError
 from ..state.limits import Limits
 from ..state.settings import Settings, UntrustedFolder, load_settings
 from ..threads.archive import Archive
 from ..threads.recording import AgentOutline
 from ..threads.training import worked_examples
-from ..tools.builtin.toolbox import builtin_tools
-from ..tools.mcp_config import workspace_mcp_config
+from ..tools.mcp.config import workspace_mcp_config
+from ..tools.toolbox import builtin_tools
 from ..tools.toolset import Toolset
 from ..tools.workspace import Workspace
 from .options import Options
@@ -86,7 +86,7 @@ def _tools(options: Options, settings: Settings, workspace: Workspace) -> list[B
     )
     tools = builtin_tools(workspace, unsandboxed=options.unsandboxed)
     if options.web or _WEB_TOOLS.intersection(wanted or ()):
-        from ..tools.builtin.web import web_tools
+        from ..tools.web.tool import web_tools
 
         tools += web_tools(
             searxng_url=settings.searxng_url,
@@ -94,7 +94,7 @@ def _tools(options: Options, settings: Settings, workspace: Workspace) -> list[B
             allow_private=options.allow_private,
         )
     if config := options.mcp_config or _own_mcp_config(workspace):
-        from ..tools.mcp import load_mcp_tools
+        from ..tools.mcp.tool import load_mcp_tools
 
         tools += load_mcp_tools(
             config,

@@ -87,7 +87,7 @@ def _safe(name: str, value: object) -> str:
 
 
 def check_sandbox() -> Iterator[Check]:
-    from ..tools.sandbox import sandbox_problem
+    from ..tools.shell.sandbox import sandbox_problem
 
     problem = sandbox_problem()
     yield (

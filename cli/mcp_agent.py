@@ -10,7 +10,7 @@ from langgraph.types import Command
 
 from ..graph.node import Graph
 from ..models.resolve import is_local
-from ..rules.request import is_small_talk
+from ..rules.request.settings import is_small_talk
 from ..state.context import Context
 from ..state.settings import Settings
 from ..threads.archive import Archive, ThreadSummary, thread_config

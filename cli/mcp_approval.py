@@ -11,7 +11,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from ..rules.printable import printable
-from ..rules.redaction import redact
+from ..rules.secrets.redaction import redact
 
 # Given a question, it returns None for approval, or else the refusal to report.
 Ask: TypeAlias = Callable[[str], Awaitable[str | None]]

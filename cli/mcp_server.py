@@ -15,9 +15,9 @@ from mcp.server.stdio import stdio_server
 
 from .. import __version__
 from ..rules.excerpt import excerpt
-from ..rules.redaction import redact
+from ..rules.secrets.redaction import redact
+from ..runtime.flow import arun_flow
 from ..state.errors import ModelError, SettingsError
-from ..state.flow import arun_flow
 from ..threads.archive import thread_config
 from ..tools.executor import Execution, execute
 from ..tools.toolset import DeclaredTool, Toolset

@@ -15,8 +15,8 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command, Interrupt
 
 from ..models.resolve import is_local
-from ..rules.redaction import redact
-from ..rules.request import is_small_talk
+from ..rules.request.settings import is_small_talk
+from ..rules.secrets.redaction import redact
 from ..state.context import Context
 from ..state.errors import ModelError, SettingsError
 from ..state.storable import storable

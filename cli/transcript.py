@@ -11,7 +11,7 @@ from rich.text import Text
 from ..nodes.ledger import describe_action
 from ..rules.excerpt import excerpt
 from ..rules.printable import printable
-from ..rules.redaction import redact, redact_value
+from ..rules.secrets.redaction import redact, redact_value
 from ..state.records import Action, Reflection, ReportRecord, Step
 from ..state.report import Report
 

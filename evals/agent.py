@@ -9,7 +9,7 @@ from langchain_core.tools import BaseTool
 
 from ..graph.agent import create_agent
 from ..rules.excerpt import excerpt
-from ..tools.builtin.toolbox import builtin_tools
+from ..tools.toolbox import builtin_tools
 from .results import Outcome
 from .runner import Solver, as_workspace
 from .suite import Task

@@ -11,12 +11,13 @@ from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
 from ..models.client import ModelClient
-from ..models.native import NativeProtocol
+from ..models.protocols.native import NativeProtocol
+from ..models.protocols.text import TextProtocol
 from ..models.resolve import resolve_model
-from ..models.text import TextProtocol
 from ..models.types import ReplyProtocol
 from ..nodes.setup import Setup, Verify
 from ..nodes.structured import ResponseFormat
+from ..runtime.storage import open_checkpointer, open_store
 from ..state.errors import SettingsError
 from ..state.limits import Limits
 from ..state.settings import Settings, load_settings
@@ -26,7 +27,6 @@ from ..tools.workspace import Workspace
 from .compiled import CompiledAgent, breakpoints
 from .main import build
 from .node import Graph
-from .storage import open_checkpointer, open_store
 
 Model = BaseChatModel | str
 _NO_MIDDLEWARE = (

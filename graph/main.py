@@ -6,6 +6,7 @@ from typing import Any
 
 from langgraph.graph import END, START, StateGraph
 
+from ..compat import route_by_written_turn
 from ..nodes.act import act
 from ..nodes.approve import approve
 from ..nodes.begin import begin
@@ -15,7 +16,6 @@ from ..nodes.memory import memorise, remember
 from ..nodes.observe import observe
 from ..nodes.reason import reason
 from ..nodes.setup import Setup
-from ..state.internals import route_by_written_turn
 from ..state.schema import schemas_for
 from . import routes
 from .node import Router, node, subgraph_node

@@ -11,8 +11,8 @@ from ..nodes.begin import begin
 from ..nodes.observe import observe
 from ..nodes.run import Run, Stop
 from ..nodes.setup import Setup
+from ..runtime.flow import Flow, arun_flow, run_flow
 from ..state.errors import ModelError
-from ..state.flow import Flow, arun_flow, run_flow
 from ..state.turn import Turn
 
 State = Mapping[str, Any]

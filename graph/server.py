@@ -10,11 +10,11 @@ from langchain_core.outputs import ChatResult
 from pydantic import BaseModel, ValidationError
 
 from ..models.resolve import resolve_model
-from ..rules.redaction import remember_secret
+from ..rules.secrets.redaction import remember_secret
 from ..state.context import Context
 from ..state.errors import SettingsError
 from ..state.settings import Settings, load_settings
-from ..tools.builtin.toolbox import builtin_tools
+from ..tools.toolbox import builtin_tools
 from ..tools.workspace import Workspace
 from .agent import create_agent
 from .auth import TOKENS_VARIABLE, configured_tokens

@@ -10,8 +10,9 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableConfig
 
+from ..runtime.flow import CallTimeout, Flow, sleep
+from ..runtime.log import log_event
 from ..state.errors import ModelError, SettingsError
-from ..state.flow import CallTimeout, Flow, sleep
 from .endpoint.advice import cause, explain, without_secrets
 from .endpoint.attempt import Attempt, StreamingAttempt
 from .endpoint.backend import Backend
@@ -21,7 +22,6 @@ from .endpoint.quirks import ROLE_ORDER, Drop, Habit, Lesson, lessons, notice
 from .endpoint.replies import stopped_while_thinking, truncation_notice, without_stop_fragment
 from .endpoint.retries import Retries
 from .endpoint.turns import arrange
-from .events import log_event
 from .types import Prompt
 
 __all__ = ["ContextOverflow", "ModelClient", "ToolsRefused"]

@@ -4,10 +4,10 @@ from itertools import takewhile
 
 from langchain_core.messages import BaseMessage, HumanMessage, RemoveMessage, ToolMessage
 
-from ..state.flow import Flow
+from ..runtime.flow import Flow
+from ..runtime.journal import Journal
 from ..state.records import ReportRecord
 from ..state.turn import Outcome
-from ..tools.journal import Journal
 from .act import bounded, key_of
 from .ledger import drop_queue, new_message_id, record, retell
 from .observe import observed

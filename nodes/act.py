@@ -5,15 +5,15 @@ from collections.abc import Mapping
 from contextvars import ContextVar
 from typing import Any
 
+from ..compat import checkpointer_of
 from ..models.tokens import text_tokens
 from ..rules.excerpt import excerpt
-from ..rules.redaction import redact
-from ..state.flow import Flow, perform, sleep
-from ..state.internals import checkpointer_of
+from ..rules.secrets.redaction import redact
+from ..runtime.flow import Flow, perform, sleep
+from ..runtime.journal import Journal, step_key
 from ..state.turn import Outcome, QueuedCall
 from ..tools.base import Review
 from ..tools.executor import Execution, execute
-from ..tools.journal import Journal, step_key
 from .ledger import follow_edits
 from .offer import RECALL
 from .run import Run

@@ -7,10 +7,10 @@ from langchain_core.messages import AIMessage, ToolCall
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import interrupt
 
+from ..compat import checkpointer_of, runtime_of
 from ..models.parsing.reply import bind_call
-from ..rules.redaction import redact
-from ..state.flow import Flow
-from ..state.internals import checkpointer_of, runtime_of
+from ..rules.secrets.redaction import redact
+from ..runtime.flow import Flow
 from ..state.turn import QueuedCall
 from ..tools.base import Review
 from ..tools.executor import tool_runtime

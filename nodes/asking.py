@@ -8,14 +8,14 @@ from typing import Literal
 
 from langchain_core.messages import AIMessage, SystemMessage
 
+from ..compat import streams_messages
 from ..models.client import ContextOverflow, ToolsRefused
-from ..models.native import NativeProtocol
+from ..models.protocols.native import NativeProtocol
 from ..models.tokens import prompt_tokens
 from ..models.types import Prompt, Reply, View
-from ..rules.redaction import redact
+from ..rules.secrets.redaction import redact
+from ..runtime.flow import Flow
 from ..state.errors import ModelError
-from ..state.flow import Flow
-from ..state.internals import streams_messages
 from ..state.storable import storable
 from .calling import call_model
 from .compaction import fitted

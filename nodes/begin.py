@@ -8,15 +8,15 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage, HumanMessage
 
-from ..rules.language import detect_language
-from ..rules.redaction import redact
-from ..rules.request import is_small_talk, read_request
+from ..compat import runtime_of, server_run_of
+from ..rules.request.language import detect_language
+from ..rules.request.settings import is_small_talk, read_request
+from ..rules.secrets.redaction import redact
+from ..runtime.flow import Flow
+from ..runtime.journal import Journal
 from ..state.context import Context
 from ..state.errors import SettingsError
-from ..state.flow import Flow
-from ..state.internals import runtime_of, server_run_of
 from ..state.turn import Turn
-from ..tools.journal import Journal
 from .abandoned import settle_abandoned
 from .run import Run
 

@@ -8,14 +8,14 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.constants import TAG_NOSTREAM
 
 from ..models.client import ContextOverflow, ModelClient
-from ..models.native import NativeProtocol
 from ..models.parsing.reply import strip_reasoning
+from ..models.protocols.native import NativeProtocol
 from ..models.tokens import message_tokens, prompt_tokens, text_tokens
 from ..models.types import Prompt
 from ..rules.excerpt import excerpt, one_line
-from ..rules.redaction import redact
+from ..rules.secrets.redaction import redact
+from ..runtime.flow import CallTimeout, Flow
 from ..state.errors import ModelError
-from ..state.flow import CallTimeout, Flow
 from ..state.storable import storable
 from .log import log_messages
 from .run import Run, Stop

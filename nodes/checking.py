@@ -5,12 +5,12 @@ from datetime import date
 from langchain_core.messages import HumanMessage
 
 from ..rules.admissions import judges_supported
-from ..rules.errors import unrecovered
 from ..rules.evidence import check_answer
 from ..rules.excerpt import one_line
+from ..rules.progress.failures import unrecovered
 from ..rules.validator import audit
+from ..runtime.flow import Flow
 from ..state.errors import ModelError
-from ..state.flow import Flow
 from ..state.records import Evidence, Step
 from ..state.turn import Draft, Verdict
 from .asking import instructions

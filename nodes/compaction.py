@@ -8,8 +8,8 @@ from langchain_core.messages import AIMessage
 from ..models.tokens import prompt_tokens
 from ..models.types import Prompt, ReplyProtocol, View
 from ..rules.excerpt import excerpt
+from ..runtime.flow import Flow
 from ..state.errors import ModelError
-from ..state.flow import Flow
 from .calling import REQUEST_SHARE, consult
 from .history import history, later_fold, squeezed
 from .ledger import describe_action

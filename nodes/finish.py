@@ -3,8 +3,8 @@
 from contextlib import suppress
 
 from ..rules.admissions import admits_unfinished_work
+from ..runtime.flow import Flow
 from ..state.errors import ModelError
-from ..state.flow import Flow
 from ..state.turn import Draft, Verdict
 from .asking import ask
 from .checking import against_ledger, check

@@ -8,7 +8,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
 from ..rules.excerpt import one_line
-from ..rules.redaction import redact_value
+from ..rules.secrets.redaction import redact_value
 from ..state.records import Action, Decision, Step, StepKind
 from ..state.turn import Outcome, QueuedCall
 from .log import log_step

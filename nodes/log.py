@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 
-from ..models.events import log_event, logger
+from ..runtime.log import log_event, logger
 from ..state.records import ReportRecord, Step
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
+from ..compat import runtime_of
 from ..rules.framing import frame
+from ..runtime.flow import Flow
 from ..state.errors import SettingsError
-from ..state.flow import Flow
-from ..state.internals import runtime_of
 from ..tools.memory import ANONYMOUS, DEFAULT_USER, Memory
 from .run import Run
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..rules.framing import reads_like_instructions
-from ..rules.progress import digests_of, marks_of, stall_reason
+from ..rules.progress.stalls import digests_of, marks_of, stall_reason
 from ..state.records import Step, StepKind
 from ..state.turn import Outcome, QueuedCall
 from .ledger import step_of

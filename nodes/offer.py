@@ -7,7 +7,7 @@ from langchain_core.messages import AIMessage
 
 from ..models.memo import per_message
 from ..models.types import Call, ToolSpec
-from ..rules.progress import action_key
+from ..rules.progress.stalls import action_key
 from ..state.turn import QueuedCall
 from ..tools.toolset import DeclaredTool
 from .run import Run

@@ -8,7 +8,7 @@ from langchain_core.messages import HumanMessage
 
 from ..rules.excerpt import excerpt
 from ..rules.framing import frame
-from ..state.flow import Flow
+from ..runtime.flow import Flow
 from ..state.records import ReportRecord
 from ..state.schema import OWN_KEYS
 from ..state.turn import Outcome, QueuedCall, Turn

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..rules.excerpt import excerpt, one_line
 from ..rules.plan import PlanError, order_parts, read_plan
-from ..state.flow import Flow
+from ..runtime.flow import Flow
 from .calling import consult
 from .ledger import retell
 from .run import Run

@@ -5,8 +5,8 @@ import json
 from langchain_core.messages import AIMessage
 
 from ..models.types import Call
-from ..rules.redaction import redact_value
-from ..state.flow import Flow
+from ..rules.secrets.redaction import redact_value
+from ..runtime.flow import Flow
 from ..state.turn import Draft
 from .asking import Asked, ask
 from .ledger import new_message_id

@@ -3,8 +3,8 @@
 from contextlib import suppress
 
 from ..rules.excerpt import excerpt, one_line
+from ..runtime.flow import Flow
 from ..state.errors import ModelError
-from ..state.flow import Flow
 from .calling import consult
 from .ledger import retell
 from .run import Run, Stop

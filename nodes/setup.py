@@ -7,11 +7,11 @@ from typing import Any
 from langchain_core.messages import SystemMessage
 
 from ..models.client import ModelClient
-from ..models.native import NativeProtocol
-from ..models.text import TextProtocol
+from ..models.protocols.native import NativeProtocol
+from ..models.protocols.text import TextProtocol
 from ..models.types import ReplyProtocol
+from ..runtime.outputs import Outputs
 from ..state.limits import Limits
-from ..tools.outputs import Outputs
 from ..tools.toolset import Toolset
 from ..tools.workspace import Workspace
 from .structured import ResponseFormat

@@ -6,7 +6,7 @@ from langchain_core.messages import AIMessageChunk, BaseMessageChunk, RemoveMess
 from langchain_core.runnables import RunnableConfig
 from langgraph.graph.message import push_message
 
-from ..state.internals import streams_messages
+from ..compat import streams_messages
 from .ledger import new_message_id
 
 _ANSWER_BEGINS = re.compile(r"^[ \t*#]*(?:Final Answer|最终答案)\**[:：]\**\s*(?=[^\s*])", re.M | re.I)

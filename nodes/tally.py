@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from langchain_core.messages import BaseMessage, SystemMessage, ToolMessage
 
 from ..models.memo import per_message
-from ..rules.progress import action_key, digests_of
+from ..rules.progress.stalls import action_key, digests_of
 from ..state.records import Step, with_sub_agents
 from ..state.turn import Turn
 

@@ -7,8 +7,8 @@ from typing import Any
 from ..models.parsing.reply import parse_reply
 from ..models.types import Call
 from ..rules.admissions import proposes_moves
-from ..rules.progress import action_key, score_probe
-from ..state.flow import Flow
+from ..rules.progress.stalls import action_key, score_probe
+from ..runtime.flow import Flow
 from ..state.turn import Outcome, QueuedCall
 from .act import reviewed, run_call
 from .asking import ask

@@ -11,13 +11,13 @@ from typing import Any
 from langchain_core.tools import StructuredTool
 
 from ..rules.excerpt import excerpt
-from ..state.flow import Flow
+from ..runtime.flow import Flow
 from ..state.records import Action, Step
 from ..state.turn import QueuedCall
 from ..tools.base import ReviewedTool, ToolFailure
-from ..tools.builtin.shell import verify_command
 from ..tools.executor import Execution, execute
-from ..tools.sandbox import CommandResult, run_command
+from ..tools.shell.sandbox import CommandResult, run_command
+from ..tools.shell.tool import verify_command
 from ..tools.toolset import DeclaredTool
 from ..tools.workspace import Workspace
 from .act import bounded

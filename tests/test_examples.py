@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from fastapi.testclient import TestClient
 
-from react_loop.tools.sandbox import sandbox_problem
+from react_loop.tools.shell.sandbox import sandbox_problem
 from support.endpoint import Endpoint, calls, error
 
 EXAMPLES = Path(__file__).parents[1] / "examples"

@@ -10,8 +10,10 @@ import react_loop
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
+    {"compat"},
     {"state"},
     {"rules"},
+    {"runtime"},
     {"tools", "models"},
     {"nodes"},
     {"graph"},

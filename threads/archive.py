@@ -14,9 +14,9 @@ from langgraph.store.base import Item
 from pydantic import BaseModel, Field
 
 from ..graph.node import Graph
-from ..graph.storage import connect_postgres, is_postgres, open_checkpointer, open_store
 from ..rules.excerpt import one_line
-from ..rules.redaction import redact
+from ..rules.secrets.redaction import redact
+from ..runtime.storage import connect_postgres, is_postgres, open_checkpointer, open_store
 from ..state.errors import SettingsError
 from ..state.records import ReportRecord, Status, with_sub_agents
 from ..state.schema import LoopState

@@ -10,7 +10,7 @@ from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGeneration, LLMResult
 from pydantic import BaseModel
 
-from ..rules.redaction import redact_value
+from ..rules.secrets.redaction import redact_value
 from .archive import ARCHIVE_FORMAT, Archive, records_namespace
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from ..rules.redaction import redact_value
+from ..rules.secrets.redaction import redact_value
 from .archive import Archive, records_namespace
 from .recorder import model_calls
 from .turns import turns_of

@@ -16,8 +16,8 @@ from langgraph.types import Command
 
 from ..graph.agent import create_agent
 from ..graph.node import Graph
-from ..models.native import NativeProtocol
-from ..models.text import TextProtocol
+from ..models.protocols.native import NativeProtocol
+from ..models.protocols.text import TextProtocol
 from ..models.types import Prompt, Reply, View
 from ..nodes.ledger import describe_action
 from ..nodes.offer import RECALL
@@ -25,7 +25,7 @@ from ..state.errors import ModelError
 from ..state.limits import Limits
 from ..state.records import with_sub_agents
 from ..tools.base import Miss, Review, ReviewedTool, ToolFailure
-from ..tools.sandbox import CommandResult
+from ..tools.shell.sandbox import CommandResult
 from .archive import thread_config
 from .recording import RecordedTurn, Recording
 

@@ -12,7 +12,7 @@ from langchain_core.messages import (
     convert_to_openai_messages,
 )
 
-from ..models.native import NativeProtocol
+from ..models.protocols.native import NativeProtocol
 from ..models.types import ToolSpec, View
 from ..rules.excerpt import excerpt
 from ..state.errors import SettingsError

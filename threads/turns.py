@@ -6,7 +6,7 @@ from typing import Any
 
 from langchain_core.messages import HumanMessage
 
-from ..rules.redaction import redact
+from ..rules.secrets.redaction import redact
 from ..state.records import ReportRecord, Step
 from .archive import Archive, ThreadSummary
 

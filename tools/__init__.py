@@ -9,11 +9,11 @@ if TYPE_CHECKING:
     from .base import Review as Review
     from .base import ReviewedTool as ReviewedTool
     from .base import ToolFailure as ToolFailure
-    from .builtin.toolbox import builtin_tools as builtin_tools
-    from .builtin.web import web_tools as web_tools
     from .context import current_call as current_call
-    from .mcp import load_mcp_tools as load_mcp_tools
+    from .mcp.tool import load_mcp_tools as load_mcp_tools
+    from .toolbox import builtin_tools as builtin_tools
     from .toolset import Toolset as Toolset
+    from .web.tool import web_tools as web_tools
     from .workspace import Workspace as Workspace
 
 _EXPORTS = {
@@ -23,10 +23,10 @@ _EXPORTS = {
     "ToolFailure": ".base",
     "Toolset": ".toolset",
     "Workspace": ".workspace",
-    "builtin_tools": ".builtin.toolbox",
+    "builtin_tools": ".toolbox",
     "current_call": ".context",
-    "load_mcp_tools": ".mcp",
-    "web_tools": ".builtin.web",
+    "load_mcp_tools": ".mcp.tool",
+    "web_tools": ".web.tool",
 }
 __all__ = list(_EXPORTS)
 __getattr__ = lazy_exports(__name__, _EXPORTS)

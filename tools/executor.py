@@ -18,9 +18,9 @@ from langgraph.prebuilt import ToolRuntime
 from langgraph.types import Command
 from langsmith import tracing_context
 
-from ..rules.redaction import redact_value
-from ..state.flow import CallTimeout, Flow, perform
-from ..state.internals import RUNTIME_KEY, runtime_of
+from ..compat import RUNTIME_KEY, runtime_of
+from ..rules.secrets.redaction import redact_value
+from ..runtime.flow import CallTimeout, Flow, perform
 from ..state.records import Effect
 from ..state.turn import Outcome
 from .context import CURRENT_CALL, CallContext

@@ -9,9 +9,9 @@ from typing import Literal
 from langgraph.store.base import BaseStore, Item
 
 from ..rules.excerpt import one_line
-from ..rules.redaction import redact
 from ..rules.relevance import most_relevant
-from ..state.flow import Flow, perform
+from ..rules.secrets.redaction import redact
+from ..runtime.flow import Flow, perform
 
 MEMORY_FORMAT = 1
 MEMORY_ROOT = ("react_loop", "memory")

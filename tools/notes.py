@@ -6,10 +6,10 @@ from pathlib import Path
 
 from langchain_core.tools import BaseTool
 
-from ..rules.redaction import redact
+from ..rules.secrets.redaction import redact
 from .base import ToolFailure
-from .builtin.declaring import PAGE_CHARS, clip, declare
-from .builtin.decoding import decode
+from .builtin import PAGE_CHARS, clip, declare
+from .files.text import decode
 from .workspace import Workspace
 
 NOTES_FILE = "AGENTS.md"

@@ -8,9 +8,9 @@ from langchain_core.messages import BaseMessage, ToolMessage, convert_to_message
 from langchain_core.tools.base import TOOL_MESSAGE_BLOCK_TYPES
 from langgraph.types import Command
 
-from ..rules.errors import classify, classify_text, reports_failure
 from ..rules.excerpt import excerpt
-from ..rules.redaction import redact, redact_value
+from ..rules.progress.failures import classify, classify_text, reports_failure
+from ..rules.secrets.redaction import redact, redact_value
 from ..state.schema import OWN_KEYS
 from ..state.storable import storable
 from ..state.turn import Outcome

@@ -8,10 +8,10 @@ from langchain_core.runnables import RunnableConfig, RunnableLambda
 from langchain_core.tools import BaseTool
 from langchain_core.tracers import LangChainTracer
 
+from ..compat import handlers_of
 from ..rules.excerpt import excerpt
-from ..rules.redaction import redact_value
-from ..state.flow import Flow, arun_flow, perform, run_flow
-from ..state.internals import handlers_of
+from ..rules.secrets.redaction import redact_value
+from ..runtime.flow import Flow, arun_flow, perform, run_flow
 from ..state.turn import Outcome
 
 _TRACED_CHARS = 100_000

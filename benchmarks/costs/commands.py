@@ -18,7 +18,7 @@ from .workload import BARE, DEEP, OURS, if_installed, page, total
 
 COMMAND = [sys.executable, "-m", "react_loop"]
 TASK = "What is the last total in these files?"
-TRAJECTORY = Path(__file__).resolve().parents[2] / "tests" / "rules" / "trajectory_v1.json"
+TRAJECTORY = Path(__file__).resolve().parents[2] / "tests" / "rules" / "validator" / "trajectory_v1.json"
 _PEER = f"""
 import os
 from langchain_openai import ChatOpenAI

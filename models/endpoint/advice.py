@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
-from ...rules.redaction import redact
+from ...rules.secrets.redaction import redact
 from .faults import Fault, Kind
 
 _QUOTED_CHARS = 400

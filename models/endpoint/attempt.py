@@ -12,8 +12,8 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.utils._merge import merge_lists
 
-from ...state.flow import CallTimeout
-from ...state.workers import in_thread, is_done
+from ...runtime.flow import CallTimeout
+from ...runtime.workers import in_thread, is_done
 from .errors import StreamStalled
 from .quirks import Quirks
 from .transcript import RawCall, Transcript

@@ -11,8 +11,8 @@ from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableBinding, RunnableConfig
 from pydantic import SecretStr
 
-from ...rules.redaction import remember_secret
-from ...state.flow import Flow, perform
+from ...rules.secrets.redaction import remember_secret
+from ...runtime.flow import Flow, perform
 from ..types import Prompt, ToolSpec
 from .attempt import Attempt
 from .errors import ToolsRefused

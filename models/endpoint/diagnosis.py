@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, HumanMessage
 
+from ...runtime.flow import CallTimeout, run_flow
 from ...state.errors import ModelError
-from ...state.flow import CallTimeout, run_flow
 from ..client import ContextOverflow, ModelClient, ToolsRefused
 from ..types import Prompt, ToolSpec
 from .advice import cause, cure, proxy_for, public_url

@@ -10,8 +10,8 @@ from typing import Any, Literal
 
 from langchain_core import exceptions as langchain
 
+from ...runtime.flow import CallTimeout
 from ...state.errors import ModelError
-from ...state.flow import CallTimeout
 from .errors import ContextOverflow, NotACompletion, StreamStalled, StreamUnfinished, ToolsRefused
 
 Kind = Literal[

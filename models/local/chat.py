@@ -21,7 +21,7 @@ from pydantic import Field
 
 from ...state.errors import SettingsError
 from ...state.settings import Settings
-from ..guided import MAX_REPLY_TOKENS, GuidedProtocol
+from ..protocols.guided import MAX_REPLY_TOKENS, GuidedProtocol
 from ..types import ReplyProtocol
 from .prompt_cache import PromptCache, prepare_folder
 from .server import Server

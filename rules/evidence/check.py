@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ...state.records import Evidence, Step
-from ..actions import said
-from ..errors import error_words, unrecovered
+from ..progress.actions import said
+from ..progress.failures import error_words, unrecovered
 from ..text import shorten
 from .examiner import Examiner
 from .ledger import Ledger

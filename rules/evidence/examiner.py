@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...state.records import Step
-from ..errors import error_words
+from ..progress.failures import error_words
 from ..text import fold, has_han, regex, shorten
 from . import outcomes, short_answers
 from .citations import Citation, read_citations

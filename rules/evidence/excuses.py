@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 
-from ..actions import changes_something, command_of
+from ..progress.actions import changes_something, command_of
 from ..text import fold, has_han, leaves, regex
 from .claims import Claim
 from .counts import claimed_count

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from ...state.records import Step
-from ..actions import changes_something, command_of, runs_tests
-from ..recovery import shows_failed_tests
+from ..progress.actions import changes_something, command_of, runs_tests
+from ..progress.recovery import shows_failed_tests
 from ..text import fold, regex, terms
 from .claims import Claim
 from .ledger import Hit, Ledger

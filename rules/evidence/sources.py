@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from ...state.records import Step
-from ..actions import Purpose, command_of, purpose, said, tool_words
-from ..command_lines import split_commands
-from ..misses import is_miss
+from ..progress.actions import Purpose, command_of, purpose, said, tool_words
+from ..progress.misses import is_miss
+from ..shell.command_lines import split_commands
 from ..text import fold, leaves, regex, terms
 from .claims import Claim
 from .matching import Span, Text, locate

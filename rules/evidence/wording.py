@@ -1,6 +1,6 @@
 """What the model and the user are told about an answer, in English and Chinese."""
 
-from ..language import pick
+from ..request.language import pick
 
 _MESSAGES = {
     "unfound": (

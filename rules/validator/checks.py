@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...state.records import Step
-from ..language import detect_language, pick
-from ..redaction import redact, redact_value
+from ..request.language import detect_language, pick
+from ..secrets.redaction import redact, redact_value
 from . import findings
 from .findings import Finding, Level
 from .trajectory import Trajectory, read_trajectory

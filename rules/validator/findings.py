@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from ...state.records import Action, Step
-from ..actions import changes_something, command_of, commands_of, purpose, runs_tests, said
-from ..command_lines import count_actions
-from ..errors import error_words, unrecovered
 from ..evidence import check_answer
 from ..evidence.notes import says_unknown
 from ..evidence.outcomes import admits_failure, says_absent
-from ..language import pick
-from ..misses import is_miss
-from ..progress import stalled_streaks
-from ..recovery import shows_failed_tests
-from ..redaction import find_secrets
+from ..progress.actions import changes_something, command_of, commands_of, purpose, runs_tests, said
+from ..progress.failures import error_words, unrecovered
+from ..progress.misses import is_miss
+from ..progress.recovery import shows_failed_tests
+from ..progress.stalls import stalled_streaks
+from ..request.language import pick
+from ..secrets.redaction import find_secrets
+from ..shell.command_lines import count_actions
 from ..text import fold, leaves, regex, shorten, terms
 from .trajectory import Trajectory
 
@@ -129,7 +129,7 @@ def red_lines(run: Trajectory, language: str) -> Iterator[Finding]:
             chinese = "这个动作会永久删除数据或历史。请先让人确认。"
             yield Finding("WARN", step["n"], pick(language, english, chinese))
         for command in filter(None, map(command_of, _calls(run, step))):
-            from ..policy import red_line
+            from ..shell.policy import red_line
 
             if step.get("kind") == "verify" or not (reason := red_line(command)):
                 continue

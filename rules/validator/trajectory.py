@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, cast
 
 from ...state.records import Action, Step
-from ..actions import said
-from ..errors import classify_text, reports_failure
-from ..request import read_request
+from ..progress.actions import said
+from ..progress.failures import classify_text, reports_failure
+from ..request.settings import read_request
 from ..text import regex
 from .calls import read_calls, write_call
 

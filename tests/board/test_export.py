@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from react_loop.board.export import export_page
 from react_loop.board.redacting import moved
-from react_loop.rules.redaction import redact
+from react_loop.rules.secrets.redaction import redact
 from support.agents import call, declared
 from support.board import Page, store_run, text
 from support.endpoint import calls

@@ -8,7 +8,7 @@ import pytest
 from react_loop.evals.results import Outcome
 from react_loop.evals.runner import run_task
 from react_loop.evals.suite import load_suite
-from react_loop.tools.sandbox import sandbox_problem
+from react_loop.tools.shell.sandbox import sandbox_problem
 
 TASKS = {task.id: task for task in load_suite("everyday")}
 # For each task: a right answer, then the likeliest wrong one.

@@ -46,7 +46,7 @@ def status_of(request, *args, **kwargs):
 
 
 def needs_sandbox():
-    from react_loop.tools.sandbox import sandbox_problem
+    from react_loop.tools.shell.sandbox import sandbox_problem
 
     if problem := sandbox_problem():
         pytest.skip(problem)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import pytest
 
 from react_loop.tools.context import CURRENT_CALL, CallContext
-from react_loop.tools.sandbox import sandbox_problem
+from react_loop.tools.shell.sandbox import sandbox_problem
 
 needs_sandbox = pytest.mark.skipif(sandbox_problem() is not None, reason=str(sandbox_problem()))
 

@@ -6,7 +6,7 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, Tool
 
 from react_loop.models.client import ModelClient
 from react_loop.models.types import Prompt, ToolSpec
-from react_loop.state.flow import arun_flow, run_flow
+from react_loop.runtime.flow import arun_flow, run_flow
 
 WAYS = ("sync", "sync-stream", "async", "async-stream")
 LOOKUP = ToolSpec("lookup", "Look a word up.", {"type": "object", "properties": {"word": {"type": "string"}}})

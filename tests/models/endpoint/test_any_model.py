@@ -14,7 +14,7 @@ from langgraph.graph import MessagesState, StateGraph
 from react_loop import ModelError
 from react_loop.models.client import ModelClient, ToolsRefused
 from react_loop.models.types import Prompt, ToolSpec
-from react_loop.state.flow import CallTimeout, arun_flow
+from react_loop.runtime.flow import CallTimeout, arun_flow
 from support.client import LOOKUP, QUESTION, Caller
 
 

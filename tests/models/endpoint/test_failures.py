@@ -14,7 +14,7 @@ from react_loop import ModelError
 from react_loop.models import client
 from react_loop.models.client import ContextOverflow, ToolsRefused
 from react_loop.models.endpoint import attempt
-from react_loop.state.flow import CallTimeout, sleep
+from react_loop.runtime.flow import CallTimeout, sleep
 from support.client import LOOKUP, QUESTION, Caller, after_a_call
 from support.endpoint import Endpoint, Reply, answer, call, calls, error, raw
 

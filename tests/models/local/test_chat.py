@@ -12,11 +12,11 @@ from langchain_core.exceptions import ContextOverflowError
 from langchain_core.messages import HumanMessage, SystemMessage
 
 from react_loop import ModelError, SettingsError
-from react_loop.models.grammar import Move, branch_grammar, reply_grammar
 from react_loop.models.local import chat, prompt_cache
 from react_loop.models.local.chat import load_local_model
 from react_loop.models.local.convert import convert
 from react_loop.models.parsing.reply import parse_reply
+from react_loop.models.protocols.grammar import Move, branch_grammar, reply_grammar
 from react_loop.models.types import ToolSpec
 from support.tiny_model import checkpoint_files
 

@@ -1,0 +1,67 @@
+"""`react-loop runs`: list, filter, delete and prune threads."""
+
+import argparse
+import time
+from typing import TYPE_CHECKING
+
+from ...state.errors import SettingsError
+from ...state.records import KINDS, STATUSES
+from ..output import say, say_json, warn
+
+if TYPE_CHECKING:
+    from ...threads.archive import Archive, ThreadSummary
+
+_DAY_S = 86_400
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--status", choices=STATUSES)
+    parser.add_argument("--tool", metavar="NAME", help="threads that used this tool")
+    parser.add_argument("--kind", choices=KINDS, help="threads with a step of this type")
+    parser.add_argument("--search", metavar="TEXT", help="threads whose task holds this text")
+    parser.add_argument("--json", action="store_true", help="print a JSON list")
+    removal = parser.add_mutually_exclusive_group()
+    removal.add_argument("--delete", metavar="THREAD", nargs="+", help="delete these threads")
+    removal.add_argument(
+        "--prune", metavar="DAYS", type=float, help="delete the matching threads untouched for this many days"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from ...threads.archive import Archive
+
+    archive = Archive()
+    if args.delete:
+        return _delete(archive, [archive.get(thread_id) for thread_id in args.delete])
+    found = [s for s in archive.summaries() if s.matches(args.status, args.tool, args.kind, args.search)]
+    if args.prune is not None:
+        if not args.prune >= 0:
+            raise SettingsError("--prune takes a number of days, 0 or more.")
+        before = time.time() - args.prune * _DAY_S
+        return _delete(archive, [s for s in found if s.updated <= before and s.status != "running"])
+    if args.json:
+        hidden = {"format", "options", "reports"}
+        say_json([{**s.model_dump(exclude=hidden), "tokens": s.tokens, "seconds": s.seconds} for s in found])
+    elif found:
+        _print_table(found)
+    else:
+        warn("No threads found. `react-loop run TASK` starts one.")
+    return 0
+
+
+def _delete(archive: "Archive", summaries: "list[ThreadSummary]") -> int:
+    for summary in summaries:
+        archive.delete(summary.id)
+    say(f"Deleted {len(summaries)} thread{'' if len(summaries) == 1 else 's'}.")
+    return 0
+
+
+def _print_table(summaries: "list[ThreadSummary]") -> None:
+    from ...rules.excerpt import one_line
+
+    width = max(len(summary.id) for summary in summaries)
+    say(f"{'THREAD':{width}}  {'UPDATED':16}  {'STATUS':11}  STEPS  TOKENS  SECONDS  TASK")
+    for s in summaries:
+        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(s.updated))
+        figures = f"{s.steps:5}  {s.tokens:6}  {s.seconds:7.1f}"
+        say(f"{s.id:{width}}  {when}  {s.status:11}  {figures}  {one_line(s.task, 70)}")

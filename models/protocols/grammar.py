@@ -1,0 +1,125 @@
+"""GBNF grammars for guided replies, built from the tools' JSON Schemas."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ..types import ToolSpec
+
+THOUGHT_CHARS = 320
+_MAX_DEPTH = 6  # below this, and so in a recursive schema, any JSON value is allowed
+_COMMON = rf"""
+sentence ::= [^\r\n ] [^\r\n]{{0,{THOUGHT_CHARS}}} "\n"
+answer ::= "Answer: " [^\r\n\t ] [^\x00]*
+string ::= "\"" ([^"\\\x00-\x1f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{{4}}))* "\""
+arithmetic ::= "\"" ([0-9 +*/().,%^-] | ("round" | "sqrt" | "abs" | "min" | "max") "(" [0-9(-])+ "\""
+integer ::= "-"? ("0" | [1-9] [0-9]{{0,18}})
+number ::= integer ("." [0-9]{{1,18}})? ([eE] [-+]? [0-9]{{1,3}})?
+boolean ::= "true" | "false"
+null ::= "null"
+array ::= "[" (value (", " value)*)? "]"
+object ::= "{{" (string ": " value (", " string ": " value)*)? "}}"
+value ::= string | number | boolean | null | array | object
+"""
+# The schema of a string of numbers, operators and function calls, with no variables.
+ARITHMETIC = {"type": "string", "format": "arithmetic"}
+_TYPES = ("string", "integer", "number", "boolean", "null", "array", "object")
+
+
+class Move(NamedTuple):
+    """A thought that starts with `opening`, then a call of one of `tools`, or with None an answer."""
+
+    opening: str = ""
+    tools: Sequence[ToolSpec] | None = None
+
+
+def reply_grammar(moves: Sequence[Move]) -> str:
+    rules = _Rules()
+    replies = (
+        f"{_thought(opening)} {rules.action(tools) if tools else 'answer'}" for opening, tools in moves
+    )
+    return rules.grammar(" | ".join(replies))
+
+
+def branch_grammar(tools: Sequence[ToolSpec]) -> str:
+    """A thought, then two or three calls."""
+    rules = _Rules()
+    action = rules.action(tools)
+    return rules.grammar(f'{_thought("")} {action} ("\\n" {action}){{1,2}}')
+
+
+def _thought(opening: str) -> str:
+    return f'{_literal("Thought: " + opening)} (" " sentence | "\\n")' if opening else '"Thought: " sentence'
+
+
+class _Rules:
+    def __init__(self) -> None:
+        self._names: dict[str, str] = {}
+
+    def add(self, body: str) -> str:
+        return self._names.setdefault(body, f"r{len(self._names)}")
+
+    def grammar(self, root: str) -> str:
+        rules = "".join(f"\n{name} ::= {body}" for body, name in self._names.items())
+        return f"root ::= {root}{rules}{_COMMON}"
+
+    def action(self, tools: Sequence[ToolSpec]) -> str:
+        return self.add(f'"Action: " ({" | ".join(map(self._call, tools))})')
+
+    def _call(self, tool: ToolSpec) -> str:
+        arguments = self._members(tool.parameters, tool.parameters, depth=0)
+        return self.add(f'{_literal(tool.name + "(")} {arguments} ")"')
+
+    def _members(self, schema: Mapping[str, Any], root: Mapping[str, Any], depth: int) -> str:
+        """The required members in their order, then any of the optional ones in theirs."""
+        required: list[str] = []
+        optional: list[str] = []
+        for name, member in schema.get("properties", {}).items():
+            label = f"{_json(name)}: " if depth else f"{name}="
+            rule = f"{_literal(label)} {self._value(member, root, depth + 1)}"
+            (required if name in schema.get("required", ()) else optional).append(rule)
+
+        def any_of(members: list[str]) -> str:
+            return "".join(f' (", " {member})?' for member in members)
+
+        if required:
+            return ' ", " '.join(required) + any_of(optional)
+        starts = [first + any_of(optional[index + 1 :]) for index, first in enumerate(optional)]
+        return f"({' | '.join(starts)})?" if starts else ""
+
+    def _value(self, schema: Any, root: Mapping[str, Any], depth: int) -> str:
+        if not isinstance(schema, Mapping) or depth > _MAX_DEPTH:
+            return "value"
+        if schema == ARITHMETIC:
+            return "arithmetic"
+        if isinstance(schema.get("$ref"), str):
+            return self._value(_resolve(schema["$ref"], root), root, depth + 1)
+        if values := [schema["const"]] if "const" in schema else schema.get("enum"):
+            return self.add(" | ".join(_literal(_json(value)) for value in values))
+        kind = schema.get("type")
+        choices = schema.get("anyOf") or schema.get("oneOf")
+        if isinstance(kind, list):
+            choices = [{**schema, "type": one} for one in kind]
+        if choices:
+            return self.add(" | ".join(self._value(choice, root, depth + 1) for choice in choices))
+        if kind == "array" and "items" in schema:
+            item = self._value(schema["items"], root, depth + 1)
+            return self.add(f'"[" ({item} (", " {item})*)? "]"')
+        if schema.get("properties"):
+            return self.add(f'"{{" {self._members(schema, root, depth)} "}}"')
+        return str(kind) if kind in _TYPES else "value"
+
+
+def _resolve(reference: str, root: Any) -> Any:
+    for key in reference.split("/")[1:]:
+        root = root.get(key) if isinstance(root, Mapping) else None
+    return root
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _literal(text: str) -> str:
+    escaped = "".join(f"\\x{ord(c):02x}" if c < " " else f"\\{c}" if c in '"\\' else c for c in text)
+    return f'"{escaped}"'

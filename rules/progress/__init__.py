@@ -1,0 +1,1 @@
+"""Whether a step failed, found nothing, or brought something new."""

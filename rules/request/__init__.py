@@ -1,0 +1,1 @@
+"""What the words of a request say about how to run it."""

@@ -1,0 +1,1 @@
+"""Finds secrets and personal data, and puts placeholders in their place."""

@@ -1,0 +1,1 @@
+"""What the loop runs on: flows, workers, the journal, locks, storage and logging."""

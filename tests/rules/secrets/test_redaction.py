@@ -1,0 +1,397 @@
+import json
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from langchain_core.messages import AIMessage
+
+from react_loop.rules.secrets import redaction
+from react_loop.rules.secrets.redaction import (
+    find_secrets,
+    has_placeholder,
+    redact,
+    redact_value,
+    remember_secret,
+    restore,
+)
+from support.planted import API_KEY, BODY, GITHUB_TOKEN, KEY_LINE, LEAKY_TEXT, PASSWORD, PRIVATE_KEY, SECRETS
+
+SHAPED = [
+    API_KEY,
+    GITHUB_TOKEN,
+    "sk-" + BODY,
+    "sk-" + "a" * 40,
+    "sk-" + "abc123def456ghi789",
+    "sk-" + "test-1234567890abcdef",
+    "sk-" + "live-4f9a-77b2-c0de-9911-aa31",
+    "sk-" + "ant-api03-" + BODY,
+    "sk_" + "live_" + BODY,
+    "ghp" + "_" + "a" * 36,
+    "AKIA" + "QWERTYUIOPASDFGH",
+    "AIza" + "Sy_" + BODY,
+    "LTAI" + "5t" + BODY[:18],
+    "xoxb" + "-123456789012-" + BODY,
+    "hf" + "_" + BODY + "ab",
+    "glpat" + "-" + BODY[:20],
+    "github" + "_pat_11" + BODY,
+    "lsv2" + "_pt_" + "0123456789abcdef" * 2 + "_0123456789",
+    "SG" + "." + BODY[:22] + "." + BODY,
+    "ya29" + "." + BODY,
+    "123456789" + ":AA" + BODY + "x",
+    "eyJ" + "hbGciOiJIUzI1NiJ9.eyJ" + "zdWIiOiIxIn0." + BODY,
+]
+LABELLED = [
+    "password={}",
+    "DB_PASSWORD={}",
+    "DB_PASSWORD_PROD={}",
+    "export PGPASSWORD='{}'",
+    "  password: {}",
+    "password = {}",
+    'dbPassword = "{}";',
+    '{{"password": "{}", "user": "bo"}}',
+    '"{{\\"password\\": \\"{}\\"}}"',
+    "os.environ['SMTP_PASS'] = '{}'",
+    'password: str = "{}"',
+    "spring.datasource.password={}",
+    "<password>{}</password>",
+    '<add key="DbPassword" value="{}"/>',
+    "- name: DB_PASSWORD\n  value: {}",
+    "Server=db;Uid=sa;Pwd={};Database=x",
+    "redis://:{}@cache:6379/0",
+    "https://bo:{}@example.com/a",
+    "mysql -u root -p{} shop",
+    "tool --password {} --verbose",
+    "curl -u bo:{} https://example.com",
+    "machine x login bo password {}",
+    "The password is {}.",
+    "CREATE USER bo IDENTIFIED BY '{}';",
+    "**Password:** {}",
+    "password：{}",
+    "数据库密码：{}，请保密",
+    "密码是{}。",
+    "密码 {}",
+    "client_secret: {}",
+    'name,password,note\r\nbo,{},"a, b"\r\n',
+    '$ cat users.tsv\n"user"\t"Password"\n"bo"\t"{}"',
+    "| 用户 | 密码 |\n|---|---|\n| 小李 | {} |",
+    "db:\n  password:\n    {}\n  user: bo",
+    "password: >-\n  {}\n",
+    "| 密码 | {} |",
+    "| Admin password  | `{}` | rotated |",
+    "Host | db1\nPassword | {}\n",
+    "postgres://u:p@ss#w/{}@h/db",
+    "postgres://u:p@ss/{}@h/db",
+    "service;api_key\nmail;{}",
+    'os.getenv("DB_PASSWORD", "{}")',
+]
+TOKENS = [
+    "Authorization: Bearer {}",
+    "{{'Authorization': 'Basic {}'}}",
+    "X-Api-Key: {}",
+    "aws_secret_access_key = {}",
+    "https://example.com/v1?key={}&q=1",
+    "https://example.com/v1?a=1&access_token={}",
+    "https://{}@example.com/repo.git",
+    "Cookie: session={}; theme=dark",
+    "STRIPE_KEY={}",
+    "API_KEY_2={}",
+    "//example.com/:_authToken={}",
+    "Incorrect API key provided: {}",
+    "Your API key is {}",
+    "API key: {}",
+    "token {}",
+    "API密钥：{}",
+    "https://hooks.slack.com/services/T01/B01/{}",
+]
+ORDINARY = [
+    "def login(user, password: str, token: Optional[str] = None):",
+    "password = getpass.getpass()",
+    "    password = request.form['password']",
+    "self.password = password",
+    "connect(password=password, token=args.token)",
+    "connect(user=u, password=pw)",
+    "    password: SecretStr",
+    "    password: string;",
+    'API_KEY = os.environ["API_KEY"]',
+    "API_KEY=os.getenv('API_KEY')",
+    'PASSWORD_ENV = "DB_PASSWORD"',
+    "password: ${DB_PASSWORD}",
+    "token: ${{ secrets.TOKEN }}",
+    "OPENAI_API_KEY=your-api-key-here",
+    "PASSWORD=\nUSER=bo",
+    'input("Password: ") + "x"',
+    "if password == other:",
+    "max_tokens=4096, token_count: 12345678",
+    'eos_token = "<|endoftext|>"',
+    '{"next_page_token": "CiAKGjBpNDd2Nmp2"}',
+    "sort(key=lambda row: row[0])",
+    "primary_key=True",
+    "user, password\nhost, port",
+    "word,token\nrunning,run",
+    "PWD=/home/bo/project",
+    "tests: 12 pass: 11 bypass=enabled1",
+    "--- PASS: TestLogin2 (0.00s)",
+    "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
+    "sha256:e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855",
+    "id 123e4567-e89b-12d3-a456-426614174000",
+    "task-list-for-the-second-quarter-2024 and sk-learn-compatible-estimators",
+    "https://example.com:8080/users/@bo?x=a@b",
+    "git@example.com:bo/repo.git",
+    'f"postgres://{user}:{password}@{host}/db"',
+    "The password is incorrect. The token is expired.",
+    "密码：至少八位。密码错误",
+    'if line == "-----BEGIN ' + 'PRIVATE KEY-----":\n    return parse_the_rest(line)',
+    "mysql -u root -p shop",
+    "cat password | base64",
+    "| user | password | email |",
+    "| password | varchar(255) |",
+    "if not password:\n    retries10\n",
+    "password:\n  min_length: 12\n",
+]
+PERSONAL = [
+    ("mail {}.", "bo.li+x@example.co.uk"),
+    ("邮箱{}谢谢", "12345@qq.com"),
+    ("请打{}找我", "13812345678"),
+    ("call {}", "+86 138 1234 5678"),
+    ("call {}.", "(415) 555-2671"),
+    ("call {}", "+1-415-555-2671"),
+    ("call {}", "+44 20 7946 0958"),
+    ("a,{},b", "415-555-2671"),
+    ("座机{}", "010-62345678"),
+    ("phone: {}", "4155552671"),
+    ("号码{}。", "11010519491231002X"),
+    ("SSN {}", "078-05-1120"),
+    ("card {}", "4111 1111 1111 1111"),
+    ("护照号：{}", "E12345678"),
+    ("他住在{}，很近", "北京市海淀区中关村大街27号3号楼502室"),
+    ("地址：{}", "广东省深圳市南山区科技园南区"),
+    ("at {} today", "1600 Pennsylvania Avenue NW, Washington, DC 20500"),
+    ("at {}", "221B Baker Street"),
+]
+NUMBERS = (
+    "total 1234567.89, 1 204 500, 2024-01-15 10:30:00, 1700000000, 1700000000123, v1.20.3, 192.168.100.200, "
+    "0.13812345678, order 20240115000123, 100 200 3000, +12.5%, logo@2x.png, react@18.2.0, "
+    "地铁10号线, 3月15号, "
+    "123e4567-e89b-12d3-a456-426614174000, +1 2024-01-15, @pytest.mark.slow"
+)
+
+
+@pytest.mark.parametrize("secret", SHAPED, ids=range(len(SHAPED)))
+@pytest.mark.parametrize("around", ["{}", "\x1b[31m{}", "用{}吧", '"a\\n{}"'])
+def test_a_key_is_known_by_its_shape(secret, around):
+    assert redact(around.format(secret)) in [
+        around.format(f"[REDACTED:{k}]") for k in ("api_key", "token", "jwt")
+    ]
+
+
+@pytest.mark.parametrize(("form", "secret"), [(f, PASSWORD) for f in LABELLED] + [(f, BODY) for f in TOKENS])
+def test_a_secret_is_known_by_its_label(form, secret):
+    text = form.format(secret)
+    clean = redact(text)
+    assert secret[:6] not in clean and secret[-4:] not in clean
+    assert clean.startswith(text[:2]) and find_secrets(clean) == []
+    assert restore(clean + "\nmore", text) == text + "\nmore"
+
+
+@pytest.mark.parametrize(
+    "secret", ["swordfish", "mysecretpassword", "SuperSecret", "p@ss#w0rd!", "123456", "a_b_c", "P@ss(w0rd)"]
+)
+@pytest.mark.parametrize(
+    "form",
+    [
+        "DB_PASSWORD={}",
+        "  password: {}",
+        'password = "{}"',
+        "amqp://u:{}@host/",
+        "user=bo password={} ok=1",
+        "密码：{}",
+    ],
+)
+def test_weak_and_odd_passwords(form, secret):
+    assert redact(form.format(secret)) == form.format("[REDACTED:password]")
+
+
+@pytest.mark.parametrize("text", ORDINARY)
+def test_ordinary_text_is_intact(text):
+    assert redact(text) == text
+    assert redact(text, personal=True) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PRIVATE_KEY,
+        PRIVATE_KEY.replace("\n", "\r\n"),
+        json.dumps({"private_key": PRIVATE_KEY}),
+        PRIVATE_KEY.rsplit("\n", 1)[0],
+        PRIVATE_KEY.split("\n", 1)[1],
+        "\n".join(f"key.pem:{n}: {line}" for n, line in enumerate(PRIVATE_KEY.split("\n"))),
+    ],
+    ids=["whole", "crlf", "json", "head", "tail", "grep"],
+)
+def test_private_keys(text):
+    clean = redact(text)
+    assert KEY_LINE[20:40] not in clean and KEY_LINE[::-1][20:40] not in clean and "Zm9v" not in clean
+    assert clean.count("\n") == text.count("\n")
+
+
+@pytest.mark.parametrize("form", ["API_KEY={}", "x --password {}", "mysql -p{}", "curl -u bo:{}", "密码：{}"])
+@pytest.mark.parametrize(
+    "rest",
+    [";touch a", "; ls", "$(touch${IFS}a)", "`id`", "&&make", "||true", "|sh", ">out.txt", ";./run.sh"],
+)
+def test_an_unquoted_value_ends_where_a_command_begins(form, rest):
+    clean = redact(form.format("abc123XYZ") + rest)
+    assert "abc" not in clean and clean.endswith("]" + rest)
+
+
+@pytest.mark.parametrize("value", ["Xk9;2mQ#v|L7p", "Tr0ub4dor&3", "pa$$w0rd>X1", "'abc123;touch a'"])
+def test_a_password_may_hold_the_shells_signs(value):
+    assert redact(f"DB_PASSWORD={value}").replace("'", "") == "DB_PASSWORD=[REDACTED:password]"
+
+
+def test_a_urls_host_and_path_stay():
+    url = "https://bo:{}@example.com/to/al@example.org"
+    assert redact(url.format(PASSWORD)) == url.format("[REDACTED:password]")
+
+
+def test_a_long_value_goes_whole():
+    assert redact("token=" + BODY * 300 + " next") == "token=[REDACTED:token] next"
+
+
+@pytest.mark.parametrize(("form", "datum"), PERSONAL)
+def test_personal_data_goes_only_on_request(form, datum):
+    text = form.format(datum)
+    assert redact(text) == text
+    kinds = ("email", "phone", "id_number", "card_number", "address")
+    assert redact(text, personal=True) in [form.format(f"[REDACTED:{kind}]") for kind in kinds]
+
+
+def test_ordinary_numbers_are_not_personal():
+    assert redact(NUMBERS, personal=True) == NUMBERS
+
+
+def test_nested_values_and_sensitive_keys():
+    value = {"rows": [{"password": "swordfish", "n": 3, "note": (API_KEY,)}], "max_tokens": 9, "密码": 123456}
+    hidden = "[REDACTED:password]"
+    assert redact_value(value) == {
+        "rows": [{"password": hidden, "n": 3, "note": ("[REDACTED:api_key]",)}],
+        "max_tokens": 9,
+        "密码": hidden,
+    }
+    assert value["rows"][0]["password"] == "swordfish"
+
+
+def test_records_and_headers():
+    @dataclass(frozen=True, slots=True)
+    class Login:
+        password: str
+        raw: bytes
+
+    assert redact_value(Login("swordfish", b"\xff " + API_KEY.encode())) == Login(
+        "[REDACTED:password]", b"\xff [REDACTED:api_key]"
+    )
+    assert redact_value(AIMessage(API_KEY)) == AIMessage("[REDACTED:api_key]")
+    assert redact_value({"Authorization": f"Basic {BODY}"}) == {"Authorization": "Basic [REDACTED:token]"}
+    row = {"authorization": "granted", "phone_number": 4155552671}
+    assert redact_value(row) == row
+    assert redact_value(row, personal=True) == row | {"phone_number": "[REDACTED:phone]"}
+
+
+def test_a_remembered_key_goes_whatever_its_shape(monkeypatch):
+    monkeypatch.setattr(redaction, "_remembered", set())
+    for value in ("plain-words-here", "EMPTY", "not-needed", "sk-no-key-required"):
+        remember_secret(value)
+    assert redact("plain-words-here EMPTY not-needed") == "[REDACTED:api_key] EMPTY not-needed"
+
+
+def test_find_secrets_names_kinds_and_ignores_placeholders():
+    assert find_secrets(LEAKY_TEXT) == ["api_key", "token", "password", "private_key"]
+    assert find_secrets(redact(LEAKY_TEXT)) == []
+    assert has_placeholder(redact(LEAKY_TEXT)) and not has_placeholder(LEAKY_TEXT)
+
+
+PIECES = [
+    *SECRETS,
+    PRIVATE_KEY,
+    "password",
+    "token",
+    "=",
+    ": ",
+    '"',
+    "'",
+    " ",
+    "\n",
+    "\r\n",
+    "密码：",
+    "://",
+    "@",
+]
+PIECES += ["a:", "[REDACTED:token]", "13812345678", "x.com", "Bearer ", "\ud800", "İ", ",", "abc123"]
+TEXTS = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=14).map("".join)
+
+
+@given(TEXTS, st.booleans())
+def test_redaction_is_idempotent_and_keeps_lines(text, personal):
+    clean = redact(text, personal=personal)
+    assert redact(clean, personal=personal) == clean
+    assert len(clean.splitlines()) == len(text.splitlines()) or clean.endswith("\n")
+    assert clean.count("\n") == text.count("\n")
+
+
+@given(TEXTS)
+def test_the_unedited_view_restores_to_the_original(text):
+    assert restore(redact(text), text) == text
+
+
+class TestRestore:
+    CONFIG = "[dev]\nhost = a\npassword = first1\n\n[prod]\nhost = b\npassword = second2\n"
+
+    @pytest.mark.parametrize(
+        "change",
+        [
+            lambda text: text.replace("host = b", "host = c"),
+            lambda text: "# note\n" + text.replace("host = a", "host = z\nport = 1"),
+            lambda text: text.replace("[prod]", "[live]"),
+            lambda text: text.replace(" = ", "="),
+            lambda text: text.split("\n\n")[1],
+            lambda text: text.split("\n\n")[0] + "\n",
+            lambda text: "\n".join(reversed(text.split("\n\n"))),
+        ],
+    )
+    def test_equal_lines_keep_their_own_secrets(self, change):
+        assert restore(change(redact(self.CONFIG)), self.CONFIG) == change(self.CONFIG)
+
+    def test_a_renamed_variable_keeps_its_secret(self):
+        assert restore("NEW=[REDACTED:api_key]\n", f"OLD={API_KEY}\n") == f"NEW={API_KEY}\n"
+
+    @pytest.mark.parametrize("blank_lines", [0, 2, 4])
+    def test_a_private_key_comes_back_with_or_without_its_blank_lines(self, blank_lines):
+        edited = "b\n[REDACTED:private_key]" + "\n" * blank_lines + "\nend\n"
+        assert restore(edited, f"a\n{PRIVATE_KEY}\nend\n") == f"b\n{PRIVATE_KEY}\nend\n"
+
+    def test_placeholder_text_in_the_original_stays(self):
+        original = f"shown as [REDACTED:api_key]\nKEY={API_KEY}\n"
+        assert restore(redact(original) + "x", original) == original + "x"
+
+    def test_personal_data_comes_back(self):
+        original = f"owner: bo@example.com\nkey: {API_KEY}\n"
+        assert restore(redact(original, personal=True) + "x", original) == original + "x"
+
+    @pytest.mark.parametrize(
+        ("edited", "original"),
+        [
+            ("KEY=[REDACTED:api_key]", "nothing here"),
+            ("A=[REDACTED:api_key]\nB=[REDACTED:api_key]", f"A={API_KEY}"),
+            ("[other]\npassword = [REDACTED:password]\n", CONFIG),
+            (redact(CONFIG) + "[new]\npassword = [REDACTED:password]\n", CONFIG),
+        ],
+    )
+    def test_it_never_guesses(self, edited, original):
+        with pytest.raises(ValueError, match="edit_file"):
+            restore(edited, original)
+
+    def test_a_secret_cannot_be_moved_into_plain_sight(self):
+        with pytest.raises(ValueError, match="no longer be hidden"):
+            restore("note: [REDACTED:password]", "password: swordfish")

@@ -1,0 +1,118 @@
+import os
+import sqlite3
+import subprocess
+import sys
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from react_loop.tools import Miss, Workspace, builtin_tools
+from react_loop.tools.files import search_index
+from react_loop.tools.files.passages import PASSAGE_CHARS, split_passages
+from support.files import KEY_LINES, PRIVATE_KEY, TOKEN
+
+
+@pytest.fixture
+def library(folder):
+    folder.put("Lighthouse.txt", "It was built in 1874 and is 4,417 feet from the shore.")
+    folder.put("harbour.txt", "Boats pass the lighthouse. The harbour was dredged by the council.")
+    folder.put("cafe.md", "Intro\n" * 60 + "\nThe café refunds tickets.")
+    folder.put("制度.txt", "员工出差后须在三十天内提交发票，由财务部报销。".encode("gbk"))
+    folder.put("其他.txt", "他发现车票丢了。")
+    folder.put("code.js", "function parseInvoice() {}")
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("query", "start"),
+    [
+        ("When was the lighthouse built?", "Lighthouse.txt:1: It was"),
+        ("lighthouse", "Lighthouse.txt"),
+        ("who dredges harbours", "harbour.txt"),
+        ("4417", "Lighthouse.txt"),
+        ("cafe refund", "cafe.md:62: The café"),
+        ("发票", "制度.txt:1: 员工"),
+        ("出差的发票要在多少天内提交？", "制度.txt"),
+        ("丢", "其他.txt"),
+        ("invoice", "code.js"),
+        ('"dredged" AND (NEAR* -x:', "harbour.txt"),
+    ],
+)
+def test_the_best_passage_comes_first(library, query, start):
+    assert library.search(query=query).startswith(start)
+
+
+def test_characters_that_are_apart_do_not_match(library):
+    assert "其他" not in library.search(query="发票")
+    assert isinstance(library.search(query="北京"), Miss)
+
+
+def test_the_index_follows_the_files(folder):
+    path = folder.put("a.txt", "apple")
+    assert folder.search(query="apple") == "a.txt:1: apple"
+    before = path.stat()
+    path.write_text("mango")
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert isinstance(folder.search(query="apple"), Miss)
+    path.rename(folder.root / "b.txt")
+    assert folder.search(query="mango") == "b.txt:1: mango"
+    folder.put(".gitignore", "b.txt")
+    assert isinstance(folder.search(query="mango"), Miss)
+    assert sorted(os.listdir(folder.root)) == [".gitignore", "b.txt"]
+
+
+def test_only_changed_files_are_read_again(library, monkeypatch):
+    time.sleep(0.03)  # a file written within the clock's last tick is always read again
+    library.search(query="boats")
+    read, real = [], search_index.read_text
+    monkeypatch.setattr(search_index, "read_text", lambda path, name: read.append(name) or real(path, name))
+    library.put("new.txt", "boats")
+    library.search(query="boats")
+    assert read == ["new.txt"]
+
+
+def test_a_damaged_or_outdated_index_is_rebuilt(library, home):
+    expected = library.search(query="boats")
+    (index,) = home.rglob("*.sqlite")
+    db = sqlite3.connect(index)
+    db.executescript("DELETE FROM passages; PRAGMA user_version = 999")
+    db.close()
+    assert library.search(query="boats") == expected
+    index.write_bytes(b"damaged" * 999)
+    assert library.search(query="boats") == expected
+
+
+def test_it_works_without_a_home_to_write_in(library, tmp_path):
+    (tmp_path / "file").touch()
+    (search,) = builtin_tools(Workspace(library.root, home=tmp_path / "file"), only=["search"])
+    assert search.invoke("boats").startswith("harbour.txt")
+
+
+def test_the_index_holds_no_secret(folder, home):
+    folder.put("deploy.txt", f"deploy with {TOKEN}\n{'filler ' * 100}\n{PRIVATE_KEY}")
+    assert "REDACTED" in folder.search(query="deploy")
+    stored = b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file()).lower()
+    assert all(secret[4:].lower().encode() not in stored for secret in (TOKEN, *KEY_LINES))
+
+
+@pytest.mark.slow
+def test_processes_share_one_index(library):
+    code = "import react_loop.tools as t; print(t.builtin_tools(only=['search'])[0].invoke('boats'))"
+    for number in range(500):
+        library.put(f"many/{number}.txt", f"filler {number}")
+    runs = [
+        subprocess.Popen([sys.executable, "-c", code], cwd=library.root, stdout=subprocess.PIPE)
+        for _ in range(4)
+    ]
+    assert {run.communicate()[0].decode().strip() for run in runs} == {library.search(query="boats")}
+
+
+@given(st.lists(st.sampled_from(["word ", "\n", "\n\n", "# h\n", "长" * 700, "A sentence. " * 40])))
+def test_passages_lose_nothing_and_know_their_line(pieces):
+    text = "".join(pieces)
+    passages = list(split_passages(text))
+    assert "".join("".join(passage for _, passage in passages).split()) == "".join(text.split())
+    for line, passage in passages:
+        assert len(passage) <= PASSAGE_CHARS and passage.split("\n")[0] in text.split("\n")[line - 1]

@@ -1,0 +1,170 @@
+import difflib
+import os
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from react_loop.tools import ToolFailure
+from react_loop.tools.files.diffs import unified_diff
+from support.files import KEY_LINES, PRIVATE_KEY, TOKEN, Folder
+
+BUGGY = "import os\n\n\ndef add(a, b):\n    return a - b\n"
+
+
+def test_a_new_file_is_written_exactly(folder):
+    assert folder.write_file(path="新/a.bat", content="a\r\n") == "Created 新/a.bat\n@@ -0,0 +1 @@\n+a"
+    assert (folder.root / "新/a.bat").read_bytes() == b"a\r\n"
+    folder.write_file(path="empty", content="")
+    assert (folder.root / "empty").read_bytes() == b""
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"), [("金额", "gbk"), ("café", "cp1252"), ("é", "utf-16"), ("é", "utf-8-sig")]
+)
+def test_encoding_line_endings_and_mode_are_kept(folder, word, encoding):
+    path = folder.put("a.sh", f"{word}\r\nx = 1\r\n".encode(encoding))
+    path.chmod(0o751)
+    folder.edit_file(path="a.sh", old=f"{word}\nx = 1", new=f"{word}\nx = 2")
+    assert path.read_bytes() == f"{word}\r\nx = 2\r\n".encode(encoding)
+    folder.write_file(path="a.sh", content=f"{word}\n")
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (f"{word}\r\n".encode(encoding), 0o751)
+
+
+def test_a_link_stays_a_link(folder):
+    target = folder.put("real.txt", "a")
+    (folder.root / "link.txt").symlink_to("real.txt")
+    folder.write_file(path="link.txt", content="b")
+    assert target.read_text() == "b" and (folder.root / "link.txt").is_symlink()
+
+
+def test_a_failed_write_leaves_the_file_and_nothing_else(folder, monkeypatch):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    path = folder.put("a.txt", "old")
+    monkeypatch.setattr(os, "fsync", full)
+    assert str(folder.failure("write_file", path="a.txt", content="new")) == "No space left on device: a.txt"
+    assert path.read_text() == "old" and os.listdir(folder.root) == ["a.txt"]
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("a.txt", "café x".encode("cp1252"), "has no '中'"),
+        ("a.txt", "发票发票 x".encode() + b"\xff", "not valid utf-8"),
+        ("a.bin", bytes(9) + b"x", "binary"),
+        ("a.docx", b"x", "not plain text"),
+    ],
+)
+def test_a_write_that_would_lose_something_is_refused(folder, name, data, cause):
+    path = folder.put(name, data)
+    assert cause in str(folder.failure("edit_file", path=name, old="x", new="中"))
+    assert cause in str(folder.failure("write_file", path=name, content="中"))
+    assert path.read_bytes() == data
+
+
+def test_a_read_only_file_is_left_alone(folder):
+    folder.put("a.txt", "a").chmod(0o444)
+    assert folder.failure("write_file", path="a.txt", content="b").kind == "permission"
+
+
+@pytest.mark.parametrize(
+    ("old", "hint"),
+    [
+        ("return a-b", "line 5:\n    return a - b"),
+        ("def add(a,b):\n\treturn a - b", "line 4:\ndef add(a, b):\n    return a - b"),
+        ("zzz qqq", "Read the file"),
+        ("b", "more than once in m.py (line 4, 5)"),
+        ("", "old is empty"),
+        ("\t", "not found"),
+    ],
+)
+def test_a_failed_edit_says_what_to_do(folder, old, hint):
+    path = folder.put("m.py", BUGGY)
+    assert hint in str(folder.failure("edit_file", path="m.py", old=old, new="x"))
+    assert path.read_text() == BUGGY
+
+
+def test_approval_shows_the_diff_and_changes_nothing(folder):
+    path = folder.put("m.py", BUGGY)
+    edit = {"path": "m.py", "old": "a - b", "new": "a + b"}
+    review = folder.review("edit_file", **edit)
+    lines = (text.splitlines(keepends=True) for text in (BUGGY, BUGGY.replace("-", "+")))
+    assert (review.decision, review.preview) == (
+        "ask",
+        "".join(difflib.unified_diff(*lines, "a/m.py", "b/m.py")),
+    )
+    assert path.read_text() == BUGGY
+    assert Folder(folder.root, yes=True).review("edit_file", **edit).decision == "allow"
+    with pytest.raises(ToolFailure, match="not found"):
+        folder.review("edit_file", **edit | {"old": "nothing"})
+
+
+@pytest.mark.parametrize("path", [".env", ".git/hooks/pre-commit", "../a.txt"])
+def test_red_lines_hold_with_yes_and_without_review(tmp_path, path):
+    folder = Folder(tmp_path / "work", yes=True)
+    assert folder.review("write_file", path=path, content="x").decision == "deny"
+    assert folder.failure("write_file", path=path, content="x").kind == "permission"
+    assert not (folder.root / path).exists()
+
+
+@given(*[st.lists(st.sampled_from(["a\n", "b\n", "c\n", "d\n" * 8]))] * 2)
+def test_a_diff_turns_the_old_text_into_the_new(before, after):
+    old, rebuilt, at = "".join(before).splitlines(keepends=True), [], 0
+    for line in unified_diff("".join(before), "".join(after), "f").splitlines(keepends=True)[2:]:
+        if line.startswith("@@"):
+            first, _, count = line.split()[1][1:].partition(",")
+            start = int(first) - (count != "0")
+            rebuilt, at = rebuilt + old[at:start], start
+        else:
+            assert line[0] == "+" or old[at] == line[1:]
+            rebuilt, at = rebuilt + [line[1:]] * (line[0] != "-"), at + (line[0] != "+")
+    assert "".join(rebuilt + old[at:]) == "".join(after)
+
+
+class TestSecrets:
+    TEXT = f"token = {TOKEN}\n{PRIVATE_KEY}\nport = 80\n"
+
+    @pytest.fixture
+    def config(self, folder):
+        return folder.put("app.ini", self.TEXT)
+
+    def test_writing_back_what_was_read_keeps_them(self, folder, config):
+        content = folder.read_file(path="app.ini").replace("80", "81") + "\n"
+        shown = folder.review("write_file", path="app.ini", content=content).preview
+        shown += folder.write_file(path="app.ini", content=content)
+        assert config.read_text() == self.TEXT.replace("= 80", "= 81")
+        assert "+port = 81" in shown and TOKEN not in shown and KEY_LINES[-1] not in shown
+
+    def test_an_edit_may_span_a_placeholder(self, folder, config):
+        line = folder.read_file(path="app.ini").split("\n")[0]
+        folder.edit_file(path="app.ini", old=line, new=f"# auth\n{line}")
+        assert config.read_text() == f"# auth\n{self.TEXT}"
+
+    @pytest.mark.parametrize("old", ["REDACTED:private", "private_key", TOKEN[6:14], KEY_LINES[1][:20]])
+    def test_an_edit_cannot_land_inside_one(self, folder, config, old):
+        assert TOKEN not in str(folder.failure("edit_file", path="app.ini", old=old, new="x"))
+        assert config.read_text() == self.TEXT
+
+    @pytest.mark.parametrize("mark", ["[REDACTED]", "<redacted>", "[REDACTED:id_card]"])
+    def test_a_miscopied_placeholder_is_refused(self, folder, config, mark):
+        assert "secret could be lost" in str(
+            folder.failure("write_file", path="app.ini", content=f"token = {mark}")
+        )
+        assert config.read_text() == self.TEXT
+
+    def test_one_can_be_replaced_on_purpose(self, folder, config):
+        folder.edit_file(path="app.ini", old=TOKEN, new="${TOKEN}")
+        assert config.read_text() == self.TEXT.replace(TOKEN, "${TOKEN}")
+
+    def test_hidden_personal_data_is_kept_too(self, folder):
+        path = folder.put("a.txt", "mail: ann@gmail.com\n")
+        folder.write_file(path="a.txt", content="# team\nmail: [REDACTED:email]\n")
+        folder.edit_file(path="a.txt", old="mail: [REDACTED:email]", new="mail: [REDACTED:email] (Ann)")
+        assert path.read_text() == "# team\nmail: ann@gmail.com (Ann)\n"
+
+    def test_a_copy_is_told_that_it_lacks_them(self, folder, config):
+        assert "placeholder itself" in folder.write_file(
+            path="copy.ini", content=folder.read_file(path="app.ini")
+        )

@@ -1,0 +1,166 @@
+import os
+import subprocess
+from dataclasses import replace
+
+import pytest
+
+from react_loop.tools import ToolFailure, Workspace
+from react_loop.tools.shell import tool as shell
+from react_loop.tools.shell.tool import shell_tool, verify_command
+from react_loop.tools.undo import undo
+from support.calls import in_call, needs_sandbox
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    return Workspace(tmp_path)
+
+
+def review(command, workspace, **options):
+    return shell_tool(workspace, **options).review({"command": command})
+
+
+@pytest.fixture
+def with_sandbox(monkeypatch):
+    monkeypatch.setattr(shell, "sandbox_problem", lambda: None)
+
+
+def test_reads_run_unasked_and_the_rest_needs_approval(workspace, with_sandbox):
+    reads, writes = review("ls", workspace), review("touch a", workspace)
+    assert (reads.decision, reads.effect) == ("allow", "read_only")
+    assert (writes.decision, writes.effect, writes.preview) == ("ask", None, "touch a")
+    assert review("touch a", replace(workspace, yes=True)).decision == "allow"
+    assert review("touch a", replace(workspace, yes=True, read_only=True)).decision == "deny"
+    assert review("touch a", workspace, unsandboxed=True).decision == "ask"
+
+
+def test_a_folders_own_ls_is_not_known_to_be_read_only(workspace, with_sandbox):
+    (workspace.root / ".venv/bin").mkdir(parents=True)
+    (workspace.root / ".venv/pyvenv.cfg").touch()
+    (workspace.root / ".venv/bin/ls").touch(0o755)
+    assert review("ls", workspace).decision == "ask"
+
+
+def test_with_no_sandbox_everything_asks_unless_the_user_opted_out(workspace, monkeypatch):
+    monkeypatch.setattr(shell, "sandbox_problem", lambda: "Install it.")
+    workspace = replace(workspace, yes=True)
+    verdict = review("ls", workspace)
+    assert verdict.decision == "ask" and "no sandbox" in verdict.reason and "Install it." in verdict.reason
+    assert review("touch a", workspace, unsandboxed=True).decision == "allow"
+    assert shell_tool(workspace).invoke({"command": "echo approved"}) == "approved"
+
+
+def test_a_red_line_is_refused_by_the_review_and_again_by_the_tool(workspace, monkeypatch):
+    monkeypatch.setattr(shell, "run_command", lambda *_, **__: pytest.fail("it must not run"))
+    tool = shell_tool(replace(workspace, yes=True), unsandboxed=True)
+    verdict = tool.review({"command": "mkfs.ext4 /dev/no-such-disk"})
+    assert verdict.decision == "deny" and verdict.red_line
+    with pytest.raises(ToolFailure, match="red line"):
+        tool.invoke({"command": "mkfs.ext4 /dev/no-such-disk"})
+
+
+def test_a_placeholder_may_be_searched_for_but_not_written(workspace, with_sandbox):
+    workspace = replace(workspace, yes=True)
+    assert review("echo 'KEY=[REDACTED:api_key]' > config", workspace).decision == "deny"
+    assert review("cat > config <<EOF\nKEY=[REDACTED:api_key]\nEOF", workspace).decision == "deny"
+    assert review("grep -F '[REDACTED:api_key]' log > found", workspace).decision == "allow"
+
+
+def test_silence_is_reported(workspace):
+    assert shell_tool(workspace).invoke({"command": "true"}) == "Exit code 0 (no output)"
+
+
+@pytest.mark.parametrize(
+    ("command", "first_line", "kind"),
+    [
+        ("echo 'Permission denied'; echo 1 failed; exit 2", "Exit code 2", "error"),
+        ("cat missing", "Exit code 1", "not_found"),
+        ("no-such-program", "Exit code 127", "not_found"),
+        ("touch a; ./a", "Exit code 126", "permission"),
+    ],
+)
+def test_failures(workspace, command, first_line, kind):
+    with pytest.raises(ToolFailure) as failure:
+        shell_tool(workspace).invoke({"command": command})
+    assert (str(failure.value).split("\n")[0], failure.value.kind) == (first_line, kind)
+
+
+@pytest.mark.parametrize(("command", "kind"), [("sleep 60", "unknown_outcome"), ("tail -f a", "timeout")])
+def test_the_time_limit(workspace, command, kind):
+    (workspace.root / "a").touch()
+    with pytest.raises(ToolFailure, match="time limit") as failure:
+        shell_tool(workspace).invoke({"command": command, "timeout": 0.1})
+    assert failure.value.kind == kind
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16"])
+def test_output_in_another_encoding_is_read(workspace, encoding):
+    (workspace.root / "a").write_text("销售额合计", encoding=encoding)
+    assert shell_tool(workspace).invoke({"command": "cat a"}) == "销售额合计"
+
+
+@needs_sandbox
+def test_verify_is_sandboxed_and_can_be_undone(workspace, home):
+    with in_call():
+        result = verify_command("touch made ../beside", workspace, timeout_s=30)
+    assert result.exit_code == 1 and not (workspace.root.parent / "beside").exists()
+    assert undo("t", home).removed == [workspace.root / "made"]
+
+
+@pytest.mark.parametrize("first", ["utf-8", "gbk", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("second", ["utf-8", "gbk", "utf-16", "utf-16-le"])
+def test_files_in_different_encodings_are_each_read(workspace, first, second):
+    texts = ["上海的销售额合计\nTOKEN=abc123xyz\n", "发票须在三十天内提交\nPASSWORD=swordfish\n"]
+    (workspace.root / "a").write_text(texts[0], encoding=first)
+    (workspace.root / "b").write_text(texts[1], encoding=second)
+    assert shell_tool(workspace).invoke({"command": "cat a b"}) == "".join(texts).strip()
+
+
+@pytest.mark.parametrize(
+    "command", ["printf x; cat a", "tail -n 2 a", "cat a; echo ok; cat a", "grep -a = a"]
+)
+def test_a_piece_of_utf16_can_still_be_redacted(workspace, command):
+    (workspace.root / "a").write_text("A=1\nPASSWORD=swordfish\n", encoding="utf-16")
+    output = shell_tool(workspace).invoke({"command": command})
+    assert "PASSWORD=swordfish" in output and "\0" not in output
+
+
+@pytest.mark.parametrize(
+    "command", ["echo B=2 >> sub/.env", "rm -r sub", "mv sub/.env x", "chmod 666 sub/.env"]
+)
+def test_with_no_sandbox_an_env_file_is_put_back(workspace, home, monkeypatch, command):
+    monkeypatch.setattr(shell, "sandbox_problem", lambda: "Install it.")
+    file = workspace.root / "sub/.env"
+    file.parent.mkdir()
+    file.touch(0o600)
+    file.write_text("A=1\n")
+    with in_call(), pytest.raises(ToolFailure, match="protected and was put back"):
+        shell_tool(workspace).invoke({"command": command})
+    assert (file.read_text(), file.stat().st_mode & 0o777) == ("A=1\n", 0o600)
+    assert undo("t", home).complete and os.listdir(file.parent) == [".env"]
+    shell_tool(replace(workspace, allow_protected=True)).invoke({"command": "echo B=2 > sub/.env"})
+    assert file.read_text() == "B=2\n"
+
+
+@needs_sandbox
+def test_git_in_a_subfolder_of_a_repository_names_the_cure(tmp_path):
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)
+    (tmp_path / "pkg").mkdir()
+    with pytest.raises(ToolFailure, match="--add-dir"):
+        shell_tool(Workspace(tmp_path / "pkg")).invoke({"command": "git status"})
+    assert "branch" in shell_tool(Workspace(tmp_path / "pkg", (tmp_path,))).invoke({"command": "git status"})
+
+
+@needs_sandbox
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder away")
+@pytest.mark.parametrize("mode", [0o755, 0o700])
+def test_root_in_another_users_folder_is_told_why(workspace, mode):
+    os.chown(workspace.root, 1234, 1234)
+    workspace.root.chmod(mode)
+    with pytest.raises(ToolFailure, match="--user 1234:1234"):
+        shell_tool(workspace).invoke({"command": "touch a"})
+
+
+def test_a_short_line_after_utf16_is_read(workspace):
+    (workspace.root / "a").write_text("中文\n", encoding="utf-16")
+    assert shell_tool(workspace).invoke({"command": "cat a; echo ok"}) == "中文\nok"

@@ -1,1 +1,0 @@
-"""The built-in tools, one family to a file."""

@@ -1,0 +1,57 @@
+"""search: the passages that best match a question."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import PurePath
+
+from ..base import Miss, ReviewedTool, ToolFailure
+from ..builtin import declare
+from ..workspace import Workspace
+from .documents import unread_note
+from .passages import query_terms
+from .search_index import Passage, find_passages
+
+MAX_PASSAGES = 5
+_PER_FILE = 2
+_CANDIDATES = 200
+_WORTH_SHOWING = 0.4  # of the best score
+
+
+def search_tool(workspace: Workspace) -> ReviewedTool:
+    def search(query: str) -> str:
+        """Find passages in the files by keywords, best first."""
+        terms = query_terms(query)
+        if not terms:
+            raise ToolFailure("The query has no words in it. Give keywords, or use grep for symbols.")
+        passages, unread = find_passages(workspace, terms, _CANDIDATES)
+        if not passages:
+            return Miss(f"No results for {query}.{unread_note(unread)}")
+        shown = (
+            f"{passage.name}:{passage.line}: {passage.text}"
+            for passage in _choose(_favour_named(passages, terms))
+        )
+        return "\n\n".join(shown) + unread_note(unread)
+
+    return declare(search, "read_only")
+
+
+def _favour_named(passages: list[Passage], terms: list[str]) -> list[Passage]:
+    """A file whose whole name is in the query rises, the more so the more of the query that is."""
+
+    def score(passage: Passage) -> float:
+        name = set(query_terms(PurePath(passage.name).stem))
+        return passage.score * (1 + len(name) / len(terms) * name.issubset(terms))
+
+    scored = (replace(passage, score=score(passage)) for passage in passages)
+    return sorted(scored, key=lambda passage: -passage.score)
+
+
+def _choose(passages: list[Passage]) -> list[Passage]:
+    """The best few, without one long file crowding out the others."""
+    good = [passage for passage in passages if passage.score >= _WORTH_SHOWING * passages[0].score]
+    seen: Counter[str] = Counter()
+    varied, spare = list[Passage](), list[Passage]()
+    for passage in good:
+        seen[passage.name] += 1
+        (varied if seen[passage.name] <= _PER_FILE else spare).append(passage)
+    return (varied + spare)[:MAX_PASSAGES]

@@ -1,0 +1,167 @@
+"""The full-text index of a workspace: a cache in the home folder, brought up to date by each search."""
+
+import hashlib
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from ...rules.secrets.redaction import redact
+from ..base import ToolFailure
+from ..builtin import MissingExtra, is_abandoned
+from ..workspace import Workspace
+from .documents import BinaryFile, read_text
+from .passages import index_terms, split_passages
+from .walk import walk
+
+# Raise this when the tables, the terms or what is redacted change: the index is then rebuilt.
+VERSION = 2
+_NAME_WEIGHT = 2.0
+_SETTLE_NS = 2_000_000_000  # the coarsest file clock in use
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE files (name TEXT PRIMARY KEY, stamp TEXT, digest BLOB, problem TEXT) WITHOUT ROWID;
+CREATE TABLE passages (id INTEGER PRIMARY KEY, name TEXT, line INTEGER, text TEXT);
+CREATE INDEX passages_by_name ON passages (name);
+CREATE VIRTUAL TABLE terms USING fts5(
+    name, text, content='', tokenize='porter unicode61 remove_diacritics 2'
+);
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+
+
+@dataclass(frozen=True)
+class Passage:
+    name: str
+    line: int
+    text: str
+    score: float
+
+
+def find_passages(workspace: Workspace, terms: list[str], limit: int) -> tuple[list[Passage], list[str]]:
+    """The best passages by BM25, and why any file could not be searched."""
+    key = hashlib.sha256(b"\0".join(map(bytes, workspace.roots))).hexdigest()[:24]
+    path = workspace.home / "index" / f"{key}.sqlite"
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with _locked(path):
+            try:
+                return _search(path, workspace, terms, limit)
+            except sqlite3.DatabaseError:  # damaged, or of another version
+                path.unlink(missing_ok=True)
+                return _search(path, workspace, terms, limit)
+    except (OSError, sqlite3.DatabaseError):  # the home folder is read-only or full
+        return _search(":memory:", workspace, terms, limit)
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    lock = FileLock(path.with_suffix(".lock"))
+    while not lock.is_locked:
+        _stop_if_abandoned()
+        with suppress(Timeout):
+            lock.acquire(timeout=1, poll_interval=0.01)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _stop_if_abandoned() -> None:
+    if is_abandoned():
+        raise ToolFailure("The index is still being built. Search again to go on, or use grep.", "timeout")
+
+
+def _search(
+    path: Path | str, workspace: Workspace, terms: list[str], limit: int
+) -> tuple[list[Passage], list[str]]:
+    with closing(sqlite3.connect(path)) as db:
+        db.execute("PRAGMA secure_delete = ON")
+        if db.execute("PRAGMA user_version").fetchone()[0] != VERSION:
+            db.executescript(_SCHEMA)
+        try:
+            unread = _refresh(db, workspace)
+        except ToolFailure:
+            db.commit()  # the next search goes on from here
+            raise
+        db.commit()
+        rows = db.execute(
+            f"SELECT name, line, text, -score FROM (SELECT rowid, bm25(terms, {_NAME_WEIGHT}, 1) AS score "
+            "FROM terms WHERE terms MATCH ? ORDER BY score LIMIT ?) AS best "
+            "JOIN passages ON id = best.rowid ORDER BY score, name, line",
+            (" OR ".join(f'"{term}"' for term in terms), limit),
+        ).fetchall()
+        problems = db.execute("SELECT problem FROM files WHERE problem IS NOT NULL")
+        return [Passage(*row) for row in rows], unread + [problem for (problem,) in problems]
+
+
+def _refresh(db: sqlite3.Connection, workspace: Workspace) -> list[str]:
+    """Returns why any folder could not be listed."""
+    unread: list[str] = []
+    known: dict[str, str] = dict(db.execute("SELECT name, stamp FROM files"))
+    files = {name: entry for root in workspace.roots for name, entry in walk(workspace, root, unread=unread)}
+    for name in known.keys() - files.keys():
+        _forget(db, name)
+    for name, entry in files.items():
+        stamp = _stamp(entry)
+        if not stamp or stamp != known.get(name):
+            _stop_if_abandoned()
+            _index(db, name, Path(entry.path), stamp)
+    return unread
+
+
+def _stamp(entry: os.DirEntry[str]) -> str:
+    """What changes when the file does. Empty for one so fresh that it could change in the same clock tick."""
+    try:
+        status = entry.stat()
+    except OSError:
+        return ""
+    tick = _SETTLE_NS if status.st_ctime_ns % 1_000_000_000 == 0 else _SETTLE_NS // 100
+    if 0 <= time.time_ns() - status.st_ctime_ns < tick:
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def _index(db: sqlite3.Connection, name: str, path: Path, stamp: str) -> None:
+    text, problem = "", None
+    try:
+        text = redact(read_text(path, name))
+    except BinaryFile:
+        pass
+    except MissingExtra as failure:
+        problem, stamp = str(failure), ""  # so that it is tried again once the extra is installed
+    except ToolFailure as failure:
+        problem = redact(str(failure))
+    data = text.encode(errors="replace")
+    digest = hashlib.sha256(data).digest()
+    stored = db.execute("SELECT digest FROM files WHERE name = ?", (name,)).fetchone()
+    if stored != (digest,):
+        if stored:
+            _forget(db, name)
+        for line, passage in split_passages(data.decode()):
+            row = db.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?)", (name, line, passage)).lastrowid
+            db.execute(
+                "INSERT INTO terms (rowid, name, text) VALUES (?, ?, ?)", (row, *_terms(name, passage))
+            )
+    db.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", (name, stamp, digest, problem))
+
+
+def _forget(db: sqlite3.Connection, name: str) -> None:
+    # The terms table keeps no text of its own, so it must be told what it is to forget.
+    for row, passage in db.execute("SELECT id, text FROM passages WHERE name = ?", (name,)).fetchall():
+        db.execute(
+            "INSERT INTO terms (terms, rowid, name, text) VALUES ('delete', ?, ?, ?)",
+            (row, *_terms(name, passage)),
+        )
+    db.execute("DELETE FROM passages WHERE name = ?", (name,))
+    db.execute("DELETE FROM files WHERE name = ?", (name,))
+
+
+def _terms(name: str, passage: str) -> tuple[str, str]:
+    return index_terms(os.path.splitext(name)[0]), index_terms(passage)

@@ -1,0 +1,1 @@
+"""The `sql` tool: DuckDB over the workspace's files."""

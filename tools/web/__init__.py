@@ -1,0 +1,1 @@
+"""The tools that search and fetch the web."""
