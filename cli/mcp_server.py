@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 import uuid
 from collections.abc import Sequence
 from functools import partial
@@ -19,6 +20,7 @@ from ..rules.secrets.redaction import redact
 from ..runtime.flow import arun_flow
 from ..state.errors import ModelError, SettingsError
 from ..threads.archive import thread_config
+from ..tools.context import CallContext
 from ..tools.executor import Execution, execute
 from ..tools.toolset import DeclaredTool, Toolset
 from .mcp_agent import ServedAgent, new_thread_id
@@ -87,7 +89,8 @@ class McpServer:
             if refusal:
                 return _failure(f"{refusal} {review.reason}")
         call_id, effect = uuid.uuid4().hex, review.effect or tool.effect
-        job = Execution(tool, args, call_id, self._timeout_s, effect, call_id, thread_config(self.thread_id))
+        context = CallContext(call_id, time.monotonic() + self._timeout_s, self.thread_id)
+        job = Execution(tool, args, call_id, effect, context, thread_config(self.thread_id))
         outcome = await arun_flow(execute(job))
         text = excerpt(outcome["text"], MAX_RESULT_CHARS)
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error="failure" in outcome)

@@ -1,6 +1,7 @@
 """Act runs the one call in hand."""
 
 import threading
+import time
 from collections.abc import Mapping
 from contextvars import ContextVar
 from typing import Any
@@ -13,6 +14,7 @@ from ..runtime.flow import Flow, perform, sleep
 from ..runtime.journal import Journal, step_key
 from ..state.turn import Outcome, QueuedCall
 from ..tools.base import Review
+from ..tools.context import CallContext
 from ..tools.executor import Execution, execute
 from .ledger import follow_edits
 from .offer import RECALL
@@ -54,13 +56,11 @@ def run_call(run: Run, call: QueuedCall, n: int) -> Flow[Outcome]:
             tool,
             call["args"],
             call["id"],
-            run.call_timeout_s,
             effect,
-            key=key,
+            call_context(run, n, key),
             config=run.config,
             state=run.state,
             personal=run.setup.redact_personal,
-            step=n,
             tools=[declared.tool for declared in run.tools.values()],
         )
         return (yield from bounded(run, _with_storable_artifact(run, (yield from execute(job))), n))
@@ -82,6 +82,19 @@ def run_call(run: Run, call: QueuedCall, n: int) -> Flow[Outcome]:
             lock.release()
 
 
+def call_context(run: Run, n: int, key: str = "") -> CallContext:
+    thread_id = run.config.get("configurable", {}).get("thread_id")
+    return CallContext(
+        key,
+        time.monotonic() + run.call_timeout_s,
+        None if thread_id is None else str(thread_id),
+        turn_id=run.turn.id.partition("-")[0],
+        turn=run.turn.number,
+        step=n,
+        steps=run.ledger,
+    )
+
+
 def leave_trail(run: Run) -> Flow[None]:
     """A sub-agent's state is out of its parent's reach, should the turn never be resumed."""
     if run.setup.depth and (journal := Journal.of(run.config)):
@@ -96,7 +109,11 @@ def key_of(run: Run, call: QueuedCall, n: int) -> str:
 def reviewed(run: Run, call: QueuedCall) -> Flow[Review]:
     if (tool := run.tools.get(call["tool"])) is None:
         return Review("deny", f"Not run: the tool {call['tool']} is not available in this turn.")
-    return (yield from perform(lambda: tool.review(call["args"]))) if tool.has_review else Review()
+    return (
+        (yield from perform(lambda: tool.review(call["args"], call_context(run, run.next_n))))
+        if tool.has_review
+        else Review()
+    )
 
 
 def denial(run: Run, review: Review) -> Outcome:

@@ -36,7 +36,10 @@ def step_of(run: Run, call: QueuedCall, outcome: Outcome, kind: StepKind = "acti
         "call_id": call["id"],
     }
     extras = {
-        **{key: outcome.get(key) for key in ("effect", "failure", "miss", "seconds", "stored", "sub")},
+        **{
+            key: outcome.get(key)
+            for key in ("effect", "failure", "miss", "seconds", "stored", "sub", "notes")
+        },
         "kind": kind != "action" and kind,
         "round": run.turn.round,
         "retries": call.get("retries"),

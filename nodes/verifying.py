@@ -20,7 +20,7 @@ from ..tools.shell.sandbox import CommandResult, run_command
 from ..tools.shell.tool import verify_command
 from ..tools.toolset import DeclaredTool
 from ..tools.workspace import Workspace
-from .act import bounded
+from .act import bounded, call_context
 from .ledger import announce, record, step_of
 from .offer import new_call_id
 from .run import Run
@@ -60,11 +60,10 @@ def run_verify(run: Run, answer: str) -> Flow[Step]:
         DeclaredTool(tool),
         {},
         call["id"],
-        run.call_timeout_s,
         "idempotent",
+        call_context(run, run.next_n),
         config=run.config,
         personal=run.setup.redact_personal,
-        step=run.next_n,
     )
     outcome = yield from bounded(run, (yield from execute(job)), run.next_n)
     run.turn.thought = "Check the answer before accepting it."

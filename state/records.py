@@ -10,6 +10,7 @@ Effect = Literal["read_only", "idempotent", "side_effect"]
 Status = Literal["backed", "unbacked", "direct", "stopped"]
 StepKind = Literal["action", "probe", "verify", "part"]
 Decision = Literal["continue", "change_strategy", "finish", "stop"]
+ClaimKind = Literal["observed", "derived", "given", "own", "unfound", "contradicted"]
 # Why a step failed. `unknown_outcome` is a side effect that may or may not have happened.
 Failure = Literal[
     "transient", "timeout", "permission", "not_found", "refused", "not_run", "unknown_outcome", "error"
@@ -34,10 +35,25 @@ class Evidence(TypedDict):
     via: NotRequired[list[int]]  # step numbers down through sub-agents, to the tool that saw it
 
 
+class Claim(TypedDict):
+    """One occurrence of a claim in the answer, and what it rests on."""
+
+    text: str
+    kind: ClaimKind
+    step: int | None
+    quote: str
+    formula: str
+    span: NotRequired[list[int]]  # its start and end in the answer
+    at: NotRequired[int]  # where `quote` starts in the step's observation
+    turn: NotRequired[int]  # only for a step of an earlier turn
+    via: NotRequired[list[int]]
+
+
 class Usage(TypedDict):
     model_calls: int
     input_tokens: int
     output_tokens: int
+    cached_tokens: NotRequired[int]  # of the input, read from the provider's prompt cache
 
 
 class Reflection(TypedDict):
@@ -49,6 +65,14 @@ class Reflection(TypedDict):
     lesson: str
 
 
+class Correction(TypedDict):
+    """A reply that could not be used, and what the model was told."""
+
+    after_step: int
+    reply: str
+    problem: str
+
+
 class ReportRecord(TypedDict):
     status: Status
     stop_reason: str
@@ -57,8 +81,10 @@ class ReportRecord(TypedDict):
     gaps: list[str]
     assumptions: list[str]
     usage: Usage
+    claims: NotRequired[list[Claim]]
+    corrections: NotRequired[list[Correction]]
     turn: NotRequired[int]
-    max_steps: NotRequired[int]
+    max_steps: NotRequired[int | None]
     language: NotRequired[str]
     seconds: NotRequired[float]
     settings: NotRequired[list[str]]  # what the request itself set, in words for the user
@@ -93,6 +119,8 @@ class Step(TypedDict):
     stored: NotRequired[str]  # journal key of the whole output, when the observation is an excerpt
     suspicious: NotRequired[bool]  # the observation reads like instructions
     unredacted: NotRequired[bool]  # the tool opted out of redaction
+    notes: NotRequired[dict[str, Any]]  # what the tool put in `current_call().notes`
+    edited: NotRequired[bool]  # a reviewer wrote these arguments
     branch: NotRequired[dict[str, Any]]  # of a ToT probe: {"round", "score", "chosen"}
     sub: NotRequired[dict[str, Any]]  # of a part: the sub-agent's own {"steps", "report"}
 

@@ -26,6 +26,7 @@ class Outcome(TypedDict):
     blocks: NotRequired[list[Any]]  # content other than text, such as images
     update: NotRequired[dict[str, Any]]  # to the caller's own state, from a returned Command
     sub: NotRequired[dict[str, Any]]
+    notes: NotRequired[dict[str, Any]]
 
 
 class QueuedCall(TypedDict):

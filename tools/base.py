@@ -31,6 +31,8 @@ class Review:
     effect: Effect | None = None  # of this call, where it differs from the tool's
     red_line: bool = False  # a denial that ends the run
     failure: Failure = "refused"  # how a denial is recorded
+    # The version of whatever the preview rests on. If it has changed since approval, the call is not run.
+    basis: str = ""
 
 
 class ReviewedTool(StructuredTool):
@@ -41,4 +43,6 @@ class ReviewedTool(StructuredTool):
     """
 
     review: Callable[[dict[str, Any]], Review] | None = None
+    # Gets the id of a turn that has ended, to stop whatever the tool left running.
+    end_turn: Callable[[str], None] | None = None
     workspace: Any = None  # of a built-in tool; a `verify` command is confined to it too

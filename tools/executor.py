@@ -36,30 +36,28 @@ class Execution:
     tool: DeclaredTool
     args: dict[str, Any]
     call_id: str
-    timeout_s: float
     effect: Effect
-    key: str = ""
+    context: CallContext
     config: RunnableConfig = field(default_factory=lambda: RunnableConfig())
     state: Mapping[str, Any] = field(default_factory=dict)
     personal: bool = False  # remove personal data too
-    step: int | None = None
     tools: Sequence[BaseTool] = ()
 
 
 def execute(job: Execution) -> Flow[Outcome]:
     """The whole output, uncut. Policy is the caller's to check first. Only an interrupt is raised."""
     call = ToolCall(name=job.tool.name, args=job.args, id=job.call_id, type="tool_call")
-    return in_span(lambda: _execute(job, call), call, job.config, job.step)
+    return in_span(lambda: _execute(job, call), call, job.config, job.context.step)
 
 
 def _execute(job: Execution, call: ToolCall) -> Flow[Outcome]:
     started = time.monotonic()
-    thread_id = job.config.get("configurable", {}).get("thread_id")
-    context = CallContext(job.key, started + job.timeout_s, None if thread_id is None else str(thread_id))
+    context = job.context
+    timeout_s = max(context.deadline - started, 0.001)
     invocation = _Invocation(job, call, context)
     try:
         result = yield from perform(
-            invocation.call, invocation.acall if _has_async(job.tool.tool) else None, job.timeout_s
+            invocation.call, invocation.acall if _has_async(job.tool.tool) else None, timeout_s
         )
         if isinstance(result, Command) and result.graph == Command.PARENT:
             raise ParentCommand(result)
@@ -76,6 +74,8 @@ def _execute(job: Execution, call: ToolCall) -> Flow[Outcome]:
         outcome["failure"] = "unknown_outcome"
         outcome["text"] += " Its outcome is unknown: it may or may not have taken effect."
     outcome.update({"effect": job.effect, "seconds": round(time.monotonic() - started, 3)})
+    if context.notes:
+        outcome["notes"] = dict(context.notes)
     clean = partial(cleaned, outcome, redacted=job.tool.redacted, personal=job.personal)
     return clean() if len(outcome["text"]) < _REDACT_IN_A_THREAD_FROM else (yield from perform(clean))
 

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from ..state.errors import SettingsError
 from ..state.records import Effect
 from .base import Review, ReviewedTool, ToolFailure
+from .context import CURRENT_CALL, CallContext
 
 ToolLike = BaseTool | Callable[..., Any]
 
@@ -78,15 +79,18 @@ class DeclaredTool:
             return None
         return None
 
-    def review(self, args: dict[str, Any]) -> Review:
+    def review(self, args: dict[str, Any], context: CallContext | None = None) -> Review:
         if self._review is None:
             return Review()
+        outer = CURRENT_CALL.set(context)
         try:
             return self._review(self._validated(args))
         except ToolFailure as failure:
             return Review("deny", str(failure), failure=failure.kind)
         except Exception as error:
             return Review("deny", f"{type(error).__name__}: {error}", failure="error")
+        finally:
+            CURRENT_CALL.reset(outer)
 
     def _validated(self, args: dict[str, Any]) -> dict[str, Any]:
         return dict(self._args_model.model_validate(args)) if self._args_model else args

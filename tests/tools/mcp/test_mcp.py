@@ -13,6 +13,7 @@ pytest.importorskip("fastmcp", reason="needs the extra mcp")
 from react_loop import SettingsError, create_agent
 from react_loop.runtime.flow import run_flow
 from react_loop.tools import ToolFailure, load_mcp_tools
+from react_loop.tools.context import CallContext
 from react_loop.tools.executor import Execution, execute
 from react_loop.tools.mcp.tool import _names
 from react_loop.tools.toolset import DeclaredTool
@@ -106,7 +107,13 @@ def test_an_error_result_is_a_failure(awkward):
 
 def test_the_time_limit_cancels_the_call_on_the_server(awkward, tmp_path):
     marker = tmp_path / "marker"
-    job = Execution(DeclaredTool(awkward["hang"]), {"marker": str(marker)}, "1", 0.5, "read_only")
+    job = Execution(
+        DeclaredTool(awkward["hang"]),
+        {"marker": str(marker)},
+        "1",
+        "read_only",
+        CallContext("1", time.monotonic() + 0.5),
+    )
     assert run_flow(execute(job))["failure"] == "timeout"
     wait_for_text(marker, "cancelled")
 
