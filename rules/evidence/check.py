@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from ...state.records import Evidence, Step
+from ...state.records import Claim, Evidence, Step
 from ..progress.actions import said
 from ..progress.failures import error_words, unrecovered
 from ..text import shorten
@@ -22,6 +22,8 @@ class AnswerCheck:
     faults: list[str] = field(default_factory=list)  # what falsifies the answer
     gaps: list[str] = field(default_factory=list)  # the faults, unrecovered errors, and what is missing
     assumptions: list[str] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
+    direct: bool = False  # there was nothing to check
 
 
 def check_answer(
@@ -30,11 +32,16 @@ def check_answer(
     *,
     turn: int,
     user_texts: Sequence[str],
+    task: str = "",
     today: str = "",
     verified: bool = False,
     language: str = "en",
+    strict: bool = False,
+    deadline: float | None = None,
 ) -> AnswerCheck:
     """Find each checkable part of `answer` in the thread's `steps` or in the user's own words."""
+    if all(step["turn"] != turn or step.get("kind") == "verify" for step in steps):
+        return AnswerCheck(backed=True, direct=True)
     notes = read_notes(answer)
     ledger = Ledger(steps, turn, user_texts, assumed="\n".join(notes.assumptions), today=today)
     failed = unrecovered([source.step for source in ledger.current])

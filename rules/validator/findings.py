@@ -233,7 +233,7 @@ def finish_backed(run: Trajectory, language: str) -> Iterator[Finding]:
     for fault in check.faults:
         cure = pick(language, " Find it with a tool, or state it as a gap.", "请用工具查证，或把它写进缺口。")
         yield Finding("FAIL", None, " ".join(fault.split()) + cure, repairable=True)
-    if not check.backed and not check.faults:
+    if check.direct or not (check.backed or check.faults):
         english = "Nothing in the answer can be checked. Quote the value that was observed, or cite its step."
         chinese = "回答中没有可核对的内容。请引用观察到的值，或注明步骤。"
         yield Finding(
