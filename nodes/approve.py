@@ -71,6 +71,7 @@ def _ask(run: Run, pending: Sequence[tuple[QueuedCall, Review]]) -> None:
     request: dict[str, Any] = {
         "action_requests": [
             {"name": call["tool"], "args": call["args"], "description": _description(run, call, review)}
+            | ({"routine": review.routine} if review.routine else {})
             for call, review in pending
         ],
         "review_configs": [

@@ -33,6 +33,8 @@ class Review:
     failure: Failure = "refused"  # how a denial is recorded
     # The version of whatever the preview rests on. If it has changed since approval, the call is not run.
     basis: str = ""
+    # Set where nothing is special about an "ask", so that the user's standing "always" may answer it.
+    routine: Literal["command", "edit"] | None = None
 
 
 class ReviewedTool(StructuredTool):
