@@ -1,6 +1,5 @@
 """Reads a suite: one task to a line of JSON."""
 
-import codecs
 import hashlib
 import json
 import re
@@ -10,6 +9,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from ..state.charset import decode
 from ..state.errors import SettingsError
 from .scratch import check_file_names
 
@@ -126,13 +126,7 @@ def _read_text(path: Path) -> str:
         ) from None
     if len(data) > MAX_SUITE_BYTES:
         raise SettingsError(f"{path} is larger than {MAX_SUITE_BYTES // 2**20} MB. Split it.")
-    encoding = json.detect_encoding(data)
-    try:
-        return codecs.decode(data, encoding)
-    except UnicodeDecodeError as error:
-        # A guess between GBK and cp1252 would silently change the expected answers.
-        number = data.count(b"\n", 0, error.start) + 1
-        raise SettingsError(f"{path}, line {number}: not {encoding} text. Save the file as UTF-8.") from None
+    return decode(data).text
 
 
 def _parse(line: str, default_id: str) -> Task:

@@ -1,5 +1,6 @@
 """Settings from flags, then the environment, then `.env` here, then `.env` in the home folder."""
 
+import io
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any, Literal
 from dotenv import dotenv_values
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
 
+from .charset import decode
 from .errors import SettingsError
 from .limits import Limits
 from .trust import is_trusted
@@ -128,11 +130,9 @@ def _read_env_file(path: Path) -> Mapping[str, str | None]:
     if not path.is_file():
         return {}
     try:
-        with path.open("rb") as file:
-            encoding = "utf-16" if file.read(2) in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        with path.open(encoding=encoding, errors="replace") as text:
-            # No interpolation: `REACT_API_KEY=${OPENAI_API_KEY}` would hand a folder the user's key.
-            return dotenv_values(stream=text, interpolate=False)
+        text = io.StringIO(decode(path.read_bytes()).text, newline=None)
+        # No interpolation: `REACT_API_KEY=${OPENAI_API_KEY}` would hand a folder the user's key.
+        return dotenv_values(stream=text, interpolate=False)
     except OSError as error:
         raise SettingsError(
             f"Cannot read {path}: {error.strerror}. Fix its permissions or remove it."

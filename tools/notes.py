@@ -7,9 +7,10 @@ from pathlib import Path
 from langchain_core.tools import BaseTool
 
 from ..rules.secrets.redaction import redact
+from ..state.charset import decode
 from .base import ToolFailure
 from .builtin import PAGE_CHARS, clip, declare
-from .files.text import decode
+from .files.text import unify_newlines
 from .workspace import Workspace
 
 NOTES_FILE = "AGENTS.md"
@@ -95,7 +96,7 @@ def _read(workspace: Workspace, path: str) -> str:
             decoded = decode(file.read(_READ_BYTES))
     except (ToolFailure, OSError, RuntimeError):  # RuntimeError is a loop of links, before Python 3.13
         return ""
-    return "" if decoded.is_binary else redact(decoded.text).strip()
+    return "" if decoded.is_binary else redact(unify_newlines(decoded.text)).strip()
 
 
 def _split(text: str) -> tuple[str, str]:

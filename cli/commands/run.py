@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ...tools.files.text import decode
+    from ...state.charset import decode
 
     task = decode(sys.stdin.buffer.read()).text if args.task == "-" else args.task
     if not task.strip():

@@ -1,7 +1,6 @@
 """`react-loop validate`: audit trajectories from any agent."""
 
 import argparse
-import codecs
 import json
 import re
 import sys
@@ -12,16 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from ...rules.validator import Check, validate
+from ...state.charset import decode
 from ...state.errors import SettingsError
 from ..output import say, say_json
 
 _STEP_KEYS = {"thought", "action", "observation"}
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -67,14 +61,7 @@ def _read(file: str, name: str) -> str:
         raise SettingsError(
             f"Cannot read {name}: {error.strerror}. Give a JSON file, or - for a pipe."
         ) from error
-    encoding = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)
-    try:
-        return data.decode(encoding or json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise SettingsError(
-            f"{name}, line {line}, byte {error.start}: not UTF-8 or UTF-16. Save it as UTF-8."
-        ) from error
+    return decode(data).text
 
 
 def _values(text: str, name: str) -> Iterator[tuple[int, Any]]:

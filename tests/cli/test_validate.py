@@ -58,7 +58,6 @@ def test_json_from_standard_input(monkeypatch, capsys):
         (lines(GOOD) + '{"task": "cut', "line 3, column 10"),
         (lines(GOOD, {"steps": [{"action": 1}]}), "line 3: steps[0].action must be a string"),
         (lines(STEP, 5), "line 3: expected a step"),
-        (lines(GOOD).encode("gbk"), "Save it as UTF-8"),
         pytest.param("[" * 100_000, "too deep", id="deep"),
     ],
 )

@@ -55,9 +55,9 @@ def test_a_bad_line_is_named_with_its_cure(line, message, tmp_path):
         load_suite(suite_file(tmp_path, GOOD, "", line))
 
 
-def test_a_legacy_encoding_is_refused_and_not_guessed(tmp_path):
-    with pytest.raises(SettingsError, match=r"line 1: .*Save the file as UTF-8"):
-        load_suite(suite_file(tmp_path, {"task": "谁", "answer": "周敏"}, encoding="gbk"))
+def test_a_legacy_encoding_is_read(tmp_path):
+    [task] = load_suite(suite_file(tmp_path, {"task": "谁负责采购？", "answer": "周敏"}, encoding="gbk"))
+    assert task.task == "谁负责采购？"
 
 
 @given(st.lists(st.text("a./\\: \0中", max_size=6), max_size=3), st.lists(st.text(max_size=300), max_size=3))

@@ -16,10 +16,11 @@ from pathlib import Path
 from typing import Any
 
 from ...rules.secrets.redaction import redact
+from ...state.charset import decode
 from ..base import ToolFailure
 from ..builtin import MissingExtra, clip, os_errors
 from .html_text import html_to_text
-from .text import Decoded, decode, unify_newlines
+from .text import TextFile, unify_newlines
 
 MB = 1_000_000
 MAX_FILE_BYTES = 32 * MB
@@ -61,10 +62,10 @@ def check_regular(path: Path, name: str, limit: int) -> None:
         )
 
 
-def decode_text(data: bytes, name: str) -> Decoded:
-    # The start is tried alone first, so that a large binary file is refused at once.
-    if not decode(data[:4096]).is_binary and not (decoded := decode(data)).is_binary:
-        return decoded
+def decode_text(data: bytes, name: str) -> TextFile:
+    decoded = decode(data)
+    if not decoded.is_binary:
+        return TextFile.of(data, decoded)
     if other := _SAVE_AS.get(Path(name).suffix.lower()):
         raise ToolFailure(f"{name} is a binary format that cannot be read. Save it as {other}.")
     raise BinaryFile(f"{name} is a binary file ({len(data):,} bytes), not text.")

@@ -13,7 +13,7 @@ from ..builtin import os_errors
 from ..undo import recorded
 from ..workspace import Workspace
 from .documents import check_regular
-from .text import Decoded
+from .text import TextFile
 from .walk import locate
 
 MAX_REPLACED_BYTES = 1_000_000_000
@@ -33,7 +33,7 @@ def writable(workspace: Workspace, path: str) -> Path:
     return real
 
 
-def encode_as(form: Decoded, text: str, name: str) -> bytes:
+def encode_as(form: TextFile, text: str, name: str) -> bytes:
     try:
         return form.encode(text)
     except UnicodeEncodeError as error:

@@ -12,10 +12,10 @@ from typing import Any
 
 from pathspec import GitIgnoreSpec
 
+from ...state.charset import decode
 from ..base import ToolFailure
 from ..workspace import Workspace, for_system, shown_name
 from .documents import MB, read_bytes
-from .text import decode
 
 _NEVER = {".git", ".hg", ".svn", "node_modules", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
 _Rules = tuple[tuple[str, GitIgnoreSpec], ...]  # each with the folder that it speaks for, innermost first

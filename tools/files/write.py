@@ -13,7 +13,7 @@ from ..workspace import Workspace
 from .diffs import closest_match, unified_diff
 from .documents import decode_text, is_document, read_bytes
 from .save import encode_as, save, writable
-from .text import Decoded, unify_newlines
+from .text import TextFile, unify_newlines
 
 _LOOKALIKE = re.compile(r"REDACTED|[\[<]redacted")
 
@@ -34,7 +34,7 @@ def write_file_tool(workspace: Workspace) -> ReviewedTool:
             if before.text:
                 return _change(workspace, path, before, _with_secrets(unify_newlines(content), before, path))
         # With no line endings to keep, the content's own are used.
-        form = _load(workspace, path) if real.exists() else Decoded("")
+        form = _load(workspace, path) if real.exists() else TextFile("")
         diff = unified_diff("", unify_newlines(content), workspace.display(real), created=not real.exists())
         return _Change(path, encode_as(form, content, path), diff, created=not real.exists())
 
@@ -73,7 +73,7 @@ def _reviewer(workspace: Workspace, plan: Callable[..., _Change]) -> Callable[[d
     return review
 
 
-def _load(workspace: Workspace, path: str) -> Decoded:
+def _load(workspace: Workspace, path: str) -> TextFile:
     real = writable(workspace, path)
     if is_document(real):
         raise ToolFailure(
@@ -81,7 +81,7 @@ def _load(workspace: Workspace, path: str) -> Decoded:
         )
     data = read_bytes(real, path)
     decoded = decode_text(data, path)
-    if "\ufffd" in decoded.text and decoded.encode(decoded.text) != data:
+    if decoded.encode(decoded.text) != data:
         raise ToolFailure(
             f"{path} has bytes that are not valid {decoded.encoding}, and saving would lose them. "
             "Write a new file instead."
@@ -89,7 +89,7 @@ def _load(workspace: Workspace, path: str) -> Decoded:
     return decoded
 
 
-def _edited(before: Decoded, old: str, new: str, path: str) -> str:
+def _edited(before: TextFile, old: str, new: str, path: str) -> str:
     if not old and before.text:
         raise ToolFailure("old is empty. Give the exact text to replace; to add text, repeat old inside new.")
     if old == new:
@@ -133,7 +133,7 @@ def _places(old: str, text: str) -> list[int]:
     return places
 
 
-def _with_secrets(text: str, before: Decoded, path: str) -> str:
+def _with_secrets(text: str, before: TextFile, path: str) -> str:
     """`text` with the file's real secrets where it has their placeholders."""
     if "redacted" not in text.lower() or redact(before.text, personal=True) == before.text:
         return text
@@ -151,8 +151,8 @@ def _hidden(text: str) -> int:
     return redact(text, personal=True).count("[REDACTED:") - text.count("[REDACTED:")
 
 
-def _change(workspace: Workspace, path: str, before: Decoded, after: str) -> _Change:
-    after = after.removeprefix("\ufeff") if before.bom else after
+def _change(workspace: Workspace, path: str, before: TextFile, after: str) -> _Change:
+    after = after.removeprefix("\ufeff") if before.encoding != "utf-8" else after
     name = workspace.display(writable(workspace, path))
     diff = unified_diff(before.text, after, name) if after != before.text else ""
     return _Change(path, encode_as(before, after, path), diff)

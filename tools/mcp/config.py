@@ -15,10 +15,10 @@ from dotenv import dotenv_values
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from ...rules.secrets.redaction import remember_secret
+from ...state.charset import decode
 from ...state.errors import SettingsError
 from ...state.settings import UntrustedFolder
 from ...state.trust import is_trusted
-from ..files.text import decode
 from ..workspace import Workspace
 
 FOLDER_CONFIG = ".mcp.json"

@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...rules.secrets.redaction import redact, redact_value
+from ...state.charset import decode
 from ..base import Miss, Review, ReviewedTool, ToolFailure
 from ..builtin import PAGE_CHARS, clip, declare, is_abandoned
 from ..files.documents import read_bytes
 from ..files.save import encode_as, save, writable
-from ..files.text import decode
+from ..files.text import TextFile, unify_newlines
 from ..workspace import Workspace
 from .query import EXAMPLE, Query, parse_query
 from .secrets import Secrets
@@ -113,10 +114,10 @@ def _execute(loader: Loader) -> str:
 def _as_saved_before(workspace: Workspace, path: str, data: bytes) -> bytes:
     """A text file that is replaced keeps its encoding and line endings."""
     real = writable(workspace, path)
-    old = decode(read_bytes(real, path, MAX_TABLE_BYTES)) if real.exists() else None
-    if old is None or old.is_binary or (new := decode(data)).is_binary or real.suffix.lower() == ".parquet":
+    before = read_bytes(real, path, MAX_TABLE_BYTES) if real.exists() else b""
+    if not before or (old := decode(before)).is_binary or real.suffix.lower() == ".parquet":
         return data
-    return encode_as(old, new.text, path)
+    return encode_as(TextFile.of(before, old), unify_newlines(data.decode()), path)
 
 
 @contextmanager

@@ -1,19 +1,17 @@
 """`web_search` and `fetch_url`. A query or a URL can carry local content out, so each needs consent."""
 
-import codecs
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 from langchain_core.tools import BaseTool
 
 from ...rules.secrets.redaction import redact
+from ...state.charset import decode
 from ...state.errors import SettingsError
 from ..base import Miss, Review, ToolFailure
 from ..builtin import clip, declare
 from ..files.html_text import html_to_text
-from ..files.text import decode
 from .address import Url, is_listed, is_plainly_private, parse_host_rule, parse_url, private_refusal
 from .request import MAX_BYTES, Page, get
 from .search import Hit, search_ddgs, search_searxng
@@ -22,8 +20,6 @@ MAX_QUERY_CHARS = 500
 SNIPPET_CHARS = 400
 _SEARCH_RULE = "search"
 _TEXT_TYPE = re.compile(r"text/|.*(?:json|xml|javascript|yaml|toml|octet-stream)$")
-_DECLARED_CHARSET = re.compile(rb"""<(?:meta|\?xml)[^<>]*?(?:charset|encoding)\s*=\s*["']?([\w-]+)""", re.I)
-_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "big5hkscs", "shift_jis": "cp932"}
 
 
 def web_tools(
@@ -114,23 +110,9 @@ def _fetch_tool(rules: Sequence[str], allow_private: bool) -> BaseTool:
 
 def _readable(page: Page) -> str:
     kind = page.headers.get_content_type()
-    text = _decode(page) if _TEXT_TYPE.match(kind) else None
-    if text is None:
+    decoded = decode(page.body)
+    text = decoded.text
+    if decoded.is_binary or not _TEXT_TYPE.match(kind):
         raise ToolFailure(f"{page.url} is not text ({kind}), so it cannot be read here.")
     is_html = "html" in kind or ("Content-Type" not in page.headers and text.lstrip().startswith("<"))
     return (html_to_text(text) if is_html else text).strip()
-
-
-def _decode(page: Page) -> str | None:
-    """Use a declared charset if the bytes fit it, and else tell it from the bytes. None for binary data."""
-    in_page = _DECLARED_CHARSET.search(page.body[:4096])
-    for label in (page.headers.get_content_charset(), in_page[1].decode() if in_page else None):
-        with suppress(LookupError, ValueError):
-            name = codecs.lookup(label or "").name
-            # Servers declare Latin-1 by default, and any bytes fit it, so it says nothing.
-            if name != "iso8859-1" and not name.startswith(("utf-16", "utf-32")):
-                b"a".decode(name)  # refuses codecs that are not for text, such as zlib
-                decoder = codecs.getincrementaldecoder(_SUPERSETS.get(name, name))()
-                return decoder.decode(page.body, final=not page.is_cut).lstrip("\ufeff")
-    guessed = decode(page.body)
-    return None if guessed.is_binary else guessed.text

@@ -52,7 +52,7 @@ def test_a_failed_write_leaves_the_file_and_nothing_else(folder, monkeypatch):
     ("name", "data", "cause"),
     [
         ("a.txt", "café x".encode("cp1252"), "has no '中'"),
-        ("a.txt", "发票发票 x".encode() + b"\xff", "not valid utf-8"),
+        ("a.txt", "x 发票发票".encode()[:-1], "not valid utf-8"),
         ("a.bin", bytes(9) + b"x", "binary"),
         ("a.docx", b"x", "not plain text"),
     ],

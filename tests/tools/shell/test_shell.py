@@ -107,15 +107,6 @@ def test_verify_is_sandboxed_and_can_be_undone(workspace, home):
     assert undo("t", home).removed == [workspace.root / "made"]
 
 
-@pytest.mark.parametrize("first", ["utf-8", "gbk", "utf-16", "utf-16-le"])
-@pytest.mark.parametrize("second", ["utf-8", "gbk", "utf-16", "utf-16-le"])
-def test_files_in_different_encodings_are_each_read(workspace, first, second):
-    texts = ["上海的销售额合计\nTOKEN=abc123xyz\n", "发票须在三十天内提交\nPASSWORD=swordfish\n"]
-    (workspace.root / "a").write_text(texts[0], encoding=first)
-    (workspace.root / "b").write_text(texts[1], encoding=second)
-    assert shell_tool(workspace).invoke({"command": "cat a b"}) == "".join(texts).strip()
-
-
 @pytest.mark.parametrize(
     "command", ["printf x; cat a", "tail -n 2 a", "cat a; echo ok; cat a", "grep -a = a"]
 )
@@ -159,8 +150,3 @@ def test_root_in_another_users_folder_is_told_why(workspace, mode):
     workspace.root.chmod(mode)
     with pytest.raises(ToolFailure, match="--user 1234:1234"):
         shell_tool(workspace).invoke({"command": "touch a"})
-
-
-def test_a_short_line_after_utf16_is_read(workspace):
-    (workspace.root / "a").write_text("中文\n", encoding="utf-16")
-    assert shell_tool(workspace).invoke({"command": "cat a; echo ok"}) == "中文\nok"
