@@ -30,11 +30,15 @@ def builtin_tools(
     extra_roots: Sequence[str | Path] = (),
     allow_protected: bool = False,
     unsandboxed: bool = False,
+    allow_network: bool = False,
+    allow_git: bool = False,
+    env: Sequence[str] = (),
 ) -> list[BaseTool]:
     """The file, search, calculator, shell and (with the extra `sql`) SQL tools, confined to `workspace`.
 
     `read_only` offers nothing that writes; `yes` lets writes and sandboxed commands run unasked; `only`
-    picks tools by name. Given a `Workspace`, the options add to its own.
+    picks tools by name. `allow_network` lets commands connect, `allow_git` lets them write to `.git`, and
+    `env` names variables to pass to them. Given a `Workspace`, the options add to its own.
     """
     given = workspace if isinstance(workspace, Workspace) else Workspace(Path(workspace))
     folder = replace(
@@ -43,6 +47,9 @@ def builtin_tools(
         read_only=given.read_only or read_only,
         yes=given.yes or yes,
         allow_protected=given.allow_protected or allow_protected,
+        allow_network=given.allow_network or allow_network,
+        allow_git=given.allow_git or allow_git,
+        env=(*given.env, *_listed(env)),
     )
     makers: dict[str, Callable[[Workspace], BaseTool]] = {
         "list_dir": list_dir_tool,

@@ -28,6 +28,9 @@ class Workspace:
     yes: bool = False  # writes and sandboxed commands need no approval
     allow_protected: bool = False  # .git and .env may be written
     home: Path = field(default_factory=default_home)  # indexes and undo data live here
+    allow_network: bool = False  # sandboxed commands may connect
+    allow_git: bool = False  # commands may write to .git, apart from its hooks and config
+    env: tuple[str, ...] = ()  # names of the variables that commands get; their values are secrets
 
     def __post_init__(self) -> None:
         home, root, *extra = (
@@ -41,6 +44,7 @@ class Workspace:
                 raise SettingsError(
                     f"The workspace {folder} is also where runs are stored. Set REACT_HOME to another folder."
                 )
+        object.__setattr__(self, "env", _variable_names(self.env))
         object.__setattr__(self, "root", root)
         object.__setattr__(self, "extra_roots", tuple(extra))
         object.__setattr__(self, "home", home)
@@ -86,6 +90,17 @@ class Workspace:
         """The innermost root that holds `path`."""
         holders = [root for root in self.roots if path.is_relative_to(root)]
         return max(holders, key=lambda root: len(root.parts), default=None)
+
+
+def _variable_names(given: tuple[str, ...] | str) -> tuple[str, ...]:
+    names = (given,) if isinstance(given, str) else tuple(dict.fromkeys(given))
+    for name in names:
+        if "=" in name:
+            name = name.partition("=")[0]
+            raise SettingsError(f"--env takes a name, not a value. Export {name}, then pass --env {name}.")
+        if name not in os.environ:
+            raise SettingsError(f"--env names {name}, which is not set. Export it first.")
+    return names
 
 
 def shown_name(name: str) -> str:

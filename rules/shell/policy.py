@@ -39,14 +39,20 @@ _SEARCHERS = frozenset({"grep", "egrep", "fgrep", "rg"})
 
 def is_read_only(command: str) -> bool:
     """Whether the command is known to change nothing. Anything unfamiliar is not."""
-    # Where tree-sitter and bash could disagree, or a substitution could hide, the answer is no.
+    commands = plain_commands(command)
+    return bool(commands) and all(map(only_reads, commands))
+
+
+def plain_commands(command: str) -> list[Command]:
+    """The simple commands of a line that does just what its words say. For any other line, none."""
+    # Where tree-sitter and bash could disagree, or a substitution could hide, the line is not plain.
     if re.search(r"[`\x00-\x08\x0b-\x1f]|\$[({\[]|\\\n", command):
-        return False
+        return []
     try:
         script = parse(command)
     except RecursionError:
-        return False
-    return bool(script.commands) and script.syntax <= _PLAIN_SYNTAX and all(map(_only_reads, script.commands))
+        return []
+    return script.commands if script.syntax <= _PLAIN_SYNTAX else []
 
 
 def programs(command: str) -> set[str]:
@@ -62,7 +68,7 @@ def writes_text(command: str, pattern: str) -> bool:
     return mentions > sum(len(re.findall(pattern, " ".join(words))) for words in searches)
 
 
-def _only_reads(command: Command) -> bool:
+def only_reads(command: Command) -> bool:
     if not command.words or set(command.writes) - {"/dev/null"} or UNKNOWN in "".join(command.words):
         return False
     name, *args = command.words

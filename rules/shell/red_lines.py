@@ -8,8 +8,8 @@ from .bash_syntax import UNKNOWN, Command, parse, printed
 
 _DEEPEST = 12
 _TOO_DEEP = "it is nested too deeply to be checked"
-_SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "csh", "tcsh"}
-_INTERPRETERS = r"python[\d.]*|perl|ruby|node|php"
+SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "csh", "tcsh"}
+INTERPRETERS = r"python[\d.]*|perl|ruby|node|php"
 # Programs that run their arguments: the options that take a value, and the operands before the command.
 _WRAPPERS = {
     "sudo": ("-u -g -h -p -C -D -R -T -U --user --group --chdir", 0),
@@ -106,12 +106,12 @@ class _Judge:
             yield "it is a fork bomb"
         elif name in ("cd", "pushd"):
             self.folder = self._path(next(iter(_operands(args)), "~"))
-        elif name in _SHELLS or name in ("su", "runuser", "source", "."):
+        elif name in SHELLS or name in ("su", "runuser", "source", "."):
             yield from self._shell(_without_user(args) if name in ("su", "runuser") else args, command)
         elif name in ("eval", "trap", "ssh"):
             yield from self._downloads(command.inner if name == "eval" else [])
             yield from self.script(" ".join({"eval": args, "trap": args[:1], "ssh": _remote(args)}[name]))
-        elif re.fullmatch(_INTERPRETERS, name):
+        elif re.fullmatch(INTERPRETERS, name):
             yield from self._code(args, command)
         elif name == "find":
             yield from self._find(args, command)

@@ -93,7 +93,7 @@ def _review(command: str, workspace: Workspace, unsandboxed: bool) -> Review:
     if reads or workspace.yes:
         return Review("allow", preview=command, effect=effect)
     where = "with no sandbox" if problem else "in the sandbox"
-    return Review("ask", f"This command may change files. It runs {where}.", command)
+    return Review("ask", f"This command may change files. It runs {where}.", command, routine="command")
 
 
 def _runs_workspace_program(command: str, workspace: Workspace) -> bool:
