@@ -22,12 +22,13 @@ from .endpoint.quirks import ROLE_ORDER, Drop, Habit, Lesson, lessons, notice
 from .endpoint.replies import stopped_while_thinking, truncation_notice, without_stop_fragment
 from .endpoint.retries import Retries
 from .endpoint.turns import arrange
-from .types import Prompt
+from .types import Prompt, Response
 
 __all__ = ["ContextOverflow", "ModelClient", "ToolsRefused"]
 
 REST_S = 30.0
 BROKEN_STREAMS = 2
+_KEPT_CLIENTS = 8
 
 
 class ModelClient:
@@ -36,7 +37,17 @@ class ModelClient:
     def __init__(self, model: BaseChatModel, fallbacks: Sequence[BaseChatModel] = ()) -> None:
         self._backends = [Backend(chat) for chat in (model, *fallbacks)]
         self.name = self._backends[0].name
-        self.last_fault: Fault | None = None  # of the latest call that no model answered
+        self.model = model
+        self._others: tuple[ModelClient, ...] = ()
+
+    def for_model(self, model: BaseChatModel) -> "ModelClient":
+        """The client for a model that middleware chose. Recent ones keep what they have learnt."""
+        for client in (self, *self._others):
+            if client.model is model:
+                return client
+        client = ModelClient(model)
+        self._others = (client, *self._others)[:_KEPT_CLIENTS]
+        return client
 
     @property
     def context_tokens(self) -> int | None:
@@ -57,26 +68,27 @@ class ModelClient:
         deadline: float | None = None,
         on_token: Callable[[str], None] | None = None,
         on_restart: Callable[[str], None] | None = None,
-    ) -> Flow[AIMessage]:
+        retry: bool = True,
+    ) -> Flow[Response]:
         """Get one reply. `timeout_s` bounds each attempt, and `deadline` (monotonic) all of them.
 
         Raises ToolsRefused or ContextOverflow when the prompt must change, CallTimeout when time ran
-        out, and ModelError when no model is usable.
+        out, and ModelError when no model is usable. With `retry=False` there is no waiting and no
+        fallback: a failure, an overflow too, is raised as the provider's own exception.
         """
         ends_at = math.inf if deadline is None else deadline
-        call = _Call(prompt, config, timeout_s, ends_at, on_token, on_restart)
+        call = _Call(prompt, config, timeout_s, ends_at, on_token, on_restart, retry)
         backends = self._in_order()
         failures: list[tuple[Backend, Fault]] = []
         for backend in backends:
             outcome = yield from call.ask(backend, has_fallback=backend is not backends[-1])
             if isinstance(outcome, AIMessage):
                 backend.resting_until = 0.0
-                return outcome
+                return Response(outcome, call.notices)
             failures.append((backend, outcome))
             rest_s = max(REST_S, timeout_s if outcome.kind == "timeout" else outcome.retry_after_s or 0)
             backend.resting_until = time.monotonic() + rest_s
             call.notices.append(f"{backend.name} {cause(outcome, backend.secrets)} Another model took over.")
-        self.last_fault = failures[0][1]
         raise _failure(failures)
 
     def _in_order(self) -> list[Backend]:
@@ -100,6 +112,7 @@ class _Call:
     deadline: float
     on_token: Callable[[str], None] | None
     on_restart: Callable[[str], None] | None
+    retry: bool
     notices: list[str] = field(default_factory=list)
 
     def ask(self, backend: Backend, has_fallback: bool) -> Flow[AIMessage | Fault]:
@@ -114,7 +127,7 @@ class _Call:
             except SettingsError:
                 raise
             except Exception as error:
-                fault = read_fault(error)
+                failure, fault = error, read_fault(error)
             else:
                 if not (attempt.transcript and attempt.sent.get("stop") and stopped_while_thinking(message)):
                     if retries.kinds["unfinished"] >= BROKEN_STREAMS:
@@ -127,10 +140,11 @@ class _Call:
             said = f"{backend.name} {cause(fault, backend.secrets)}"
             log_event(logging.INFO, self.config, type="model_fault", observation=said)
             if fault.kind == "bad_generation":
-                metadata = {"finish_reason": "tool_use_failed", "notices": self.notices}
-                return AIMessage(fault.generation, response_metadata=metadata)
+                return AIMessage(fault.generation, response_metadata={"finish_reason": "tool_use_failed"})
             if self._learn(backend, fault, attempt):
                 continue
+            if not self.retry and fault.kind != "tools":
+                raise failure
             self._raise_if_prompt_must_change(backend, fault)
             self._time_left()
             wait_s = retries.wait_after(fault, was_streaming=attempt.message_id is not None)
@@ -189,11 +203,6 @@ class _Call:
             message.content = without_stop_fragment(message.content, self.prompt.stop)
         if truncated := truncation_notice(message, attempt.sent):
             self.notices.append(truncated)
-        if self.notices:
-            message.response_metadata["notices"] = [
-                *message.response_metadata.get("notices", ()),
-                *self.notices,
-            ]
         if self.on_token and not attempt.spoke and message.text:
             self.on_token(str(message.text))
         return message

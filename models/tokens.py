@@ -4,7 +4,6 @@ import json
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from .memo import per_message
 from .types import Prompt
 
 _PER_MESSAGE = 8
@@ -19,7 +18,6 @@ def text_tokens(text: str) -> int:
     return (len(data) + digits) // 3 + 1
 
 
-@per_message
 def message_tokens(message: BaseMessage) -> int:
     tokens = _PER_MESSAGE + text_tokens(message.text)
     if isinstance(message.content, list):
@@ -32,7 +30,6 @@ def message_tokens(message: BaseMessage) -> int:
     return tokens
 
 
-@per_message
 def _tool_tokens(tool: object) -> int:
     return _PER_MESSAGE + text_tokens(json.dumps(vars(tool), ensure_ascii=False, default=str))
 

@@ -61,6 +61,11 @@ class View:
     # act: one action or an answer. branch: several different actions. close: an answer only.
     purpose: Literal["act", "branch", "close"] = "act"
     needs_tool: bool = False  # an answer would be refused, because no tool has been used
+    # Our own system text, in which {today} stands for the date. None: all of our advice, or beside
+    # `instructions` only what the protocol needs.
+    guidance: str | None = None
+    provider_tools: Sequence[Mapping[str, Any]] = ()  # run by the provider, and passed on as they are
+    tool_choice: Any = None  # as `bind_tools` takes it
 
 
 @dataclass(frozen=True)
@@ -71,6 +76,17 @@ class Prompt:
     tools: Sequence[ToolSpec] = ()
     stop: Sequence[str] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
+    provider_tools: Sequence[Mapping[str, Any]] = ()
+    tool_choice: Any = None
+    settings: Mapping[str, Any] = field(default_factory=dict)  # keyword arguments for `bind_tools`
+
+
+@dataclass(frozen=True)
+class Response:
+    """The provider's own message, and what the user should know about how it was got."""
+
+    message: AIMessage
+    notices: Sequence[str] = ()
 
 
 @runtime_checkable

@@ -50,7 +50,7 @@ def call_model(
     left = run.seconds_left
     log_messages(config, "prompt", prompt.messages)
     try:
-        message = yield from client.call(
+        response = yield from client.call(
             prompt,
             config,
             timeout_s=run.limits.step_timeout_s,
@@ -61,6 +61,7 @@ def call_model(
     except CallTimeout:
         turn.model_calls += 1
         raise run.exhausted() or Stop("timeout", f"step_timeout_s = {run.limits.step_timeout_s}") from None
+    message = response.message
     message.content, message.tool_calls = storable(message.content), storable(message.tool_calls)
     log_messages(config, "reply", [message])
     turn.side_calls += own_bound
@@ -69,7 +70,7 @@ def call_model(
     usage = message.usage_metadata
     turn.input_tokens += usage["input_tokens"] if usage else prompt_tokens(prompt)
     turn.output_tokens += usage["output_tokens"] if usage else message_tokens(message)
-    for notice in message.response_metadata.get("notices", ()):
+    for notice in response.notices:
         run.notify(notice)
     if message.response_metadata.get("finish_reason") == "content_filter":
         run.notify(run.say("notice.filtered"))

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
-from ..models.memo import per_message
 from ..models.tokens import message_tokens, text_tokens
 from ..rules.excerpt import excerpt, one_line
 from ..rules.framing import frame
 from ..state.records import Step
 from .ledger import NOT_RUN, describe_action, is_own_check
+from .memo import per_message
 from .run import Run
 
 _DIGEST_SHARE = 0.2

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 
 from langchain_core.messages import AIMessage
 
-from ..models.memo import per_message
 from ..models.types import Call, ToolSpec
 from ..rules.progress.stalls import action_key
 from ..state.turn import QueuedCall
 from ..tools.toolset import DeclaredTool
+from .memo import per_message
 from .run import Run
 
 RECALL = ToolSpec(

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from langchain_core.messages import BaseMessage, SystemMessage, ToolMessage
 
-from ..models.memo import per_message
 from ..rules.progress.stalls import action_key, digests_of
 from ..state.records import Step, with_sub_agents
 from ..state.turn import Turn
+from .memo import per_message
 
 _LOOK_BACK = 16  # messages that may have been added since the tally was last asked for
 _UNCOUNTED = ("verify", "part")  # the first is ours, and the second has a ceiling of its own

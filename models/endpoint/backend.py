@@ -2,7 +2,6 @@
 
 import sys
 import threading
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -13,13 +12,12 @@ from pydantic import SecretStr
 
 from ...rules.secrets.redaction import remember_secret
 from ...runtime.flow import Flow, perform
-from ..types import Prompt, ToolSpec
+from ..types import Prompt
 from .attempt import Attempt
 from .errors import ToolsRefused
 from .quirks import Drop, Lesson, Quirks
 from .replies import settle
 
-_MAX_TOOL_SETS = 32
 _SAMPLING_FIELDS = ("temperature", "top_p", "top_k", "seed", "presence_penalty", "frequency_penalty")
 
 
@@ -49,7 +47,6 @@ class Backend:
         self.refuses_tools = profile.get("tool_calling") is False or not _overrides(chat, "bind_tools")
         self.quirks: Quirks = frozenset()
         self.resting_until = 0.0
-        self._bound: dict[tuple[Quirks, tuple[str, ...]], tuple[tuple[ToolSpec, ...], Any]] = {}
         self._lock = threading.Lock()
 
     def learn(self, lesson: Lesson) -> None:
@@ -69,10 +66,8 @@ class Backend:
                 for name, value in options.items()
                 if Drop(name) not in attempt.quirks or name.startswith("max_")
             }
-        model = self._with_tools(tuple(prompt.tools), attempt.quirks)
+        model = self._bound(prompt, attempt.quirks)
         attempt.sent = options | dict.fromkeys(self._sampling())
-        if _only_adds_options(model):
-            model, options = model.bound, {**model.kwargs, **options}
         arguments = (attempt.messages, attempt.listening(config))
         call = partial(model.invoke, *arguments, **options)
         acall = partial(model.ainvoke, *arguments, **options) if self._has_async else None
@@ -83,35 +78,22 @@ class Backend:
         fields = getattr(self._model, "__dict__", {})
         return [name for name in _SAMPLING_FIELDS if fields.get(name) is not None]
 
-    def _with_tools(self, tools: tuple[ToolSpec, ...], quirks: Quirks) -> Any:
-        key = (quirks, tuple(tool.name for tool in tools))
-        if (cached := self._bound.get(key)) and cached[0] == tools:
-            return cached[1]
+    def _bound(self, prompt: Prompt, quirks: Quirks) -> Any:
         model = self._model
         if unset := {name: None for name in self._sampling() if Drop(name) in quirks}:
             model = model.model_copy(update=unset)
+        settings = dict(prompt.settings)
+        tools = [*(tool.as_openai_tool() for tool in prompt.tools), *prompt.provider_tools]
         if tools:
-            model = self._bind(model, tools)
-        if self._config:
-            model = model.with_config(self._config)
-        if model is not self._model:  # a model that binds in place must be told every time
-            with self._lock:
-                if len(self._bound) >= _MAX_TOOL_SETS:
-                    self._bound.clear()
-                self._bound[key] = (tools, model)
-        return model
-
-    def _bind(self, model: Any, tools: Sequence[ToolSpec]) -> Any:
-        try:
-            return model.bind_tools([tool.as_openai_tool() for tool in tools])
-        except NotImplementedError:
-            raise ToolsRefused("it has no bind_tools") from None
-
-
-def _only_adds_options(model: Any) -> bool:
-    """Such a binding can be stepped over, which spares merging the whole config twice."""
-    is_stock = isinstance(model, RunnableBinding) and type(model).__module__.startswith("langchain_core.")
-    return is_stock and not (model.config or model.config_factories)
+            if prompt.tool_choice is not None and Drop("tool_choice") not in quirks:
+                settings["tool_choice"] = prompt.tool_choice
+            try:
+                model = model.bind_tools(tools, **settings)
+            except NotImplementedError:
+                raise ToolsRefused("it has no bind_tools") from None
+        elif settings:
+            model = model.bind(**settings)
+        return model.with_config(self._config) if self._config else model
 
 
 def _overrides(model: Any, method: str) -> bool:

@@ -8,12 +8,11 @@ from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.messages import HumanMessage
 
-from ...runtime.flow import CallTimeout, run_flow
-from ...state.errors import ModelError
-from ..client import ContextOverflow, ModelClient, ToolsRefused
-from ..types import Prompt, ToolSpec
+from ...runtime.flow import run_flow
+from ..client import ModelClient
+from ..types import Prompt, Response, ToolSpec
 from .advice import cause, cure, proxy_for, public_url
 from .backend import Backend
 from .faults import Fault, read_fault
@@ -70,16 +69,14 @@ class Diagnosis:
             yield check
         if failure:
             yield failure
-        elif isinstance(reply, AIMessage):
+        elif isinstance(reply, Response):
             yield _shape(reply)
             yield self._tools(protocol)
 
-    def _ask(self, prompt: Prompt) -> AIMessage | Fault:
+    def _ask(self, prompt: Prompt) -> Response | Fault:
         try:
-            return run_flow(self._client.call(prompt, {}, timeout_s=self._timeout_s))
-        except ModelError as error:
-            return self._client.last_fault or read_fault(error)
-        except (CallTimeout, ToolsRefused, ContextOverflow) as error:
+            return run_flow(self._client.call(prompt, {}, timeout_s=self._timeout_s, retry=False))
+        except Exception as error:
             return read_fault(error)
 
     def _probe(self, url: str | None, path: str, key: str, body: Any = None) -> list[Any] | Fault:
@@ -157,8 +154,8 @@ class Diagnosis:
         if protocol == "text":
             return Check("tools", "skip", "the text protocol is set")
         reply = self._ask(Prompt([HumanMessage("Use the add tool to add 1234 and 5678.")], [_ADD]))
-        if isinstance(reply, AIMessage):
-            if reply.tool_calls:
+        if isinstance(reply, Response):
+            if reply.message.tool_calls:
                 return Check("tools", "ok", "native tool calls work")
             detail = "the endpoint accepts tools, but the model made no valid call"
             return Check("tools", "warn", detail, "If runs do not use tools, set REACT_PROTOCOL=text.")
@@ -170,12 +167,13 @@ class Diagnosis:
         return Check("tools", "warn", reply.text, "Runs use the text protocol; nothing needs changing.")
 
 
-def _shape(reply: AIMessage) -> Check:
+def _shape(response: Response) -> Check:
+    reply = response.message
     if not reply.text.strip() and not reply.tool_calls:
         advice = "Check the server's chat template and output limit, or use another model."
         return Check("reply", "warn", "the reply has a choice, but no text", advice)
-    if notices := reply.response_metadata.get("notices"):
-        return Check("reply", "warn", " ".join(notices), "Remove that setting to save a request.")
+    if response.notices:
+        return Check("reply", "warn", " ".join(response.notices), "Remove that setting to save a request.")
     if not reply.usage_metadata:
         advice = "Bound runs by steps or time, since token counts are not reliable here."
         return Check("reply", "warn", "the reply reports no token usage", advice)

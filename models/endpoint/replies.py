@@ -4,14 +4,13 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, InvalidToolCall, ToolCall
+from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.messages.tool import invalid_tool_call, tool_call
 
+from ..messages import EXTRAS, EXTRAS_VERSION, calls_of
 from .transcript import REASONING_TEXTS, Json, RawCall, read_arguments
 
-# Stored in `additional_kwargs`: reasoning under its own names, and under EXTRAS
-# {"version": 1, "message": {field: value}, "calls": [{field: value}, ...]}, the calls by position.
-EXTRAS, EXTRAS_VERSION = "endpoint_extras", 1
+# Kept in `additional_kwargs` under their own names, as vendors' clients keep them.
 _REASONING = (*REASONING_TEXTS, "reasoning_details")
 _NOT_WHOLE = "The arguments are cut off, or are not one JSON object."
 _SHORTEST_FRAGMENT = 3
@@ -23,40 +22,22 @@ def settle(message: BaseMessage, raw_calls: Sequence[RawCall], fields: Mapping[s
     """Judge each call by its raw text, if that was seen: parsing a stream completes cut-off JSON."""
     if not isinstance(message, AIMessage):
         message = AIMessage(message if isinstance(message, str) else message.content)
-    metadata = dict(message.response_metadata)
-    if reason := metadata.get("finish_reason") or metadata.get("stop_reason") or metadata.get("done_reason"):
-        metadata["finish_reason"] = "length" if str(reason).lower() == "max_tokens" else reason
-    ran_out = metadata.get("finish_reason") == "length"
+    changes: Json = {}
     kwargs = message.additional_kwargs | {name: fields[name] for name in _REASONING if name in fields}
+    named = [call for call in raw_calls if call.name]
+    whole = [(call, args) for call in named if (args := read_arguments(call.arguments)) is not None]
+    broken = [call for call in named if read_arguments(call.arguments) is None]
     if raw_calls:
-        whole, broken, call_fields = _judge([call for call in raw_calls if call.name], ran_out)
-        kwargs.pop("tool_calls", None)
-    else:
-        whole, call_fields = [call for call in message.tool_calls if call["name"]], []
-        broken = [call for call in message.invalid_tool_calls if call["name"]]
-        if ran_out and whole and not broken:
-            cut = whole.pop()
-            broken = [invalid_tool_call(name=cut["name"], args=None, id=cut["id"], error=_NOT_WHOLE)]
+        changes["tool_calls"] = [tool_call(name=call.name, args=args, id=call.id) for call, args in whole]
+        changes["invalid_tool_calls"] = [
+            invalid_tool_call(name=call.name, args=call.arguments, id=call.id, error=_NOT_WHOLE)
+            for call in broken
+        ]
+    call_fields = [call.fields for call, _ in whole] + [call.fields for call in broken]
     others = {name: value for name, value in fields.items() if name not in _REASONING}
     if others or any(call_fields):
         kwargs[EXTRAS] = {"version": EXTRAS_VERSION, "message": others, "calls": call_fields}
-    changes = {"tool_calls": whole, "invalid_tool_calls": broken, "response_metadata": metadata}
     return message.model_copy(update=changes | {"additional_kwargs": kwargs})
-
-
-def _judge(calls: list[RawCall], ran_out: bool) -> tuple[list[ToolCall], list[InvalidToolCall], list[Json]]:
-    whole, broken, whole_fields, broken_fields = [], [], [], []
-    for call in calls:
-        arguments = read_arguments(call.arguments)
-        if arguments is None or (ran_out and call is calls[-1] and not call.arguments.strip()):
-            broken.append(
-                invalid_tool_call(name=call.name, args=call.arguments, id=call.id, error=_NOT_WHOLE)
-            )
-            broken_fields.append(call.fields)
-        else:
-            whole.append(tool_call(name=call.name, args=arguments, id=call.id))
-            whole_fields.append(call.fields)
-    return whole, broken, whole_fields + broken_fields
 
 
 def restore_extras(turns: Sequence[Json], messages: Sequence[BaseMessage]) -> None:
@@ -74,7 +55,7 @@ def restore_extras(turns: Sequence[Json], messages: Sequence[BaseMessage]) -> No
 
 def stopped_while_thinking(message: AIMessage) -> bool:
     """A stop word matched inside the reasoning, so the reply proper never began."""
-    if message.tool_calls or message.invalid_tool_calls:
+    if calls_of(message):
         return False
     text = message.text.strip()
     unbegun = not text or (text.startswith("<think>") and "</think>" not in text)

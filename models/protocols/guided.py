@@ -12,6 +12,7 @@ from ...rules.framing import frame
 from ..parsing.reply import parse_reply
 from ..types import Call, Prompt, Reply, ToolSpec, View
 from .grammar import Move, branch_grammar, reply_grammar
+from .guidance import GUIDANCE
 from .guided_examples import Example, examples_for
 from .guided_moves import hint, next_moves, useful_tools
 
@@ -48,7 +49,7 @@ class GuidedProtocol:
         for example in examples_for(view.tools):
             fixed += _example_turns(example)
         # An exchange of its own: next to the task, the date is taken for the task.
-        opening = [HumanMessage(f"Today is {view.today}.\n{view.instructions}".strip()), AIMessage("Noted.")]
+        opening = [HumanMessage(_standing_text(view)), AIMessage("Noted.")]
         closing = [*late, *view.notes, _CLOSING.get(view.purpose) or hint(view)]
         turns = [*opening, *_history_turns(view.history), *map(HumanMessage, closing)]
         options: dict[str, Any] = {"max_tokens": MAX_REPLY_TOKENS, "fixed_messages": len(fixed)}
@@ -62,6 +63,12 @@ class GuidedProtocol:
         if view.purpose == "close" and _CLOSING["close"] in (reply.answer or ""):
             return replace(reply, answer=None)
         return reply
+
+
+def _standing_text(view: View) -> str:
+    """The rules for larger models are left out: they cost a small one more than they give."""
+    guidance = "" if view.guidance in (None, GUIDANCE) else view.guidance
+    return "\n".join(filter(None, [f"Today is {view.today}.", view.instructions, guidance]))
 
 
 def _grammar(view: View) -> str:

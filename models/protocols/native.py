@@ -1,39 +1,47 @@
 """The protocol for models with native tool calls."""
 
+from dataclasses import replace
+
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
-from ..memo import per_message
+from ..messages import calls_of, ending_of
 from ..parsing.reply import bind_call, parse_content, strip_reasoning
-from ..types import Prompt, Reply, View
-from .guidance import RULES, closing_notes, framed, system_message
+from ..types import Call, Prompt, Reply, View
+from .guidance import closing_notes, framed, system_messages
+
+_CUT_OFF = "The reply was cut off in this call, so it was not run. Send it again, shorter if need be."
+_FILTERED = "The provider's filter stopped the reply, so this call was not run."
 
 
 class NativeProtocol:
     def prompt(self, view: View) -> Prompt:
-        system = system_message(view.instructions, RULES if view.tools else "", f"Today is {view.today}.")
-        history = [
-            _result(message) if isinstance(message, ToolMessage) else message for message in view.history
-        ]
-        tools = () if view.purpose == "close" else view.tools
-        return Prompt([system, *history, *closing_notes(view)], tools)
+        messages = [*system_messages(view), *map(_shown, view.history), *closing_notes(view)]
+        return Prompt(messages, view.tools, provider_tools=view.provider_tools, tool_choice=view.tool_choice)
 
     def parse(self, message: AIMessage, view: View) -> Reply:
-        raw_calls = [*message.tool_calls, *message.invalid_tool_calls]
         calls = [
             bind_call(call["name"], call["args"], view.tools, call["id"])
-            for call in raw_calls
+            for call in calls_of(message)
             if call["name"]
         ]
         if not calls:
-            return parse_content(message.text, view.tools)
+            reply = parse_content(message.text, view.tools)
+            return replace(reply, calls=_held_back(list(reply.calls), message)) if reply.calls else reply
         thought = strip_reasoning(message.text).strip() or message.additional_kwargs.get("reasoning_content")
-        return Reply(thought=str(thought or "").removeprefix("Thought:").strip(), calls=calls)
+        return Reply(str(thought or "").removeprefix("Thought:").strip(), _held_back(calls, message))
 
 
-@per_message
-def _result(message: ToolMessage) -> BaseMessage:
-    text = framed(message)
-    blocks = message.content if isinstance(message.content, list) else ()
-    others = [block for block in blocks if isinstance(block, dict) and block.get("type") != "text"]
-    content = [{"type": "text", "text": text}, *others] if others else text
-    return message.model_copy(update={"content": content, "artifact": None})
+def _held_back(calls: list[Call], message: AIMessage) -> list[Call]:
+    """Some providers close the arguments of a call that they cut off, so it looks whole."""
+    ending = ending_of(message)
+    if ending == "filtered":
+        return [replace(call, problem=_FILTERED) for call in calls]
+    if ending == "length":
+        return [*calls[:-1], replace(calls[-1], args={}, problem=_CUT_OFF)]
+    return calls
+
+
+def _shown(message: BaseMessage) -> BaseMessage:
+    if not isinstance(message, ToolMessage):
+        return message
+    return message.model_copy(update={"content": framed(message), "artifact": None})

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
 
-from ..memo import per_message
+from ..messages import ending_of
 from ..parsing.reply import parse_reply, signature
 from ..types import Prompt, Reply, ToolSpec, View
-from .guidance import RULES, closing_notes, framed, system_message
+from .guidance import closing_notes, framed, system_messages
 from .native import NativeProtocol
 
 FORMAT = """\
@@ -32,23 +32,22 @@ class TextProtocol:
     def prompt(self, view: View) -> Prompt:
         tools = "Tools:\n" + ("\n".join(map(_describe, view.tools)) or "(none)")
         examples = _EXAMPLES_COME_FIRST if self._examples else ""
-        system = system_message(view.instructions, RULES, tools, FORMAT, examples, f"Today is {view.today}.")
+        system = system_messages(view, tools, FORMAT, examples)
         # A stop word can match inside reasoning or an argument, so a corrected request goes without.
         stop = () if view.notes or view.purpose != "act" else ("\nObservation:",)
-        return Prompt([system, *self._examples, *_transcript(view.history), *closing_notes(view)], stop=stop)
+        return Prompt([*system, *self._examples, *_transcript(view.history), *closing_notes(view)], stop=stop)
 
     def parse(self, message: AIMessage, view: View) -> Reply:
         if message.tool_calls:  # a model may make native calls unasked
             return NativeProtocol().parse(message, view)
         reply = parse_reply(message.text, view.tools, many=view.purpose == "branch")
-        if reply.calls and message.response_metadata.get("finish_reason") == "length":
+        if reply.calls and ending_of(message) != "whole":
             _, _, after_action = message.text.rpartition("Action")
             if not any(mark in after_action for mark in ("\nObserv", "\nThought", "}")):
                 return Reply(problem="Your reply was cut off in the action. Send a shorter one.")
         return reply
 
 
-@per_message
 def _describe(tool: ToolSpec) -> str:
     lines = [f"- {signature(tool)}: {tool.description}"]
     for name, schema in tool.parameters.get("properties", {}).items():
@@ -71,14 +70,12 @@ def _transcript(history: Sequence[BaseMessage]) -> Iterator[BaseMessage]:
             yield message
 
 
-@per_message
 def _exchange(result: ToolMessage, thought: str, call: ToolCall) -> tuple[BaseMessage, BaseMessage]:
     args = json.dumps(call["args"], ensure_ascii=False, default=str)
     action = f"Action: {call['name']}\nAction Input: {args}"
     asked = AIMessage(f"Thought: {thought}\n{action}" if thought else action)
-    return asked, HumanMessage(f"Observation: {framed(result)}")
+    return asked, HumanMessage(framed(result, "Observation: "))
 
 
-@per_message
 def _answer(message: AIMessage) -> BaseMessage:
     return AIMessage(f"Final Answer: {message.text}")

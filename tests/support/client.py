@@ -27,13 +27,16 @@ class Caller:
         self.client = ModelClient(model, fallbacks)
         self.way, self.tokens, self.restarts = way, [], []
 
-    def __call__(self, messages=QUESTION, *, config=None, timeout_s=20, deadline=None, **prompt):
+    def __call__(self, messages=QUESTION, *, config=None, timeout_s=20, deadline=None, retry=True, **prompt):
         flow = self.client.call(
             Prompt(messages, **prompt),
             config or {},
             timeout_s=timeout_s,
             deadline=deadline,
+            retry=retry,
             on_token=self.tokens.append if self.way.endswith("stream") else None,
             on_restart=self.restarts.append,
         )
-        return asyncio.run(arun_flow(flow)) if self.way.startswith("async") else run_flow(flow)
+        response = asyncio.run(arun_flow(flow)) if self.way.startswith("async") else run_flow(flow)
+        self.notices = response.notices
+        return response.message

@@ -13,7 +13,7 @@ from langgraph.graph import MessagesState, StateGraph
 
 from react_loop import ModelError
 from react_loop.models.client import ModelClient, ToolsRefused
-from react_loop.models.types import Prompt, ToolSpec
+from react_loop.models.types import Prompt
 from react_loop.runtime.flow import CallTimeout, arun_flow
 from support.client import LOOKUP, QUESTION, Caller
 
@@ -67,7 +67,9 @@ def test_a_refused_temperature_is_dropped_from_a_copy():
         return AIMessage("OK")
 
     model = Plain(reply=reply, temperature=0)
-    assert "temperature" in Caller("sync", model)().response_metadata["notices"][0]
+    ask = Caller("sync", model)
+    assert ask().content == "OK"
+    assert "temperature" in ask.notices[0]
     assert model.temperature == 0
 
 
@@ -144,16 +146,17 @@ def test_cut_off_arguments_are_invalid_under_event_streaming_too():
     assert (replies[0].tool_calls, len(replies[0].invalid_tool_calls), ask.tokens) == ([], 1, ["Hm."])
 
 
-def test_a_parsed_call_that_ran_into_the_token_limit_is_invalid():
-    call = {"name": "lookup", "args": {}, "id": "a"}
-    reply = AIMessage("", tool_calls=[call], response_metadata={"stop_reason": "max_tokens"})
-    message = Caller("sync", Plain(reply=lambda _: reply))()
-    assert (message.tool_calls, len(message.invalid_tool_calls)) == ([], 1)
+def test_without_retry_the_providers_own_exception_comes_at_once(way):
+    tries = []
+    ask = Caller(way, Plain(reply=lambda _: tries.append(1) or 1 / 0), Plain(reply=lambda _: AIMessage("no")))
+    with pytest.raises(ZeroDivisionError):
+        ask(retry=False)
+    assert len(tries) == 1
 
 
-def test_tools_are_bound_once_for_each_set():
-    model = Streaming(reply=lambda _: AIMessage("OK"), bindings=[])
-    ask = Caller("sync", model)
-    for tool in (LOOKUP, LOOKUP, ToolSpec("lookup", "Another.", {})):
-        ask(tools=[tool])
-    assert len(model.bindings) == 2
+def test_a_client_for_another_model_is_made_once():
+    first, second = Plain(reply=str), Plain(reply=str)
+    client = ModelClient(first)
+    assert client.for_model(first) is client
+    assert client.for_model(second) is client.for_model(second)
+    assert client.for_model(second).model is second

@@ -108,7 +108,8 @@ def test_each_fault_is_logged_as_json(caplog):
 def test_a_fallback_takes_over_and_the_next_call_goes_straight_to_it(way):
     with Endpoint([error(500)]) as first, Endpoint(["from the spare"]) as second:
         ask = Caller(way, first.model("main"), second.model("spare"))
-        assert "main keeps failing" in ask().response_metadata["notices"][0]
+        assert "notices" not in ask().response_metadata
+        assert "main keeps failing" in ask.notices[0]
         assert ask().content == "from the spare"
     assert (len(first.requests), len(second.requests)) == (3, 2)
 
