@@ -23,7 +23,7 @@ from ..state.storable import storable
 from ..threads.archive import Archive, ThreadSummary, thread_config
 from ..threads.recorder import Recorder
 from ..threads.recording import save_outline
-from .approvals import allow_unsandboxed_check, decide
+from .approval.decisions import allow_unsandboxed_check, decide
 from .assembly import assemble, settings_for
 from .options import Options
 from .output import say_json, warn

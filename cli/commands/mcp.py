@@ -24,8 +24,8 @@ def run(args: argparse.Namespace) -> int:
 
     require_mcp_extra()
     from ..assembly import settings_for
-    from ..mcp_agent import ServedAgent
-    from ..mcp_server import McpServer
+    from ..mcp.agent import ServedAgent
+    from ..mcp.server import McpServer
 
     options = Options(workspace=args.workspace, yes=args.yes, read_only=args.read_only, model=args.model)
     settings = settings_for(options)

@@ -12,8 +12,8 @@ from langchain_core.tools import tool
 from mcp import Client, MCPError, StdioServerParameters, types
 
 from react_loop.cli.main import main
-from react_loop.cli.mcp_agent import ServedAgent
-from react_loop.cli.mcp_server import McpServer
+from react_loop.cli.mcp.agent import ServedAgent
+from react_loop.cli.mcp.server import McpServer
 from react_loop.cli.options import Options
 from react_loop.state.settings import Settings
 from react_loop.tools import builtin_tools

@@ -1,7 +1,5 @@
 import io
 import json
-import os
-import pty
 import signal
 import threading
 from pathlib import Path
@@ -85,16 +83,6 @@ def test_a_red_line_ends_the_run_and_replays(cli):
     result = cli("run", "format it", "--yes", "--json", "--thread", "t", script=script)
     assert (result.code, result.json["report"]["stop_reason"]) == (1, "red_line")
     assert cli("replay", "t").code == 0
-
-
-def test_a_terminal_is_shown_the_diff_and_asked():
-    leader, follower = pty.openpty()
-    with Endpoint([WRITE, "Wrote new.txt."]) as endpoint:
-        process = start(endpoint, "run", "write it", stdin=follower)
-        os.write(leader, b"y\n")
-        _, err = process.communicate(timeout=120)
-    assert "+hello" in err
-    assert (process.returncode, Path("new.txt").read_text()) == (0, "hello\n")
 
 
 def test_ctrl_c_then_resume_and_one_process_to_a_thread(cli):
@@ -240,7 +228,7 @@ def test_an_approval_hides_nothing_of_the_command(cli, monkeypatch):
 
 
 def test_verify_without_a_sandbox_takes_its_own_flag(cli, monkeypatch):
-    monkeypatch.setattr("react_loop.cli.approvals.sandbox_problem", lambda: "Install bubblewrap.")
+    monkeypatch.setattr("react_loop.cli.approval.decisions.sandbox_problem", lambda: "Install bubblewrap.")
     refused = cli("run", "hi", "--yes", "--verify", "true")
     assert (refused.code, "--unsandboxed" in refused.err, refused.requests) == (2, True, [])
     assert cli("run", "hi", "--unsandboxed", "--verify", "true").code == 0

@@ -10,8 +10,9 @@ from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
-from ..rules.printable import printable
-from ..rules.secrets.redaction import redact
+from ...rules.printable import printable
+from ...rules.secrets.redaction import redact
+from ..approval.display import quoted_rows, visible
 
 # Given a question, it returns None for approval, or else the refusal to report.
 Ask: TypeAlias = Callable[[str], Awaitable[str | None]]
@@ -25,6 +26,7 @@ _CANNOT_ASK = (
 _DECLINED = "Not run: the user did not approve it."
 _NO_FIELDS = {"type": "object", "properties": {}}
 _KEY = "approval"
+_FORM_WIDTH = 10_000  # the client wraps lines itself
 
 
 @dataclass
@@ -114,4 +116,6 @@ def _refusal(answer: object) -> str | None:
 
 
 def _shown(question: str) -> str:
-    return printable(redact(question))
+    heading, _, preview = redact(question).partition("\n")
+    rows = quoted_rows(preview.lstrip("\n"), _FORM_WIDTH) if preview.strip() else []
+    return "\n".join([visible(printable(heading)), *rows])

@@ -8,17 +8,17 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command
 
-from ..graph.node import Graph
-from ..models.resolve import is_local
-from ..rules.request.settings import is_small_talk
-from ..state.context import Context
-from ..state.settings import Settings
-from ..threads.archive import Archive, ThreadSummary, thread_config
-from ..threads.recorder import Recorder
-from ..threads.recording import AgentOutline, save_outline
-from .assembly import assemble
-from .mcp_approval import Ask
-from .options import Options
+from ...graph.node import Graph
+from ...models.resolve import is_local
+from ...rules.request.settings import is_small_talk
+from ...state.context import Context
+from ...state.settings import Settings
+from ...threads.archive import Archive, ThreadSummary, thread_config
+from ...threads.recorder import Recorder
+from ...threads.recording import AgentOutline, save_outline
+from ..assembly import assemble
+from ..options import Options
+from .approval import Ask
 
 
 class ServedAgent:

@@ -14,17 +14,17 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from .. import __version__
-from ..rules.excerpt import excerpt
-from ..rules.secrets.redaction import redact
-from ..runtime.flow import arun_flow
-from ..state.errors import ModelError, SettingsError
-from ..threads.archive import thread_config
-from ..tools.context import CallContext
-from ..tools.executor import Execution, execute
-from ..tools.toolset import DeclaredTool, Toolset
-from .mcp_agent import ServedAgent, new_thread_id
-from .mcp_approval import Approvals, Ask
+from ... import __version__
+from ...rules.excerpt import excerpt
+from ...rules.secrets.redaction import redact
+from ...runtime.flow import arun_flow
+from ...state.errors import ModelError, SettingsError
+from ...threads.archive import thread_config
+from ...tools.context import CallContext
+from ...tools.executor import Execution, execute
+from ...tools.toolset import DeclaredTool, Toolset
+from .agent import ServedAgent, new_thread_id
+from .approval import Approvals, Ask
 
 MAX_RESULT_CHARS = 50_000
 AGENT_TOOL = "run_task"

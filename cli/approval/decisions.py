@@ -4,9 +4,9 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from ..state.errors import SettingsError
-from ..tools.shell.sandbox import sandbox_problem
-from .output import warn
+from ...state.errors import SettingsError
+from ...tools.shell.sandbox import sandbox_problem
+from .question import ask
 
 _NO_TERMINAL = "It needs approval, and there is no terminal to ask on. "
 _YES = {"y", "yes", "是", "好"}
@@ -32,9 +32,8 @@ def _decision(action: Mapping[str, Any], yes: bool) -> dict[str, str]:
         if action["name"] == "shell" and sandbox_problem():
             cure = f"{why} Or run in a terminal, or pass --yes --unsandboxed."
         return {"type": "reject", "message": _NO_TERMINAL + cure}
-    warn(f"\n{action['name']} needs your approval.\n{action['description']}\n")
-    print("Allow it? [y]es, [N]o, or say what to do instead: ", end="", file=sys.stderr, flush=True)
-    answer = sys.stdin.readline().strip()
+    question = "Allow it? [y]es, [N]o, or say what to do instead: "
+    answer = ask(action["name"], action["description"], question)
     if answer.lower() in _YES:
         return {"type": "approve"}
     return {"type": "reject", "message": "" if answer.lower() in _NO else f"The user said: {answer}"}

@@ -1,0 +1,1 @@
+"""Asks the person at the terminal for approval, and remembers what they always allow."""

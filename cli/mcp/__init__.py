@@ -1,0 +1,1 @@
+"""Serves the agent and its tools to an editor, over MCP."""
