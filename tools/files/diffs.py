@@ -11,6 +11,7 @@ from ..builtin import clip
 CONTEXT = 3
 _MAX_COMPARED_LINES = 5000  # difflib is quadratic
 _NEAR_CHARS = 2000
+_Opcode = tuple[str, int, int, int, int]
 
 
 def unified_diff(before: str, after: str, name: str, *, created: bool = False) -> str:
@@ -34,7 +35,19 @@ def _lines(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
-def _hunks(old: list[str], new: list[str]) -> list[list[tuple[str, int, int, int, int]]]:
+def line_changes(old: list[str], new: list[str], head: int | None = None) -> list[_Opcode]:
+    """difflib's opcodes, with at most `head` lines taken for the common start."""
+    head = _shared(old[:head], new[:head])
+    tail = _shared(old[head:][::-1], new[head:][::-1])
+    old_end, end = len(old) - tail, len(new) - tail
+    middle: list[_Opcode] = [("replace", head, old_end, head, end)]
+    if old_end != end and min(old_end, end) - head <= _MAX_COMPARED_LINES:
+        matcher = SequenceMatcher(None, old[head:old_end], new[head:end], autojunk=end - head > 1000)
+        middle = [(tag, head + a, head + b, head + c, head + d) for tag, a, b, c, d in matcher.get_opcodes()]
+    return [("equal", 0, head, 0, head), *middle, ("equal", old_end, len(old), end, len(new))]
+
+
+def _hunks(old: list[str], new: list[str]) -> list[list[_Opcode]]:
     head = max(0, _shared(old, new) - CONTEXT)
     tail = max(0, _shared(old[head + CONTEXT :][::-1], new[head + CONTEXT :][::-1]) - CONTEXT)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]

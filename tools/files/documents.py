@@ -71,14 +71,12 @@ def decode_text(data: bytes, name: str) -> TextFile:
     raise BinaryFile(f"{name} is a binary file ({len(data):,} bytes), not text.")
 
 
-def is_document(path: Path) -> bool:
-    """Whether its text is extracted, so that it cannot be written back."""
-    return path.suffix.lower() in _EXTRACTORS
-
-
 def read_text(path: Path, name: str, *, markup: bool = False) -> str:
     """The file's text, not yet redacted. With `markup`, HTML is given as it is written."""
-    data, suffix = read_bytes(path, name), path.suffix.lower()
+    return text_of(read_bytes(path, name), path.suffix.lower(), name, markup=markup)
+
+
+def text_of(data: bytes, suffix: str, name: str, *, markup: bool = False) -> str:
     if extract := _EXTRACTORS.get(suffix):
         return unify_newlines(extract(data, name))
     text = decode_text(data, name).text

@@ -6,7 +6,9 @@ from ...rules.secrets.redaction import redact
 from ..base import Miss, ReviewedTool, ToolFailure
 from ..builtin import PAGE_CHARS, declare, os_errors
 from ..workspace import Workspace, shown_name
-from .documents import HTML, read_text
+from .documents import HTML, read_bytes, text_of
+from .seen import note_read, version_of
+from .text import page_lines
 from .walk import is_glob, locate, matching_files
 
 MAX_ENTRIES = 200
@@ -30,15 +32,17 @@ def read_file_tool(workspace: Workspace) -> ReviewedTool:
     def read_file(path: str, offset: int = 1, limit: int = 0, raw: bool = False) -> str:
         """Read a file. Optional: first line, line count, raw HTML."""
         real = locate(workspace, path)
-        text = redact(read_text(real, path, markup=raw))
-        if not text.strip():
-            only_markup = real.suffix.lower() in HTML and not raw and real.stat().st_size
-            return Miss(f"{path} has no visible text: try raw=true." if only_markup else f"{path} is empty.")
-        lines = text.removesuffix("\n").split("\n")
-        if max(map(len, lines)) <= PAGE_CHARS:
-            return _page(lines, "lines", offset, limit)
-        pieces = [line[at : at + PAGE_CHARS] for line in lines for at in range(0, len(line) or 1, PAGE_CHARS)]
-        return _page(pieces, "lines (long ones are split)", offset, limit)
+        data, name = read_bytes(real, path), workspace.display(real)
+        text = redact(text_of(data, real.suffix.lower(), path, markup=raw))
+        is_rendered = real.suffix.lower() in HTML and not raw and bool(data)
+        lines = page_lines(text)
+        is_split = len(lines) > text.removesuffix("\n").count("\n") + 1
+        page = _page(lines, "lines (long ones are split)" if is_split else "lines", offset, limit)
+        is_whole = page == text.removesuffix("\n") and not is_rendered
+        note_read(name, version_of(data), is_whole)
+        if text.strip():
+            return page
+        return Miss(f"{path} has no visible text: try raw=true." if is_rendered else f"{path} is empty.")
 
     return declare(read_file, "read_only")
 

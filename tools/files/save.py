@@ -1,22 +1,25 @@
 """Replacing a file in one step, so that no crash leaves half of it."""
 
 import errno
+import hashlib
 import os
 import secrets
 import shutil
-import stat
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from ..base import ToolFailure
 from ..builtin import os_errors
 from ..undo import recorded
 from ..workspace import Workspace
 from .documents import check_regular
+from .seen import Seen, note_seen, version_of
 from .text import TextFile
 from .walk import locate
 
 MAX_REPLACED_BYTES = 1_000_000_000
+NO_FILE = "absent"
 
 
 def writable(workspace: Workspace, path: str) -> Path:
@@ -33,9 +36,9 @@ def writable(workspace: Workspace, path: str) -> Path:
     return real
 
 
-def encode_as(form: TextFile, text: str, name: str) -> bytes:
+def encode_as(form: TextFile, text: str, name: str, untouched: int | None = None) -> bytes:
     try:
-        return form.encode(text)
+        return form.encode(text, untouched)
     except UnicodeEncodeError as error:
         raise ToolFailure(
             f"{name} is saved as {form.encoding}, which has no {error.object[error.start]!r}. "
@@ -43,22 +46,58 @@ def encode_as(form: TextFile, text: str, name: str) -> bytes:
         ) from None
 
 
-def save(workspace: Workspace, path: str, data: bytes) -> None:
-    """Write atomically and undoably, keeping the mode and owner of a file that is there."""
+def version(workspace: Workspace, path: str) -> str:
+    """What a write to `path` would replace, for `Review.basis`."""
+    real = writable(workspace, path)
+    if not real.exists():
+        return NO_FILE
+    with os_errors(path), real.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def save(workspace: Workspace, path: str, data: bytes, *, is_known: bool = True) -> None:
+    """Write undoably. `is_known` says that all of the new content is the model's own doing."""
     real = writable(workspace, path)
     with os_errors(path), recorded(workspace, paths=[real]):
         real.parent.mkdir(parents=True, exist_ok=True)
-        draft = real.with_name(f".react-loop-{secrets.token_hex(6)}.tmp")
-        try:
-            with draft.open("xb") as file:
-                if real.exists():
-                    _copy_permissions(real, draft)
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(real)
-        finally:
-            draft.unlink(missing_ok=True)
+        if real.exists() and real.stat().st_nlink > 1:
+            _write_in_place(real, data)
+        else:
+            _replace(real, data)
+    if is_known:
+        note_seen(workspace.display(real), Seen(version_of(data), whole=True))
+
+
+def _replace(real: Path, data: bytes) -> None:
+    draft = real.with_name(f".react-loop-{secrets.token_hex(6)}.tmp")
+    try:
+        with draft.open("xb") as file:
+            if real.exists():
+                _copy_permissions(real, draft)
+            _write_through(file, data)
+        draft.replace(real)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _write_in_place(real: Path, data: bytes) -> None:
+    """A rename would part the file from its hard links. It grows first, so a full disk changes nothing."""
+    size = real.stat().st_size
+    try:
+        with real.open("ab") as file:
+            _write_through(file, data[size:])
+    except OSError:
+        os.truncate(real, size)
+        raise
+    with real.open("r+b") as file:
+        file.truncate(len(data))
+        _write_through(file, data)
+
+
+def _write_through(file: BinaryIO, data: bytes) -> None:
+    file.write(data)
+    file.flush()
+    os.fsync(file.fileno())
 
 
 def _copy_permissions(source: Path, target: Path) -> None:
@@ -66,4 +105,5 @@ def _copy_permissions(source: Path, target: Path) -> None:
     with suppress(OSError, AttributeError):  # only root may give a file away, and Windows has no chown
         shutil.chown(target, group=status.st_gid)
         shutil.chown(target, user=status.st_uid)
-    target.chmod(stat.S_IMODE(status.st_mode))
+    shutil.copystat(source, target)  # the mode, access lists and other attributes
+    os.utime(target)

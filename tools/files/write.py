@@ -1,21 +1,31 @@
 """write_file and edit_file."""
 
-import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from ...rules.secrets.placeholders import PLACEHOLDER
-from ...rules.secrets.redaction import has_placeholder, redact, restore
+from ...rules.secrets.redaction import has_placeholder
+from ...rules.text import word_set
 from ..base import Review, ReviewedTool, ToolFailure
 from ..builtin import PAGE_CHARS, declare
 from ..workspace import Workspace
-from .diffs import closest_match, unified_diff
-from .documents import decode_text, is_document, read_bytes
-from .save import encode_as, save, writable
+from .diffs import unified_diff
+from .documents import HTML, decode_text, read_bytes
+from .edit import edited
+from .save import NO_FILE, encode_as, save, writable
+from .secrets import with_secrets
+from .seen import Seen, last_seen, note_seen, unseen_lines, version_of, was_just_shown
 from .text import TextFile, unify_newlines
 
-_LOOKALIKE = re.compile(r"REDACTED|[\[<]redacted")
+_TABLES = word_set("xlsx xlsm xlsb xls xltx ods numbers et parquet feather arrow")
+_PICTURES = word_set("png jpg jpeg gif webp bmp tif tiff ico heic avif psd")
+_OTHER_BINARY = word_set("""
+    docx docm dotx doc odt pages wps pdf ofd epub mobi pptx pptm ppsx ppt odp odg dps vsdx xmind
+    zip gz tgz bz2 xz zst 7z rar tar jar whl apk iso dmg sqlite sqlite3 db duckdb mdb accdb npy npz pkl pickle
+    mp3 wav flac ogg m4a mp4 mov avi mkv webm ttf otf woff woff2 exe dll so dylib pyc wasm
+""")
 
 
 @dataclass(frozen=True)
@@ -23,38 +33,53 @@ class _Change:
     path: str
     data: bytes
     diff: str  # empty if the file would stay as it is
-    created: bool = False
+    basis: str  # what an approval of `diff` rests on
+    seen: Seen | None  # what the model knows of the file afterwards
 
 
 def write_file_tool(workspace: Workspace) -> ReviewedTool:
-    def plan(path: str, content: str) -> _Change:
+    def plan(path: str, content: str, discard_unread: bool = False) -> _Change:
         real = writable(workspace, path)
-        if real.exists() or is_document(real):
-            before = _load(workspace, path)
-            if before.text:
-                return _change(workspace, path, before, _with_secrets(unify_newlines(content), before, path))
-        # With no line endings to keep, the content's own are used.
-        form = _load(workspace, path) if real.exists() else TextFile("")
-        diff = unified_diff("", unify_newlines(content), workspace.display(real), created=not real.exists())
-        return _Change(path, encode_as(form, content, path), diff, created=not real.exists())
+        name = workspace.display(real)
+        _check_takes_text(real, path)
+        before, version = _load(real, path) if real.exists() else (TextFile(""), NO_FILE)
+        if before.text:
+            after = with_secrets(unify_newlines(content).removeprefix("\ufeff"), before.text, path)
+            data = encode_as(before, after, path)
+        else:  # with no line endings to keep, the content's own are used
+            after, data = unify_newlines(content), encode_as(before, content, path)
+        diff = _diff(before.text, after, name, version)
+        if diff and before.text:
+            _check_was_seen(name, version, before.text, after, diff, discard_unread)
+        return _Change(path, data, diff, version, Seen(version_of(data), whole=True))
 
-    def write_file(path: str, content: str) -> str:
+    def write_file(path: str, content: str, discard_unread: bool = False) -> str:
         """Create or overwrite a file."""
-        return _apply(workspace, plan(path, content))
+        return _apply(workspace, plan(path, content, discard_unread))
 
     return declare(write_file, "idempotent", _reviewer(workspace, plan))
 
 
 def edit_file_tool(workspace: Workspace) -> ReviewedTool:
-    def plan(path: str, old: str, new: str) -> _Change:
-        before = _load(workspace, path)
-        return _change(
-            workspace, path, before, _edited(before, unify_newlines(old), unify_newlines(new), path)
-        )
+    def plan(path: str, old: str, new: str, replace_all: bool = False) -> _Change:
+        real = writable(workspace, path)
+        name = workspace.display(real)
+        _check_takes_text(real, path)
+        before, version = _load(real, path)
+        old, new = unify_newlines(old), unify_newlines(new)
+        after, untouched = edited(before.text, old, new, path, everywhere=replace_all)
+        data = encode_as(before, after, path, untouched)
+        diff = _diff(before.text, after, name, version)
+        # An edit keeps whatever else has changed, so its approval rests on the changed lines alone.
+        changed = "\n".join(line for line in diff.split("\n") if line.startswith(("+", "-")))
+        seen = last_seen(name)
+        if seen and seen.is_current(version):
+            seen = Seen(version_of(data), seen.whole)
+        return _Change(path, data, diff, version_of(changed.encode()), seen)
 
-    def edit_file(path: str, old: str, new: str) -> str:
+    def edit_file(path: str, old: str, new: str, replace_all: bool = False) -> str:
         """Replace the exact text old with new."""
-        return _apply(workspace, plan(path, old, new))
+        return _apply(workspace, plan(path, old, new, replace_all))
 
     return declare(edit_file, "side_effect", _reviewer(workspace, plan))
 
@@ -68,103 +93,76 @@ def _reviewer(workspace: Workspace, plan: Callable[..., _Change]) -> Callable[[d
         if workspace.yes:
             return Review()
         change = plan(**arguments)
-        return Review("ask", f"It writes {change.path}.", change.diff)
+        return Review("ask", f"It writes {change.path}.", change.diff, basis=change.basis, routine="edit")
 
     return review
 
 
-def _load(workspace: Workspace, path: str) -> TextFile:
-    real = writable(workspace, path)
-    if is_document(real):
-        raise ToolFailure(
-            f"{path} is not plain text, and text would ruin it. Write a .md or .csv file instead."
-        )
+def _check_takes_text(real: Path, path: str) -> None:
+    kind = real.suffix.lower().removeprefix(".")
+    if kind in _TABLES:
+        cure = "Write a .csv file, or make an .xlsx file with sql: COPY (...) TO 'name.xlsx'."
+    elif kind in _PICTURES:
+        cure = "Write an .svg file, or make it with a program."
+    elif kind in _OTHER_BINARY:
+        cure = "Give write_file Markdown and a .docx or .md name, or make it with a program."
+    else:
+        return
+    raise ToolFailure(f"{path} is not plain text, and text would not make a real .{kind} file. {cure}")
+
+
+def _load(real: Path, path: str) -> tuple[TextFile, str]:
     data = read_bytes(real, path)
-    decoded = decode_text(data, path)
-    if decoded.encode(decoded.text) != data:
+    file = decode_text(data, path)
+    with suppress(UnicodeEncodeError):
+        if file.encode(file.text) == data:
+            return file, version_of(data)
+    raise ToolFailure(
+        f"{path} has bytes that are not valid {file.encoding}, and saving would lose them. "
+        "Write a new file instead."
+    )
+
+
+def _check_was_seen(name: str, version: str, before: str, after: str, diff: str, discard: bool) -> None:
+    seen = last_seen(name)
+    if seen is None:
+        return
+    if not seen.is_current(version) and not was_just_shown(name, before):
         raise ToolFailure(
-            f"{path} has bytes that are not valid {decoded.encoding}, and saving would lose them. "
-            "Write a new file instead."
+            f"{name} has changed since you read it, so it was not written. Read it again and keep the "
+            f"change, or use edit_file. To the file as it is now, this write would have done:\n{_short(diff)}"
         )
-    return decoded
-
-
-def _edited(before: TextFile, old: str, new: str, path: str) -> str:
-    if not old and before.text:
-        raise ToolFailure("old is empty. Give the exact text to replace; to add text, repeat old inside new.")
-    if old == new:
-        raise ToolFailure("old and new are the same, so nothing would change.")
-    # The edit is placed in the text that the model saw, so that it cannot land inside a secret.
-    seen = redact(before.text)
-    if has_placeholder(old) and old not in seen:  # personal data is hidden too, on request
-        seen = personal if old in (personal := redact(before.text, personal=True)) else seen
-    places = _places(old, seen)
-    if not places and old in before.text and redact(old) != old:  # the user gave the secret itself
-        seen, places = before.text, _places(old, before.text)
-    if not places:
-        near = closest_match(seen, old)
-        hint = (
-            f"The closest match is at line {near[0]}:\n{near[1]}"
-            if near
-            else "Read the file, then copy from it."
-        )
-        raise ToolFailure(f"The old text was not found in {path}. {hint}")
-    if len(places) > 1:
-        lines = dict.fromkeys(str(seen.count("\n", 0, place) + 1) for place in places)
+    if not seen.whole and not discard and (lost := unseen_lines(name, before, kept=after)):
+        raw = " with raw=true" if name.lower().endswith(HTML) else ""
         raise ToolFailure(
-            f"The old text occurs more than once in {path} (line {', '.join(lines)}). "
-            "Include more of the text around it."
+            f"{name} was not written: that would erase {len(lost)} lines that you have not read. Use "
+            f"edit_file, or read on from offset={lost[0]}{raw}. If they are meant to go, set discard_unread."
         )
-    edited = seen[: places[0]] + new + seen[places[0] + len(old) :]
-    if before.text.count(old) == 1 and "REDACTED" not in new:
-        direct = before.text.replace(old, new)
-        if redact(direct) == redact(edited):
-            return direct
-    return _with_secrets(edited, before, path)
 
 
-def _places(old: str, text: str) -> list[int]:
-    """The first few places of `old`, but for those that cut through a placeholder."""
-    inside = {at for found in re.finditer(PLACEHOLDER, text) for at in range(found.start() + 1, found.end())}
-    places: list[int] = []
-    start = -1
-    while len(places) < 10 and (start := text.find(old, start + 1)) >= 0:
-        places += [] if inside & {start, start + len(old)} else [start]
-    return places
+def _diff(before: str, after: str, name: str, version: str) -> str:
+    if version != NO_FILE and before == after:
+        return ""
+    return unified_diff(before, after, name, created=version == NO_FILE)
 
 
-def _with_secrets(text: str, before: TextFile, path: str) -> str:
-    """`text` with the file's real secrets where it has their placeholders."""
-    if "redacted" not in text.lower() or redact(before.text, personal=True) == before.text:
-        return text
-    try:
-        restored = restore(text, before.text)
-        gained = len(_LOOKALIKE.findall(restored)) > len(_LOOKALIKE.findall(before.text))
-        if gained and _hidden(restored) < _hidden(before.text):
-            raise ValueError("Copy each placeholder exactly as read_file shows it.")
-    except ValueError as error:
-        raise ToolFailure(f"{path} was not changed, because a real secret could be lost. {error}") from None
-    return restored
-
-
-def _hidden(text: str) -> int:
-    return redact(text, personal=True).count("[REDACTED:") - text.count("[REDACTED:")
-
-
-def _change(workspace: Workspace, path: str, before: TextFile, after: str) -> _Change:
-    after = after.removeprefix("\ufeff") if before.encoding != "utf-8" else after
-    name = workspace.display(writable(workspace, path))
-    diff = unified_diff(before.text, after, name) if after != before.text else ""
-    return _Change(path, encode_as(before, after, path), diff)
+def _short(diff: str) -> str:
+    hunks = diff.split("\n", 2)[2].rstrip("\n")
+    if len(hunks) <= PAGE_CHARS // 2:
+        return hunks
+    return hunks[: PAGE_CHARS // 2].rpartition("\n")[0] + "\n[The rest of the diff is not shown]"
 
 
 def _apply(workspace: Workspace, change: _Change) -> str:
+    real = writable(workspace, change.path)
+    created = not real.exists()
+    if change.diff:
+        save(workspace, change.path, change.data, is_known=False)
+    if change.seen:
+        note_seen(workspace.display(real), change.seen)
     if not change.diff:
         return f"{change.path} already has this content."
-    save(workspace, change.path, change.data)
-    diff = change.diff.split("\n", 2)[2].rstrip("\n")
-    if len(diff) > PAGE_CHARS // 2:
-        diff = diff[: PAGE_CHARS // 2].rpartition("\n")[0] + "\n[The rest of the diff is not shown]"
-    if change.created and has_placeholder(change.data.decode()):
+    diff = _short(change.diff)
+    if created and has_placeholder(change.data.decode()):
         diff += "\n[The file holds the placeholder itself, not the secret]"
-    return f"{'Created' if change.created else 'Changed'} {change.path}\n{diff}".rstrip("\n")
+    return f"{'Created' if created else 'Changed'} {change.path}\n{diff}".rstrip("\n")

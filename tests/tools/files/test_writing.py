@@ -123,6 +123,66 @@ def test_a_diff_turns_the_old_text_into_the_new(before, after):
     assert "".join(rebuilt + old[at:]) == "".join(after)
 
 
+def test_every_occurrence_can_be_replaced(folder):
+    path = folder.put("a.txt", "aaa\r\nb aa\n")
+    folder.edit_file(path="a.txt", old="aa", new="c", replace_all=True)
+    assert path.read_bytes() == b"ca\r\nb c\n"
+
+
+@pytest.mark.parametrize("new", ["longer than before\n", "x\n"])
+def test_a_hard_link_survives(folder, new):
+    path = folder.put("a.txt", "timeout\n")
+    os.link(path, folder.root / "b.txt")
+    folder.edit_file(path="a.txt", old="timeout\n", new=new)
+    assert (folder.root / "b.txt").read_text() == new and path.stat().st_nlink == 2
+
+
+ROWS = st.lists(st.sampled_from([b"idle\r\n", b"idle\n"]), max_size=250).map(b"".join)
+
+
+@given(
+    ROWS,
+    ROWS,
+    st.sampled_from([("start", "a\nb"), ("idle\nstart\n", ""), ("start\n", "idle\nidle\nidle\n")]),
+)
+def test_an_edit_leaves_the_endings_of_other_lines(tmp_path, head, tail, edit):
+    folder = Folder(tmp_path)
+    path = folder.put("a.csv", head + b"idle\nstart\r\n" + tail)
+    folder.edit_file(path="a.csv", old=edit[0], new=edit[1])
+    assert path.read_bytes().startswith(head) and path.read_bytes().endswith(tail)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "fits", "lacking"),
+    [("; 伺服器設定，請勿修改", "cp950", "臺北", "设"), ("; 发票须在三十天内提交", "gbk", "臺北", "😀")],
+)
+def test_an_edit_never_mixes_encodings(folder, text, encoding, fits, lacking):
+    path = folder.put("a.ini", f"{text}\nport=1".encode(encoding))
+    assert "has no" in str(folder.failure("edit_file", path="a.ini", old="=1", new=lacking))
+    folder.edit_file(path="a.ini", old="=1", new=f"={fits}")
+    assert path.read_bytes().decode(encoding) == f"{text}\nport={fits}"
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "named"),
+    [
+        ("up to 20\xa0kg", "up to 20 kg", 'The file has U+00A0 NO-BREAK SPACE after "up to 20"'),
+        ("up to 20 kg", "up to\u200b 20 kg", "Your old text has U+200B ZERO WIDTH SPACE"),
+        ("\treturn total", "    return total", "TAB at the start of a line"),
+        ("合计金额（元）如下", "合计金额(元)如下", "FULLWIDTH LEFT PARENTHESIS"),
+    ],
+)
+def test_a_failed_edit_names_what_cannot_be_seen(folder, text, old, named):
+    folder.put("a.txt", text)
+    assert named in str(folder.failure("edit_file", path="a.txt", old=old, new="x"))
+
+
+@pytest.mark.parametrize("name", ["a.pptx", "a.XLS", "a.odt", "a.pdf", "a.png", "a.zip", "a.parquet"])
+def test_text_is_not_saved_under_a_binary_name(folder, name):
+    assert "not plain text" in str(folder.failure("write_file", path=name, content="x"))
+    assert not (folder.root / name).exists()
+
+
 class TestSecrets:
     TEXT = f"token = {TOKEN}\n{PRIVATE_KEY}\nport = 80\n"
 

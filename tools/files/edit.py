@@ -1,0 +1,91 @@
+"""Where an edit lands in a text, or why it lands nowhere."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from ...rules.secrets.placeholders import PLACEHOLDER
+from ...rules.secrets.redaction import has_placeholder, redact
+from ..base import ToolFailure
+from .diffs import closest_match
+from .secrets import with_secrets
+
+_MAX_LISTED = 10
+
+
+def edited(text: str, old: str, new: str, path: str, *, everywhere: bool) -> tuple[str, int]:
+    """The text after the edit, and the number of whole lines before its first change."""
+    if not old and text:
+        raise ToolFailure("old is empty. Give the exact text to replace; to add text, repeat old inside new.")
+    if old == new:
+        raise ToolFailure("old and new are the same, so nothing would change.")
+    # The edit is placed in the text that the model saw, so that it cannot land inside a secret.
+    seen = redact(text)
+    if has_placeholder(old) and old not in seen:
+        without_personal_data = redact(text, personal=True)
+        if old in without_personal_data:
+            seen = without_personal_data
+    places = list(_places(old, seen, overlapping=not everywhere))
+    if not places and old in text and redact(old) != old:  # the user gave the secret itself
+        seen, places = text, list(_places(old, text, overlapping=not everywhere))
+    if not places:
+        raise ToolFailure(f"The old text was not found in {path}. {_hint(seen, old)}")
+    if len(places) > 1 and not everywhere:
+        lines = dict.fromkeys(str(seen.count("\n", 0, place) + 1) for place in places[:_MAX_LISTED])
+        raise ToolFailure(
+            f"The old text occurs more than once in {path} (line {', '.join(lines)}). "
+            "Include more of the text around it, or set replace_all."
+        )
+    starts = [0, *(place + len(old) for place in places)]
+    result = new.join(seen[start:end] for start, end in zip(starts, [*places, None], strict=True))
+    untouched = seen.count("\n", 0, places[0] + _shared_length(old, new))
+    if text.count(old) == len(places) and "REDACTED" not in new:
+        direct = text.replace(old, new)
+        if redact(direct) == redact(result):
+            return direct, untouched
+    return with_secrets(result, text, path), untouched
+
+
+def _shared_length(old: str, new: str) -> int:
+    differing = (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    return next(differing, min(len(old), len(new)))
+
+
+def _places(old: str, text: str, *, overlapping: bool) -> Iterator[int]:
+    """The places of `old`, but for those that cut through a placeholder."""
+    inside = {at for found in re.finditer(PLACEHOLDER, text) for at in range(found.start() + 1, found.end())}
+    start = text.find(old)
+    while start >= 0:
+        is_whole = not inside & {start, start + len(old)}
+        if is_whole:
+            yield start
+        start = text.find(old, start + (len(old) or 1 if is_whole and not overlapping else 1))
+
+
+def _hint(text: str, old: str) -> str:
+    near = closest_match(text, old)
+    if near is None:
+        return "Read the file, then copy from it."
+    line, block = near
+    hint = f"The closest match is at line {line}:\n{block}"
+    for holder, has, lacks in (("The file", block, old), ("Your old text", old, block)):
+        odd = [char for char in dict.fromkeys(has) if char not in lacks and _is_hard_to_see(char, lacks)]
+        if odd:
+            hint += f"\n[{holder} has {'; '.join(_described(char, has) for char in odd[:3])}]"
+    return hint
+
+
+def _is_hard_to_see(char: str, other: str) -> bool:
+    """Whether it is invisible, or could pass for something that `other` has."""
+    if char in " \n":
+        return False
+    if unicodedata.category(char) in ("Zs", "Zl", "Zp", "Cf", "Cc", "Mn") or char in "‘’“”‐‑–—−":
+        return True
+    return not char.isascii() and unicodedata.normalize("NFKD", char) in other
+
+
+def _described(char: str, text: str) -> str:
+    name = "TAB" if char == "\t" else unicodedata.name(char, "a control character")
+    before = text[: text.index(char)].rpartition("\n")[2][-15:]
+    place = f'after "{before}"' if before.strip() else "at the start of a line"
+    return f"U+{ord(char):04X} {name} {place}"
