@@ -28,7 +28,7 @@ def call_facts(call: ModelCall) -> Html:
     )
 
 
-def exchange(prompt: Sequence[Mapping[str, Any]], reply: Mapping[str, Any], earlier: Content = None) -> Html:
+def exchange(prompt: Sequence[Mapping[str, Any]], reply: Mapping[str, Any], earlier: Content = ()) -> Html:
     """`earlier` stands for the messages that come before `prompt`."""
     sent = ({name: value for name, value in item.items() if name not in _NEVER_SENT} for item in prompt)
     return tag(

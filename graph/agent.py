@@ -18,6 +18,7 @@ from ..models.types import ReplyProtocol
 from ..nodes.setup import Setup, Verify
 from ..nodes.structured import ResponseFormat
 from ..runtime.storage import open_checkpointer, open_store
+from ..runtime.vault import Vault
 from ..state.errors import SettingsError
 from ..state.limits import Limits
 from ..state.settings import Settings, load_settings
@@ -119,6 +120,7 @@ def create_agent(
         require_evidence=require_evidence,
         check_evidence=check_evidence,
         redact_personal=redact_personal,
+        vault=Vault(personal=redact_personal),
         plan=plan,
         delegate=delegate,
         memory=memory,

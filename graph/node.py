@@ -56,6 +56,8 @@ def node(setup: Setup, body: Body, *, nested: bool = False) -> FlowNode:
         run, updates = nested_run(setup, state, config) if nested else Run(setup, state, config), None
         if body is not begin:
             run.check_intact()
+        sealed = state.get("react_secrets") or []
+        run.secrets = yield from setup.vault.open(sealed, config)
         try:
             result = body(run)
             updates = (yield from result) if isinstance(result, Generator) else result
@@ -65,6 +67,8 @@ def node(setup: Setup, body: Body, *, nested: bool = False) -> FlowNode:
             if not setup.depth:
                 raise
             run.stop(Stop("model_error", str(error)))  # a sub-agent still reports what it did
+        if unsaved := (yield from setup.vault.unsaved(run.secrets, sealed, config)):
+            run.other_updates["react_secrets"] = [*sealed, *unsaved]
         # Observe leaves the turn as it is, and writing it back would store the outcome once more.
         return {**(updates or {}), **({} if body is observe else run.update())}
 

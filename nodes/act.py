@@ -92,6 +92,7 @@ def call_context(run: Run, n: int, key: str = "") -> CallContext:
         turn=run.turn.number,
         step=n,
         steps=run.ledger,
+        secrets=run.secrets,
     )
 
 

@@ -67,6 +67,7 @@ def part_input(run: Run, index: int) -> dict[str, Any]:
         text += f"\n\nResults of earlier parts:\n{frame(job['briefing'], None)}"
     callers_state = {key: value for key, value in run.state.items() if key not in OWN_KEYS}
     seed = Turn(id=sub_agent_turn_id(run, index), wishes=wishes, doubts=sorted(run.tally.doubts))
+    callers_state["react_secrets"] = run.state.get("react_secrets", [])
     return {**callers_state, "messages": [HumanMessage(text)], "react_turn": seed.to_record()}
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 
+from ..rules.secrets.thread import Secrets
 from ..state.errors import SettingsError
 from ..state.limits import Limits
 from ..state.records import Step
@@ -33,6 +34,7 @@ class Run:
     def __init__(self, setup: Setup, state: Mapping[str, Any], config: RunnableConfig) -> None:
         self.setup, self.state, self.config = setup, state, config
         self.turn = Turn.from_record(state.get("react_turn"))
+        self.secrets = Secrets(personal=setup.redact_personal)
         self.new_messages: list[BaseMessage] = []
         self.new_steps: list[Step] = []
         self.other_updates: dict[str, Any] = {}

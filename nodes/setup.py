@@ -11,6 +11,7 @@ from ..models.protocols.native import NativeProtocol
 from ..models.protocols.text import TextProtocol
 from ..models.types import ReplyProtocol
 from ..runtime.outputs import Outputs
+from ..runtime.vault import Vault
 from ..state.limits import Limits
 from ..tools.toolset import Toolset
 from ..tools.workspace import Workspace
@@ -51,6 +52,7 @@ class Setup:
     plan: bool = False
     delegate: bool = False
     memory: bool = False
+    vault: Vault = field(default_factory=Vault)
     depth: int = 0  # above 0 in a sub-agent
     learnt: Learnt = field(default_factory=Learnt)
     outputs: Outputs = field(default_factory=Outputs)

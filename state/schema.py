@@ -48,6 +48,7 @@ class PartInput(AgentInput):
     """A sub-agent's turn is seeded by its parent."""
 
     react_turn: dict[str, Any]
+    react_secrets: list[str]  # encrypted; see runtime/vault.py
 
 
 class PartOutput(AgentState):
@@ -56,6 +57,7 @@ class PartOutput(AgentState):
 
 class LoopState(PartOutput):
     react_facts: dict[str, Any]  # what Observe found out about the outcome in hand
+    react_secrets: list[str]
     react_steps_left: RemainingSteps
 
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from langchain_core.tools import StructuredTool
 
+from ..rules.secrets.thread import Secrets
 from ..state.records import Effect, Failure
 
 
@@ -47,4 +48,6 @@ class ReviewedTool(StructuredTool):
     review: Callable[[dict[str, Any]], Review] | None = None
     # Gets the id of a turn that has ended, to stop whatever the tool left running.
     end_turn: Callable[[str], None] | None = None
+    # Tells the thread's secrets, before each call, the values that this tool might reveal.
+    teach: Callable[[Secrets], None] | None = None
     workspace: Any = None  # of a built-in tool; a `verify` command is confined to it too

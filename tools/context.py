@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..rules.secrets.thread import Secrets
 from ..state.records import Step
 
 
@@ -21,6 +22,7 @@ class CallContext:
     steps: Sequence[Step] = ()  # the thread's earlier steps
     # JSON that the tool wants kept with its step, such as the version of a file. The model never sees it.
     notes: dict[str, Any] = field(default_factory=dict)
+    secrets: Secrets = field(default_factory=Secrets)  # the thread's
 
 
 CURRENT_CALL: ContextVar[CallContext | None] = ContextVar("react_loop_call", default=None)
@@ -29,3 +31,9 @@ CURRENT_CALL: ContextVar[CallContext | None] = ContextVar("react_loop_call", def
 def current_call() -> CallContext | None:
     """The call being served or reviewed, or None outside an agent."""
     return CURRENT_CALL.get()
+
+
+def current_secrets() -> Secrets:
+    """The thread's secrets. Outside an agent they are new and empty each time, so keep what you get."""
+    call = current_call()
+    return call.secrets if call else Secrets()

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from .shapes import Span, pattern
 
+PERSONAL_KINDS = frozenset({"email", "phone", "id_number", "card_number", "address"})
 _DOMAIN = r"@(?:[A-Za-z0-9-]{1,63}+\.){1,8}([A-Za-z]{2,24})(?![A-Za-z0-9_(-])"
 _MAILBOX = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._%+-"
 _FILE_TYPES = frozenset({"png", "jpg", "jpeg", "gif", "svg", "webp", "js", "css", "service", "socket"})

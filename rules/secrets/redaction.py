@@ -1,20 +1,23 @@
-"""Replaces secrets, and on request personal data, with marked placeholders."""
+"""Finds secrets, and on request personal data, by shape and label.
 
-from collections.abc import Iterator, Mapping
-from copy import copy
+`redact` is for text that belongs to no thread, such as a log line. Its placeholders cannot be restored.
+"""
+
+from collections.abc import Iterator
 from typing import Any
 
+from .data import rewritten
 from .labels import is_literal_secret, label_kind, labelled_secrets
 from .personal import personal_data
-from .placeholders import PLACEHOLDER, masked, placeholder, put_back
+from .placeholders import PLACEHOLDER, masked, put_back
 from .shapes import Span, pattern, shaped_secrets
 from .tables import column_secrets, row_secrets
 
-_PASSES, _NEAR_CHARS = 4, 250
+PASSES, _NEAR_CHARS = 4, 250
 _SHORTEST_REMEMBERED = 8
 # What people give as the key to a local server that wants none.
 _DUMMY_WORD = "not?|needed|required|none|empty|dummy|unused|placeholder|local|lm|studio|api|key|x++"
-_DUMMY = rf"(?i)(?:sk-)?(?:(?:{_DUMMY_WORD})[-_ ]?)+"
+DUMMY = rf"(?i)(?:sk-)?(?:(?:{_DUMMY_WORD})[-_ ]?)+"
 # Keys whose value can be judged only together with the key.
 _TELLING_KEY = (
     r"(?i)(?:authorization|cookie|phone|mobile|passport|ssn|电话|手机|身份证|护照|地址)(?=_number$|号?码?$)"
@@ -24,59 +27,37 @@ _remembered: set[str] = set()
 
 def redact(text: str, *, personal: bool = False) -> str:
     """The text with a placeholder for each secret. It keeps its number of lines."""
-    for _ in range(_PASSES):
-        if not (spans := _spans(text, personal)):
+    for _ in range(PASSES):
+        if not (spans := pattern_spans(text, personal)):
             break
         text = masked(text, spans)
         # A placeholder can change how its neighbours read. Reading only those again saves a whole pass.
-        if not _spans(_near_placeholders(text), personal):
+        if not pattern_spans(near_placeholders(text), personal):
             break
     return text
 
 
 def redact_value(value: Any, *, personal: bool = False) -> Any:
-    """A copy of JSON-like data with every string redacted, and whatever is under a sensitive key.
+    """A copy of nested data with every text redacted, and whatever is under a sensitive key."""
 
-    Bytes, sets, dataclasses and pydantic models are looked into as well. Other objects pass as they are.
-    """
-    if isinstance(value, str):
-        clean = redact(value, personal=personal)
-        return value if clean == value else clean
-    if value is None or isinstance(value, int | float):
-        return value
-    if isinstance(value, Mapping):
-        return {
-            redact_value(key, personal=personal): _redact_entry(key, item, personal)
-            for key, item in value.items()
-        }
-    if isinstance(value, bytes):
-        return redact(value.decode(errors="surrogateescape"), personal=personal).encode(
-            errors="surrogateescape"
-        )
-    for container in (list, tuple, set, frozenset):
-        if isinstance(value, container):
-            rebuild = getattr(value, "_make", container)  # a named tuple stays one
-            return rebuild([redact_value(item, personal=personal) for item in value])
-    kind = type(value)
-    if hasattr(kind, "__dataclass_fields__") or hasattr(kind, "model_copy"):
-        record = copy(value)
-        for name in getattr(kind, "__dataclass_fields__", None) or list(vars(value)):
-            if hasattr(value, name):
-                object.__setattr__(record, name, _redact_entry(name, getattr(value, name), personal))
-        return record
-    return value
+    def rewrite(item: str | int, label: str) -> str | int:
+        spans = labelled_spans(item, label, personal)
+        text = masked(str(item), spans) if spans else item
+        return redact(text, personal=personal) if isinstance(text, str) else text
+
+    return rewritten(value, rewrite)
 
 
 def remember_secret(value: str) -> None:
     """Remove this very string from now on, whatever its shape. Short and dummy values are ignored."""
     value = value.strip()
-    if len(value) >= _SHORTEST_REMEMBERED and not pattern(_DUMMY).fullmatch(value[:40]):
+    if len(value) >= _SHORTEST_REMEMBERED and not pattern(DUMMY).fullmatch(value[:40]):
         _remembered.add(value)
 
 
 def find_secrets(text: str) -> list[str]:
     """The kinds of secret in the text, each once."""
-    return list(dict.fromkeys(kind for _, _, kind in _spans(text)))
+    return list(dict.fromkeys(kind for _, _, kind in pattern_spans(text)))
 
 
 def has_placeholder(text: str) -> bool:
@@ -90,37 +71,46 @@ def restore(new_text: str, original_text: str) -> str:
     """
     if not has_placeholder(new_text):
         return new_text
-    return put_back(new_text, original_text, _spans)
+    return put_back(new_text, original_text, pattern_spans)
 
 
-def _redact_entry(key: Any, item: Any, personal: bool) -> Any:
-    if isinstance(key, str) and len(key) <= 80 and isinstance(item, str | int) and not isinstance(item, bool):
-        kind = label_kind(key) if key not in ("PWD", "OLDPWD") else None
-        if kind and (isinstance(item, str) or kind == "password") and is_literal_secret(str(item), kind):
-            return placeholder("api_key" if kind == "key" else kind)
-        if label := pattern(_TELLING_KEY).search(key):
-            clean = redact(f"{label[0]}: {item}", personal=personal).removeprefix(f"{label[0]}: ")
-            return item if clean == str(item) else clean
-    return redact_value(item, personal=personal)
+def labelled_spans(item: str | int, label: str, personal: bool) -> list[Span]:
+    """The secrets that only the key or heading of a value reveals."""
+    if not label or len(label) > 80:
+        return []
+    text = str(item)
+    kind = label_kind(label) if label not in ("PWD", "OLDPWD") else None
+    if kind and (isinstance(item, str) or kind == "password") and is_literal_secret(text, kind):
+        return merged(text, [(0, len(text), "api_key" if kind == "key" else kind)])
+    if telling := pattern(_TELLING_KEY).search(label):
+        lead = f"{telling[0]}: "
+        spans = pattern_spans(lead + text, personal)
+        return [(max(start - len(lead), 0), end - len(lead), kind) for start, end, kind in spans]
+    return []
 
 
-def _spans(text: str, personal: bool = False) -> list[Span]:
-    """Where the secrets are, in order and without overlap."""
+def pattern_spans(text: str, personal: bool = False) -> list[Span]:
+    """Where shapes and labels show secrets, in order and without overlap."""
     folded = text.encode("ascii", "replace").lower()
     found = [*shaped_secrets(text, folded), *_remembered_in(text), *labelled_secrets(text, folded)]
     found += [*column_secrets(text, folded), *row_secrets(text, folded)]
     if personal:
         found += personal_data(text, folded)
-    merged: list[Span] = []
-    for start, end, kind in sorted(_outside_placeholders(text, found), key=lambda span: span[0]):
-        if merged and start < merged[-1][1]:
-            merged[-1] = (merged[-1][0], max(end, merged[-1][1]), merged[-1][2])
+    return merged(text, found)
+
+
+def merged(text: str, spans: list[Span]) -> list[Span]:
+    """In order, without overlap, and clear of the placeholders that the text already has."""
+    result: list[Span] = []
+    for start, end, kind in sorted(_outside_placeholders(text, spans), key=lambda span: span[0]):
+        if result and start < result[-1][1]:
+            result[-1] = (result[-1][0], max(end, result[-1][1]), result[-1][2])
         else:
-            merged.append((start, end, kind))
-    return merged
+            result.append((start, end, kind))
+    return result
 
 
-def _near_placeholders(text: str) -> str:
+def near_placeholders(text: str) -> str:
     pieces, done = [], 0
     for found in pattern(PLACEHOLDER).finditer(text):
         start, end = max(done, found.start() - _NEAR_CHARS), found.end() + _NEAR_CHARS
