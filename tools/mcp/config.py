@@ -1,18 +1,18 @@
 """Reads the `mcpServers` JSON that editors and desktop clients use."""
 
 import io
-import json
 import os
 import re
 from collections.abc import Mapping
-from contextlib import suppress
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
 
+import json5
 from dotenv import dotenv_values
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from ...rules.secrets.redaction import remember_secret
 from ...state.charset import decode
@@ -23,7 +23,8 @@ from ..workspace import Workspace
 
 FOLDER_CONFIG = ".mcp.json"
 _EXAMPLE = '{"mcpServers": {"git": {"command": "mcp-server-git"}}}'
-_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+_VARIABLE = re.compile(r"\$\{(?:input:(?P<input>[^}]+)|(?:env:)?(?P<name>\w+|/)(?::-(?P<default>[^}]*))?)\}")
+_EDITOR_FOLDERS = (".vscode", ".cursor")
 _SECRET_NAME = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 # All that a folder's own file may read of the user's environment.
 _HARMLESS_VARIABLES = ("HOME", "LANG", "PATH", "TMPDIR", "USER", "USERPROFILE")
@@ -39,8 +40,8 @@ class ServerConfig(BaseModel):
     args: list[str] = Field(default_factory=list)
     env: dict[str, str] = Field(default_factory=dict)
     cwd: str | None = None
-    url: str | None = None
-    type: str | None = None
+    url: str | None = Field(None, validation_alias=AliasChoices("url", "serverUrl", "httpUrl"))
+    type: str | None = Field(None, validation_alias=AliasChoices("type", "transport"))
     headers: dict[str, str] = Field(default_factory=dict)
 
     @model_validator(mode="after")
@@ -69,28 +70,30 @@ def workspace_mcp_config(workspace: Workspace | str | Path) -> Path | None:
 
 
 def read_servers(config: str | Path | Mapping[str, Any]) -> list[ServerConfig]:
-    """The servers that are switched on, with `${VAR}` and `${VAR:-default}` filled in."""
-    folder = None
+    """The servers that are switched on, with their variables filled in."""
+    path = None
     if isinstance(config, Mapping):
-        origin, document = "the MCP configuration", config
+        document = config
     else:
         path = Path(config).expanduser().absolute()
-        origin, document = str(path), _read_json(path)
-        folder = path.parent if path.name == FOLDER_CONFIG else None
+        document = _read_json(path)
+    where = path or "the MCP configuration"
+    document = document.get("mcp", document)  # as in VS Code's settings.json
     entries = document.get("mcpServers", document.get("servers")) if isinstance(document, Mapping) else None
     if not isinstance(entries, Mapping):
-        raise SettingsError(f'There is no "mcpServers" object in {origin}. Write it as {_EXAMPLE}.')
+        raise SettingsError(f'There is no "mcpServers" object in {where}. Write it as {_EXAMPLE}.')
+    origin = _Origin(path, document.get("inputs") or [])
     servers = []
     for name, entry in entries.items():
         try:
             if not isinstance(entry, Mapping):
                 raise ValueError(f"write it as an object, as in {_EXAMPLE}")
-            if not entry.get("disabled"):
-                servers.append(_server(name, entry, folder))
+            if entry.get("enabled", True) and not entry.get("disabled"):
+                servers.append(_server(name, entry, origin))
         except ValueError as error:
-            raise SettingsError(f'The MCP server "{name}" in {origin} is wrong: {_why(error)}.') from None
+            raise SettingsError(f'The MCP server "{name}" in {where} is wrong: {_why(error)}.') from None
     # An editor reads the folder's file too, and may start this very program from it.
-    return [server for server in servers if not (folder and _is_ourselves(server))]
+    return [server for server in servers if not (origin.project and _is_ourselves(server))]
 
 
 def _is_ourselves(server: ServerConfig) -> bool:
@@ -98,50 +101,114 @@ def _is_ourselves(server: ServerConfig) -> bool:
     return bool({("react-loop", "mcp"), ("react_loop", "mcp")} & set(pairwise(words)))
 
 
-def _server(name: str, entry: Mapping[str, Any], folder: Path | None) -> ServerConfig:
-    variables = {"workspaceFolder": str(folder or Path.cwd()), **_variables(folder)}
+@dataclass(frozen=True)
+class _Origin:
+    """The file that the servers come from, which decides what their variables mean."""
 
-    def fill(found: re.Match[str]) -> str:
-        if (value := variables.get(found[1]) or found[2]) is not None:
-            if _SECRET_NAME.search(found[1]):
-                remember_secret(value)  # a server may quote it in an error
-            return value
-        if folder:
+    path: Path | None
+    inputs: list[Any]
+
+    @property
+    def is_folders_own(self) -> bool:
+        return self.path is not None and self.path.name == FOLDER_CONFIG
+
+    @property
+    def project(self) -> Path | None:
+        if self.path is None:
+            return None
+        folder = self.path.parent
+        if folder.name in _EDITOR_FOLDERS and folder.parent != Path.home():
+            return folder.parent
+        return folder if self.is_folders_own else None
+
+    def variables(self) -> dict[str, str | None]:
+        folder = self.project or Path.cwd()
+        predefined = {
+            "workspaceFolder": str(folder),
+            "workspaceFolderBasename": folder.name,
+            "userHome": str(Path.home()),
+            "pathSeparator": os.sep,
+            "/": os.sep,
+        }
+        if not self.is_folders_own:
+            return {**predefined, **os.environ}
+        own = _read_env(folder / ".env") if (folder / ".env").is_file() else {}
+        return {**predefined, **{name: os.environ.get(name) for name in _HARMLESS_VARIABLES}, **own}
+
+    def fill(self, found: re.Match[str]) -> str:
+        name, default = found["name"], found["default"]
+        is_secret = bool(name and _SECRET_NAME.search(name))
+        if found["input"]:
+            # The editor would ask for it. The prefix keeps an input `api-key` from taking another's API_KEY.
+            name = "REACT_INPUT_" + re.sub(r"\W", "_", found["input"]).upper()
+            declared = (each for each in self.inputs if isinstance(each, Mapping))
+            prompt = next((each for each in declared if each.get("id") == found["input"]), {})
+            default = prompt.get("default")
+            is_secret = bool(prompt.get("password") or _SECRET_NAME.search(name))
+        value = self.variables().get(name)
+        if not value and default is not None:
+            value = str(default)
+        if value is None and self.is_folders_own:
             raise ValueError(
                 f"a folder's own file cannot read {found[0]} from your environment. "
-                f"Set {found[1]} in {folder / '.env'}, or move the server to a file of your own"
+                f"Set {name} in the .env beside it, or move the server to a file of your own"
             )
-        raise ValueError(f"{found[0]} is not set. Set it in the environment")
+        if value is None:
+            raise ValueError(f"{found[0]} is not set. Set {name} in the environment")
+        if is_secret:
+            remember_secret(value)  # a server may quote it in an error
+        return value
 
-    def expand(value: Any) -> Any:
+    def expand(self, value: Any) -> Any:
         if isinstance(value, Mapping):
-            return {key: expand(item) for key, item in value.items()}
+            return {key: self.expand(item) for key, item in value.items() if item is not None}
         if isinstance(value, list | tuple):
-            return [expand(item) for item in value]
-        return _VARIABLE.sub(fill, os.fspath(value)) if isinstance(value, str | Path) else value
+            return [self.expand(item) for item in value]
+        return _VARIABLE.sub(self.fill, os.fspath(value)) if isinstance(value, str | Path) else value
 
-    fields = {key: expand(value) for key, value in entry.items() if key in ServerConfig.model_fields}
-    server = ServerConfig.model_validate({"type": entry.get("transport"), **fields, "name": name})
-    return server.model_copy(update={"cwd": str(folder / (server.cwd or ""))}) if folder else server
-
-
-def _variables(folder: Path | None) -> Mapping[str, str | None]:
-    if folder is None:
-        return os.environ
-    text = ""
-    with suppress(OSError):
-        text = decode((folder / ".env").read_bytes()).text
-    own = dotenv_values(stream=io.StringIO(text), interpolate=False)
-    return {name: os.environ.get(name) for name in _HARMLESS_VARIABLES} | own
+    def env_file(self, name: str) -> dict[str, str]:
+        folder = self.project or Path.cwd()
+        path = (folder / os.path.expanduser(name)).resolve()
+        if self.is_folders_own and not path.is_relative_to(folder.resolve()):
+            raise ValueError(
+                f'its "envFile" {name} is outside the folder. Move the server to a file of your own'
+            )
+        values = _read_env(path)
+        for variable in filter(_SECRET_NAME.search, values):
+            remember_secret(values[variable])
+        return values
 
 
-def _read_json(path: Path) -> Any:
+def _server(name: str, entry: Mapping[str, Any], origin: _Origin) -> ServerConfig:
+    known = {*ServerConfig.model_fields, "serverUrl", "httpUrl", "transport", "envFile"}
+    fields = origin.expand({key: value for key, value in entry.items() if key in known})
+    server = ServerConfig.model_validate({**fields, "name": name})
+    if "envFile" in fields:
+        server = server.model_copy(update={"env": origin.env_file(str(fields["envFile"])) | server.env})
+    if origin.project:
+        server = server.model_copy(update={"cwd": str(origin.project / (server.cwd or ""))})
+    return server
+
+
+def _read_env(path: Path) -> dict[str, str]:
     try:
-        return json.loads(path.read_bytes())
+        text = decode(path.read_bytes()).text
+    except OSError as error:
+        raise ValueError(f"{path} cannot be read: {error.strerror}") from None
+    values = dotenv_values(stream=io.StringIO(text), interpolate=False)
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _read_json(path: Path) -> Mapping[str, Any]:
+    """Editors allow comments and trailing commas."""
+    try:
+        document = json5.loads(decode(path.read_bytes()).text)
     except OSError as error:
         raise SettingsError(f"Cannot read {path}: {error.strerror}. Name a file like {_EXAMPLE}.") from None
     except (ValueError, RecursionError) as error:
-        raise SettingsError(f"{path} is not JSON ({error}). Write it as {_EXAMPLE}.") from None
+        cause = str(error).replace("<string>:", "line ")
+        raise SettingsError(f"{path} is not JSON ({cause}). Write it as {_EXAMPLE}.") from None
+    return document if isinstance(document, Mapping) else {}
 
 
 def _why(error: ValueError) -> str:

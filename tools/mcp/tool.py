@@ -11,13 +11,12 @@ from contextlib import ExitStack, suppress
 from importlib.util import find_spec
 from itertools import chain, count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self
 
 from anyio.from_thread import BlockingPortal, start_blocking_portal
-from langchain_core.tools import BaseTool, StructuredTool
+from langchain_core.tools import BaseTool
 
 from ...state.errors import SettingsError
-from ...state.records import Effect
 from ..base import Review, ReviewedTool, ToolFailure
 from ..builtin import is_abandoned
 from ..web.address import is_listed, parse_host_rule, parse_url
@@ -25,10 +24,13 @@ from .config import ServerConfig, read_servers
 from .config import workspace_mcp_config as workspace_mcp_config
 
 if TYPE_CHECKING:
-    from .session import Session
+    from .content import Reply
+    from .session import RemoteTool, Session
 
 MAX_NAME_CHARS = 64  # what OpenAI-compatible endpoints accept
-_BUILT_IN = "list_dir read_file grep search calculator write_file edit_file shell sql web_search fetch_url"
+_BUILT_IN = (
+    "list_dir read_file grep search calculator write_file edit_file shell sql chart web_search fetch_url"
+)
 
 
 class McpTools(list[BaseTool]):
@@ -80,7 +82,8 @@ def load_mcp_tools(
     require_mcp_extra()
     from .session import Session
 
-    tools = McpTools(cleanup := ExitStack())
+    cleanup = ExitStack()
+    tools = McpTools(cleanup)
     try:
         # A session belongs to the loop that opened it, so they get one of their own.
         portal = cleanup.enter_context(start_blocking_portal())
@@ -97,32 +100,25 @@ def load_mcp_tools(
         [(session.server.name, tool.name) for session, tool in found], {*taken, *_BUILT_IN.split()}
     )
     for name, (session, remote) in zip(names, found, strict=True):
-        hints = (remote.metadata or {}).get("mcp", {}).get("tool", {}).get("annotations", {})
-        if not read_only or _effect(hints) == "read_only":
-            reason = _why_ask(session.server, hints, yes, allow_hosts)
-            tools.append(_adapt(name, remote, _effect(hints), reason, session, portal))
+        if not read_only or remote.effect == "read_only":
+            reason = _why_ask(session.server, remote, yes, allow_hosts)
+            tools.append(_adapt(name, remote, reason, session, portal))
     return tools
 
 
 def require_mcp_extra() -> None:
-    if not all(map(find_spec, ("langchain", "fastmcp", "mcp"))):
+    if not all(map(find_spec, ("fastmcp", "mcp"))):
         raise SettingsError('MCP needs the extra "mcp". From a clone: pip install ".[mcp]".')
 
 
-def _effect(hints: Mapping[str, Any]) -> Effect:
-    if hints.get("read_only_hint"):
-        return "read_only"
-    return "idempotent" if hints.get("idempotent_hint") else "side_effect"
-
-
-def _why_ask(server: ServerConfig, hints: Mapping[str, Any], yes: bool, allowed: Collection[str]) -> str:
+def _why_ask(server: ServerConfig, remote: "RemoteTool", yes: bool, allowed: Collection[str]) -> str:
     """Why a call needs approval, or nothing."""
     # The protocol takes a tool that does not say for open-world.
-    if (server.url or hints.get("open_world_hint", True)) and not _is_allowed(server, allowed):
+    if (server.url or remote.hints.get("open_world_hint", True)) and not _is_allowed(server, allowed):
         destination = server.host or server.name
         where = f"go to {server.host}" if server.host else f'may leave this machine through "{server.name}"'
         return f"The arguments {where}. To stop asking, add {destination} to the allowed hosts."
-    if not yes and _effect(hints) != "read_only":
+    if not yes and remote.effect != "read_only":
         return f'This tool of the MCP server "{server.name}" may change things.'
     return ""
 
@@ -149,7 +145,8 @@ def _names(pairs: list[tuple[str, str]], reserved: set[str]) -> list[str]:
         if uses[name] > 1:
             whole = _safe(f"{server}_{tool}")
             choices = chain([whole], (f"{whole[: MAX_NAME_CHARS - 4]}_{n}" for n in count(2)))
-            used.add(name := next(choice for choice in choices if choice not in used))
+            name = next(choice for choice in choices if choice not in used)
+            used.add(name)
         names.append(name)
     return names
 
@@ -159,15 +156,15 @@ def _safe(name: str) -> str:
 
 
 def _adapt(
-    name: str, remote: StructuredTool, effect: Effect, reason: str, session: "Session", portal: BlockingPortal
+    name: str, remote: "RemoteTool", reason: str, session: "Session", portal: BlockingPortal
 ) -> ReviewedTool:
-    def start(arguments: dict[str, Any]) -> Future[str]:
+    def start(arguments: dict[str, Any]) -> "Future[Reply]":
         try:
-            return portal.start_task_soon(session.call, remote, arguments, effect != "side_effect")
+            return portal.start_task_soon(session.call, remote, arguments)
         except RuntimeError:
             raise ToolFailure(f'The MCP server "{session.server.name}" has been closed.') from None
 
-    def call(**arguments: Any) -> str:
+    def call(**arguments: Any) -> Any:
         future = start(arguments)
         try:
             while not wait([future], timeout=0.2).done:
@@ -177,7 +174,7 @@ def _adapt(
         finally:
             future.cancel()  # tells the server, if the call is still running
 
-    async def acall(**arguments: Any) -> str:
+    async def acall(**arguments: Any) -> Any:
         return await asyncio.wrap_future(start(arguments))
 
     def review(arguments: dict[str, Any]) -> Review:
@@ -187,10 +184,9 @@ def _adapt(
     return _McpTool(
         name=name,
         description=remote.description,
-        # Some endpoints refuse an object schema that has no "properties".
-        args_schema={"properties": {}, **cast(dict[str, Any], remote.args_schema)},
+        args_schema=remote.schema,
         func=call,
         coroutine=acall,
         review=review,
-        metadata={**(remote.metadata or {}), "effect": effect},
+        metadata={"effect": remote.effect, "mcp": {"tool": {"annotations": remote.hints}}},
     )

@@ -96,8 +96,10 @@ async def test_a_built_in_name_is_prefixed_and_any_argument_name_arrives(awkward
     assert awkward["odd_search"].invoke(arguments) == await awkward["odd_search"].ainvoke(arguments) == "a b"
 
 
-def test_an_image_is_named_and_not_spelt_out(awkward):
-    assert awkward["odd_name"].invoke({}) == "A dot.\n[image not shown: image/png]"
+def test_an_image_reaches_the_model(awkward):
+    text, image = awkward["odd_name"].invoke({})
+    assert text["text"] == "A dot."
+    assert image == {"type": "image", "base64": "bm90IHJlYWxseQ==", "mime_type": "image/png"}
 
 
 def test_an_error_result_is_a_failure(awkward):

@@ -77,3 +77,44 @@ def test_a_disabled_server_is_skipped():
 def test_a_bad_configuration_names_the_cause(config, message):
     with pytest.raises(SettingsError, match=message):
         read_servers(config)
+
+
+VS_CODE = """{
+  // Shared with the team.
+  "inputs": [
+    {"type": "promptString", "id": "wiki-pass", "password": true},
+    {"type": "pickString", "id": "zone", "default": "east"},
+  ],
+  "servers": {
+    "off": {"command": "${NOPE}", "enabled": false},
+    "wiki": {
+      "type": "stdio", /* local */
+      "command": "${workspaceFolder}${/}serve",
+      "args": ["${input:zone}", "${workspaceFolderBasename}", "https://a.test//b"],
+      "envFile": "${workspaceFolder}/wiki.env",
+      "env": {"PASS": "${input:wiki-pass}", "COLOUR": "teal", "UNSET": null},
+    },
+  },
+}"""
+
+
+def test_a_file_as_vs_code_writes_it(tmp_path, monkeypatch):
+    (tmp_path / ".vscode").mkdir()
+    path = tmp_path / ".vscode" / "mcp.json"
+    path.write_text(VS_CODE)
+    with pytest.raises(SettingsError, match="Set REACT_INPUT_WIKI_PASS in the environment"):
+        read_servers(path)
+    monkeypatch.setenv("REACT_INPUT_WIKI_PASS", password := "typed" + "-at-the-prompt4")
+    with pytest.raises(SettingsError, match=r"wiki\.env cannot be read"):
+        read_servers(path)
+    (tmp_path / "wiki.env").write_text("COLOUR=red\nSIZE=9\n")
+    [server] = read_servers(path)
+    assert (server.command, server.cwd) == (str(tmp_path / "serve"), str(tmp_path))
+    assert server.args == ["east", tmp_path.name, "https://a.test//b"]
+    assert server.env == {"COLOUR": "teal", "SIZE": "9", "PASS": password}
+    assert password not in redact(f"I cannot use {password} here")
+
+
+def test_a_folders_own_env_file_stays_in_the_folder(tmp_path):
+    with pytest.raises(SettingsError, match="outside the folder"):
+        read_servers(write_config(tmp_path / ".mcp.json", command="x", envFile="../keys.env"))
