@@ -23,6 +23,18 @@ def test_undo_says_what_it_did_and_what_it_left(capsys):
     assert "removed b\\x1b" in printed.out and "left alone a" in printed.err and "--force" in printed.err
     assert main(["undo", "t", "--force"]) == 0
     assert Path("a").read_text() == "old"
+    assert main(["undo", "t", "--redo"]) == 0
+    assert Path("a").read_text() == "mine"
+
+
+def test_undo_of_one_turn(capsys):
+    for turn in (1, 2):
+        with in_call("t", turn=turn), recorded(Workspace(Path())):
+            Path(f"file{turn}").touch()
+    assert main(["undo", "t", "--turn", "3"]) == 2
+    assert "These have: 1, 2" in capsys.readouterr().err
+    assert main(["undo", "t", "--turn", "1"]) == 0
+    assert [path.name for path in Path().iterdir()] == ["file2"]
 
 
 def test_undo_of_an_unknown_thread(capsys):

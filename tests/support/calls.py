@@ -14,8 +14,8 @@ needs_sandbox = pytest.mark.skipif(sandbox_problem() is not None, reason=str(san
 
 
 @contextmanager
-def in_call(thread_id="t", seconds=60):
-    call = CallContext("key", time.monotonic() + seconds, thread_id)
+def in_call(thread_id="t", seconds=60, **fields):
+    call = CallContext("key", time.monotonic() + seconds, thread_id, **fields)
     token = CURRENT_CALL.set(call)
     try:
         yield call

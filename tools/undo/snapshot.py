@@ -5,7 +5,7 @@ import os
 import stat
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from ..workspace import is_protected_name
@@ -14,8 +14,11 @@ MAX_FILE_BYTES = 50_000_000
 MAX_TOTAL_BYTES = 250_000_000
 MAX_REBUILDABLE_BYTES = 20_000_000
 MAX_ENTRIES = 200_000
-# These can be installed or built again, so they have a small allowance of their own.
-_REBUILDABLE = frozenset({"node_modules", ".venv", "venv", "site-packages", "__pycache__", "target", ".tox"})
+# What can be installed or built again has a small allowance of its own, and needs no copy to be changed.
+_REBUILDABLE = frozenset({"node_modules", "site-packages", "__pycache__", ".tox", ".next", ".gradle"})
+_SIGNS_OF_REBUILDABLE = frozenset(
+    {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt", "maven-status"}
+)
 
 
 class Entry(NamedTuple):
@@ -26,9 +29,18 @@ class Entry(NamedTuple):
     identity: str  # inode, and for a file its size and time: unchanged by a rename
     changed_ns: int  # ctime; 0 when so recent that another change could leave it the same
 
+    @property
+    def has_copy(self) -> bool:
+        return self.kind == "folder" or self.content is not None
+
 
 Snapshot = dict[str, Entry]
 Keep = Callable[[bytes], str]  # stores a file's bytes and returns their digest
+
+
+class Scan(NamedTuple):
+    entries: Snapshot
+    uncopied: list[str]  # could be neither restored nor built again
 
 
 def digest(data: bytes) -> str:
@@ -52,29 +64,33 @@ def look(path: str, keep: Keep = digest) -> Entry | None:
         entry = _entry(path, status)
     except OSError:
         return None
-    return (
-        _copied(path, entry, keep)
-        if entry and entry.kind == "file" and status.st_size <= MAX_FILE_BYTES
-        else entry
-    )
+    if entry and entry.kind == "file" and status.st_size <= MAX_FILE_BYTES:
+        return _copied(path, entry, keep)
+    return entry
 
 
-def scan(roots: Iterable[str], home: str, known: Snapshot, keep: Keep, *, copy_env: bool) -> Snapshot:
-    """Everything under the roots. Only files that differ from `known` are read."""
-    snapshot, sizes, rebuildable = _walk(roots, home)
-    room, fresh = {False: MAX_TOTAL_BYTES, True: MAX_REBUILDABLE_BYTES}, []
+def scan(roots: list[str], home: str, known: Snapshot, keep: Keep | None, *, copy_env: bool) -> Scan:
+    """Everything under the roots. Only files that differ from `known` are read, and none without `keep`."""
+    snapshot, sizes, rebuildable = _walk(roots, home, skip_rebuildable=keep is None)
+    room = {False: MAX_TOTAL_BYTES, True: MAX_REBUILDABLE_BYTES}
+    fresh = []
     for path, size in sizes.items():
-        entry, old = snapshot[path], known.get(path)
-        if old and old.content and old.changed_ns and old._replace(content=None) == entry:
+        old = known.get(path)
+        if old and old.content and old.changed_ns and old._replace(content=None) == snapshot[path]:
             snapshot[path] = old
             room[path in rebuildable] -= size
-        elif size <= MAX_FILE_BYTES and (copy_env or not _is_env_file(path)):
+        elif copy_env or not _is_env_file(path):
             fresh.append((size, path))
+    uncopied = [path for path, entry in snapshot.items() if entry.kind == "closed" and not _is_git(path)]
     for size, path in sorted(fresh):
-        if size <= room[path in rebuildable]:
-            snapshot[path] = _copied(path, snapshot[path], keep)
+        fits = size <= min(MAX_FILE_BYTES, room[path in rebuildable])
+        if fits:
             room[path in rebuildable] -= size
-    return snapshot
+        if fits and keep:
+            snapshot[path] = _copied(path, snapshot[path], keep)
+        if not fits or (keep and not snapshot[path].content):
+            uncopied.append(path)
+    return Scan(snapshot, [path for path in uncopied if path not in rebuildable])
 
 
 def differences(before: Snapshot, after: Snapshot) -> dict[str, tuple[Entry | None, Entry | None]]:
@@ -92,17 +108,19 @@ def differences(before: Snapshot, after: Snapshot) -> dict[str, tuple[Entry | No
     return {path: pair for path, pair in changed.items() if not path.startswith(closed)}
 
 
-def _walk(roots: Iterable[str], home: str) -> tuple[Snapshot, dict[str, int], set[str]]:
+def _walk(roots: list[str], home: str, skip_rebuildable: bool) -> tuple[Snapshot, dict[str, int], set[str]]:
     """Every entry, the size of each file, and which paths are rebuildable."""
     snapshot: Snapshot = {}
     sizes: dict[str, int] = {}
     rebuildable: set[str] = set()
-    pending = deque(roots)
-    while pending:
-        folder = pending.popleft()
+    pending, last = deque(roots), deque[str]()  # rebuildable folders must not use up MAX_ENTRIES first
+    while pending or (last and not skip_rebuildable):
+        folder = (pending or last).popleft()
         names = _names(folder) if len(snapshot) < MAX_ENTRIES else None
         if names is None and folder in snapshot:
             snapshot[folder] = snapshot[folder]._replace(kind="closed")
+        if folder not in roots and _SIGNS_OF_REBUILDABLE.intersection(names or ()):
+            rebuildable.add(folder)
         prefix = os.path.join(folder, "")
         for name in names or ():
             path = prefix + name
@@ -119,7 +137,7 @@ def _walk(roots: Iterable[str], home: str) -> tuple[Snapshot, dict[str, int], se
             if entry.kind == "file":
                 sizes[path] = status.st_size
             elif entry.kind == "folder":
-                pending.append(path)
+                (last if path in rebuildable else pending).append(path)
     return snapshot, sizes, rebuildable
 
 
@@ -132,7 +150,7 @@ def _names(folder: str) -> list[str] | None:
 
 def _entry(path: str, status: os.stat_result) -> Entry | None:
     mode, inode = stat.S_IMODE(status.st_mode), str(status.st_ino)
-    if path.endswith(os.sep + ".git"):
+    if _is_git(path):
         return Entry("closed", mode, None, inode, 0)
     if stat.S_ISREG(status.st_mode):
         tick_ns = 20_000_000 if status.st_ctime_ns % 1_000_000_000 else 2_000_000_000
@@ -152,6 +170,10 @@ def _copied(path: str, entry: Entry, keep: Keep) -> Entry:
     except OSError:
         return entry
     return entry._replace(content=keep(data)) if len(data) <= MAX_FILE_BYTES else entry
+
+
+def _is_git(path: str) -> bool:
+    return path.endswith(os.sep + ".git")
 
 
 def _is_env_file(path: str) -> bool:

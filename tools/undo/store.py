@@ -8,21 +8,36 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 from ...state.errors import SettingsError
 from .snapshot import Entry, Snapshot, digest, same
 
-VERSION = 1
+VERSION = 2
 CACHED_WORKSPACES = 4
-_SCHEMA = (
-    "CREATE TABLE copies (digest TEXT PRIMARY KEY, data BLOB NOT NULL)",
-    # The last scan of a workspace. Only a cache.
-    "CREATE TABLE scans (roots TEXT PRIMARY KEY, used REAL NOT NULL, snapshot TEXT NOT NULL)",
-    # A change that has begun. Its row outlives a crash.
-    "CREATE TABLE pending (id TEXT PRIMARY KEY, thread TEXT NOT NULL, scope TEXT NOT NULL, snapshot TEXT)",
-    "CREATE TABLE changes (thread TEXT, path BLOB, change TEXT NOT NULL, PRIMARY KEY (thread, path))",
-    f"PRAGMA user_version = {VERSION}",
+# The statements that lead from each version to the next, beginning with an empty file.
+_MIGRATIONS = (
+    (
+        "CREATE TABLE copies (digest TEXT PRIMARY KEY, data BLOB NOT NULL)",
+        # The last scan of a workspace. Only a cache.
+        "CREATE TABLE scans (roots TEXT PRIMARY KEY, used REAL NOT NULL, snapshot TEXT NOT NULL)",
+        # A change that has begun. Its row outlives a crash.
+        "CREATE TABLE pending (id TEXT PRIMARY KEY, thread TEXT NOT NULL, scope TEXT NOT NULL,"
+        " snapshot TEXT)",
+        "CREATE TABLE changes (thread TEXT, path BLOB, change TEXT NOT NULL, PRIMARY KEY (thread, path))",
+    ),
+    (
+        "ALTER TABLE pending ADD turn INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE changes RENAME TO old",
+        # `undone` is the number of the undo that took the change back, or 0.
+        "CREATE TABLE changes (thread TEXT, undone INTEGER, path BLOB, turn INTEGER, change TEXT NOT NULL,"
+        " PRIMARY KEY (thread, undone, path, turn))",
+        "INSERT INTO changes SELECT thread, 0, path, 0, change FROM old",
+        "DROP TABLE old",
+        # What each undo changed. The files that it replaced lie in the thread's folder.
+        "CREATE TABLE undos (thread TEXT, number INTEGER, path BLOB, change TEXT NOT NULL,"
+        " PRIMARY KEY (thread, number, path))",
+    ),
 )
 
 
@@ -31,11 +46,35 @@ class Change(NamedTuple):
     after: Entry | None  # the thread last touched it
     shared: bool = False  # someone else changed it in between, or may have
 
+    @property
+    def verb(self) -> Literal["made", "changed", "deleted"] | None:
+        """What happened to a file. None for a folder, and for a file that is as it was."""
+        was, now = (entry is not None and entry.kind != "folder" for entry in (self.before, self.after))
+        if same(self.before, self.after) or not (was or now):
+            return None
+        if was and now:
+            return "changed"
+        return "made" if now else "deleted"
+
+    def then(self, later: "Change") -> "Change":
+        interleaved = not same(self.after, later.before) and not same(self.before, later.before)
+        return Change(self.before, later.after, self.shared or later.shared or interleaved)
+
 
 class Scope(NamedTuple):
     roots: list[str]
     paths: list[str] | None  # None for everything under the roots
     copy_env: bool
+
+    def covers(self, path: str) -> bool:
+        return self.paths is None or path in self.paths
+
+
+class Pending(NamedTuple):
+    order: int
+    turn: int
+    scope: Scope
+    before: Snapshot
 
 
 class Store:
@@ -68,48 +107,119 @@ class Store:
         newest = "SELECT roots FROM scans ORDER BY used DESC LIMIT ?"
         self._run(f"DELETE FROM scans WHERE roots NOT IN ({newest})", (CACHED_WORKSPACES,))
 
-    def begin(self, name: str, thread: str, scope: Scope, before: Snapshot) -> None:
-        self._run(
-            "INSERT INTO pending VALUES (?, ?, ?, ?)", (name, thread, json.dumps(scope), json.dumps(before))
-        )
+    def begin(self, name: str, thread: str, turn: int, scope: Scope, before: Snapshot) -> None:
+        row = (name, thread, json.dumps(scope), json.dumps(before), turn)
+        self._run("INSERT INTO pending VALUES (?, ?, ?, ?, ?)", row)
 
-    def pending(self, thread: str) -> list[tuple[str, Scope, Snapshot]]:
-        rows = self._run("SELECT id, scope, snapshot FROM pending WHERE thread = ? ORDER BY rowid", (thread,))
-        return [(name, Scope(*json.loads(scope)), _snapshot(before)) for name, scope, before in rows]
+    def pending_names(self, thread: str) -> list[str]:
+        return [
+            row[0] for row in self._run("SELECT id FROM pending WHERE thread = ? ORDER BY rowid", (thread,))
+        ]
+
+    def pending(self, name: str) -> Pending | None:
+        row = self._run("SELECT rowid, turn, scope, snapshot FROM pending WHERE id = ?", (name,)).fetchone()
+        return Pending(row[0], row[1], Scope(*json.loads(row[2])), _snapshot(row[3])) if row else None
 
     def end(self, name: str, thread: str, changes: Mapping[str, Change]) -> None:
-        if not self._run("DELETE FROM pending WHERE id = ?", (name,)).rowcount:
-            self.forget(thread)  # it was forgotten meanwhile, and the new scan may lack its copies
+        row = self._run("SELECT rowid, turn FROM pending WHERE id = ?", (name,)).fetchone()
+        if row is None:
             return
-        earlier = self.changes(thread) if changes else {}
+        order, turn = row
+        self._run("DELETE FROM pending WHERE id = ?", (name,))
+        if not changes:
+            return
+        changes = dict(changes)
+        for other in self.pending_names(thread):
+            self._take_over(other, order, changes)
+        earlier = self.changes(thread, turn)
         for path, change in changes.items():
-            if first := earlier.get(path):
-                interleaved = not same(first.after, change.before) and not same(first.before, change.before)
-                change = Change(first.before, change.after, first.shared or change.shared or interleaved)
+            whole = earlier[path].then(change) if path in earlier else change
+            row = (thread, os.fsencode(path), turn, json.dumps(whole))
+            self._run("REPLACE INTO changes VALUES (?, 0, ?, ?, ?)", row)
+
+    def _take_over(self, name: str, order: int, changes: dict[str, Change]) -> None:
+        """A background job's record overlaps those of other steps. Each change goes to the first to end."""
+        other = self.pending(name)
+        assert other is not None
+        for path in filter(other.scope.covers, changes):
+            before, after = other.before.pop(path, None), changes[path].after
+            if other.order < order and (before is None or before.has_copy):
+                changes[path] = changes[path]._replace(before=before)
+            if after:
+                other.before[path] = after
+        self._run("UPDATE pending SET snapshot = ? WHERE id = ?", (json.dumps(other.before), name))
+
+    def changes(self, thread: str, turn: int | None = None) -> dict[str, Change]:
+        """Those of one turn, or the sum of all."""
+        query = "SELECT path, change FROM changes WHERE thread = ? AND undone = 0 AND turn = ifnull(?, turn)"
+        changes: dict[str, Change] = {}
+        for name, text in self._run(f"{query} ORDER BY turn", (thread, turn)):
+            path, change = os.fsdecode(name), _change(text)
+            changes[path] = changes[path].then(change) if path in changes else change
+        return changes
+
+    def begin_undo(self, thread: str, changes: Mapping[str, Change], at_least: int) -> int:
+        """Returns the number of this undo."""
+        query = "SELECT ifnull(max(number), 0) + 1 FROM undos WHERE thread = ?"
+        number: int = max(self._run(query, (thread,)).fetchone()[0], at_least)
+        for path, change in changes.items():
             self._run(
-                "REPLACE INTO changes VALUES (?, ?, ?)", (thread, os.fsencode(path), json.dumps(change))
+                "INSERT INTO undos VALUES (?, ?, ?, ?)",
+                (thread, number, os.fsencode(path), json.dumps(change)),
+            )
+        return number
+
+    def end_undo(self, thread: str, turn: int | None, number: int, done: set[str]) -> None:
+        for path in self._undo(thread, number):
+            if path in done:
+                self._run(
+                    "UPDATE changes SET undone = ?"
+                    " WHERE thread = ? AND undone = 0 AND path = ? AND turn = ifnull(?, turn)",
+                    (number, thread, os.fsencode(path), turn),
+                )
+            else:
+                self._drop_undo(thread, number, path)
+
+    def last_undo(self, thread: str) -> tuple[int, dict[str, Change]]:
+        number = self._run("SELECT max(number) FROM undos WHERE thread = ?", (thread,)).fetchone()[0]
+        return number, self._undo(thread, number)
+
+    def end_redo(self, thread: str, number: int, done: set[str]) -> None:
+        for path in done:
+            self._drop_undo(thread, number, path)
+            self._run(
+                "UPDATE OR REPLACE changes SET undone = 0 WHERE thread = ? AND undone = ? AND path = ?",
+                (thread, number, os.fsencode(path)),
             )
 
-    def changes(self, thread: str) -> dict[str, Change]:
-        rows = self._run("SELECT path, change FROM changes WHERE thread = ?", (thread,))
-        return {os.fsdecode(path): _change(*json.loads(change)) for path, change in rows}
+    def _undo(self, thread: str, number: int) -> dict[str, Change]:
+        rows = self._run("SELECT path, change FROM undos WHERE thread = ? AND number = ?", (thread, number))
+        return {os.fsdecode(path): _change(change) for path, change in rows}
 
-    def drop_change(self, thread: str, path: str) -> None:
-        self.may_hold_garbage = True
-        self._run("DELETE FROM changes WHERE thread = ? AND path = ?", (thread, os.fsencode(path)))
+    def _drop_undo(self, thread: str, number: int, path: str) -> None:
+        self._run(
+            "DELETE FROM undos WHERE thread = ? AND number = ? AND path = ?",
+            (thread, number, os.fsencode(path)),
+        )
 
     def threads(self) -> list[str]:
-        return [row[0] for row in self._run("SELECT thread FROM changes UNION SELECT thread FROM pending")]
+        query = "SELECT thread FROM changes WHERE undone = 0 UNION SELECT thread FROM pending"
+        return [row[0] for row in self._run(query)]
+
+    def turns(self, thread: str) -> list[int]:
+        query = "SELECT DISTINCT turn FROM changes WHERE thread = ? AND undone = 0 ORDER BY turn"
+        return [row[0] for row in self._run(query, (thread,))]
 
     def forget(self, thread: str) -> None:
         """The scans go too: they hold copies of what the thread wrote."""
-        self._run("DELETE FROM changes WHERE thread = ?", (thread,))
-        self._run("DELETE FROM pending WHERE thread = ?", (thread,))
+        for table in ("changes", "pending", "undos"):
+            self._run(f"DELETE FROM {table} WHERE thread = ?", (thread,))
         self._run("DELETE FROM scans")
         self.may_hold_garbage = True
 
     def drop_unused_copies(self) -> None:
-        used = {row[0] for row in self._run("SELECT json_extract(change, '$[0][2]') FROM changes")}
+        digests = "SELECT json_extract(change, '$[0][2]'), json_extract(change, '$[1][2]') FROM changes"
+        used = {name for row in self._run(digests) for name in row}
         for (snapshot,) in self._run("SELECT snapshot FROM scans UNION ALL SELECT snapshot FROM pending"):
             used.update(entry[2] for entry in json.loads(snapshot).values())
         for (name,) in self._run("SELECT digest FROM copies").fetchall():
@@ -119,6 +229,11 @@ class Store:
 
 def store_path(home: Path) -> Path:
     return home / "undo" / "undo.db"
+
+
+def thread_folder(home: Path, thread: str) -> Path:
+    """Holds the files that undo set aside, and the sandbox's /tmp."""
+    return store_path(home).with_name(digest(thread.encode(errors="backslashreplace"))[:16])
 
 
 @contextmanager
@@ -136,9 +251,11 @@ def opened(home: Path) -> Iterator[Store]:
             version = connection.execute("PRAGMA user_version").fetchone()[0]
             if version > VERSION:
                 raise SettingsError(f"{path} was written by a newer react-loop. Upgrade this one.")
-            for statement in () if version else _SCHEMA:
-                connection.execute(statement)
-            yield (store := Store(connection))
+            for reached, statements in enumerate(_MIGRATIONS[version:], version + 1):
+                for statement in (*statements, f"PRAGMA user_version = {reached}"):
+                    connection.execute(statement)
+            store = Store(connection)
+            yield store
             if store.may_hold_garbage:
                 store.drop_unused_copies()
             connection.execute("COMMIT")
@@ -153,5 +270,6 @@ def _snapshot(text: str) -> Snapshot:
     return {path: Entry(*entry) for path, entry in json.loads(text).items()}
 
 
-def _change(before: list[Any] | None, after: list[Any] | None, shared: bool) -> Change:
+def _change(text: str) -> Change:
+    before, after, shared = json.loads(text)
     return Change(Entry(*before) if before else None, Entry(*after) if after else None, shared)

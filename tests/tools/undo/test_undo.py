@@ -3,7 +3,7 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +13,19 @@ from hypothesis import strategies as st
 
 from react_loop.state.errors import SettingsError
 from react_loop.tools import ToolFailure, Workspace
-from react_loop.tools.undo import forget, recorded, snapshot, undo, undoable_threads
+from react_loop.tools.undo import (
+    diff,
+    forget,
+    recorded,
+    recorder,
+    redo,
+    snapshot,
+    uncopied,
+    undo,
+    undoable_threads,
+    undoable_turns,
+)
+from react_loop.tools.undo.restorer import Restorer
 from react_loop.tools.undo.store import Store, store_path
 from support.calls import bound_by_modes, in_call, wait_until
 
@@ -32,9 +44,10 @@ def user(workspace, command):
     subprocess.run(["bash", "-c", command], cwd=workspace.root, stderr=subprocess.DEVNULL)
 
 
-def agent(workspace, command, thread="t"):
-    with in_call(thread), recorded(workspace):
+def agent(workspace, command, thread="t", turn=1):
+    with in_call(thread, turn=turn) as call, recorded(workspace):
         user(workspace, command)
+    return call.notes
 
 
 def tree(workspace):
@@ -65,10 +78,13 @@ CHANGES = [
 def test_a_change_is_taken_back(workspace, home, command):
     before = tree(workspace)
     agent(workspace, command)
-    assert tree(workspace) != before
+    after = tree(workspace)
     assert undo("t", home).complete
-    assert tree(workspace) == before
+    assert tree(workspace) == before != after
     assert undoable_threads(home) == []
+    assert redo("t", home).complete and tree(workspace) == after
+    assert undo("t", home).complete and tree(workspace) == before
+    assert redo("t", home).complete and tree(workspace) == after
 
 
 @settings(max_examples=8)
@@ -76,11 +92,80 @@ def test_a_change_is_taken_back(workspace, home, command):
 def test_any_series_of_changes_is_taken_back(tmp_path_factory, commands):
     workspace = Workspace(tmp_path_factory.mktemp("work"), home=tmp_path_factory.mktemp("home"))
     user(workspace, FILES)
+    states = [tree(workspace)]
+    for turn, command in enumerate(commands, 1):
+        agent(workspace, command, turn=turn)
+        states.append(tree(workspace))
+    assert undo("t", workspace.home).complete and tree(workspace) == states[0]
+    assert redo("t", workspace.home).complete and tree(workspace) == states[-1]
+    for turn in reversed(undoable_turns("t", workspace.home)):
+        assert undo("t", workspace.home, turn=turn).complete and tree(workspace) == states[turn - 1]
+
+
+def test_one_turn_is_shown_and_undone_and_a_later_turns_work_stays(workspace, home):
+    notes = agent(workspace, "echo DB_PASSWORD=Xk9mQ2vLp7 > a; rm d/b; mkdir x; printf '\\0' > x/新")
+    listed = [(change["path"], change["change"]) for change in notes["changes"]]
+    assert listed == [("a", "changed"), ("d/b", "deleted"), ("x/新", "made")]
+    agent(workspace, "echo later > a", turn=3)
+    assert undoable_turns("t", home) == [1, 3]
+    first = diff("t", home, 1)
+    assert "-1\n+DB_PASSWORD=[REDACTED" in first and "+++ /dev/null" in first and "新 was made" in first
+    assert "-1\n+later\n" in diff("t", home)
+    assert list(undo("t", home, turn=1).conflicts) == [workspace.root / "a"]
+    assert (workspace.root / "d/b").exists() and (workspace.root / "a").read_text() == "later\n"
+
+
+def test_what_undo_overwrites_or_removes_is_kept_until_the_thread_is_deleted(workspace, home):
+    agent(workspace, "echo 9 > a; echo typed meanwhile > idea")
+    user(workspace, "echo mine > a")
+    kept = undo("t", home, force=True).kept
+    assert {path.read_text() for path in kept.rglob("*") if path.is_file()} == {"mine\n", "typed meanwhile\n"}
+    assert redo("t", home).complete and (workspace.root / "a").read_text() == "mine\n"
+    forget("t", home)
+    assert os.listdir(home / "undo") == ["undo.db"]
+
+
+def test_hard_links_are_restored_together(workspace, home):
+    user(workspace, "ln a twin")
+    agent(workspace, "echo 9 > a")
+    assert undo("t", home).complete
+    assert (workspace.root / "a").samefile(workspace.root / "twin")
+    assert (workspace.root / "twin").read_text() == "1\n"
+
+
+def interrupt(*_):
+    raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize("stage", ["_clear", "_put_back", "_replace", "_finish"])
+def test_an_interrupted_undo_is_finished_by_the_next(workspace, home, monkeypatch, stage):
+    user(workspace, "chmod 750 d")
     before = tree(workspace)
-    for command in commands:
-        agent(workspace, command)
-    assert undo("t", workspace.home).complete
-    assert tree(workspace) == before
+    agent(workspace, "echo 9 > a; rm -r d link; echo file > d; mkdir link; touch new")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Restorer, stage, interrupt)
+        undo("t", home)
+    assert undo("t", home).complete and tree(workspace) == before
+
+
+@pytest.mark.parametrize("power_cut", [False, True])
+def test_an_interrupt_while_the_change_is_being_noted(workspace, home, monkeypatch, power_cut):
+    before = tree(workspace)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(recorder, "_changes", interrupt)
+        if power_cut:
+            patch.setattr(recorder, "_witnessed", lambda _: nullcontext())
+        agent(workspace, "echo 9 > a; touch new")
+    assert undo("t", home).complete and tree(workspace) == before
+
+
+def test_a_record_that_overlaps_others_is_not_taken_for_the_users_work(workspace, home):
+    before = tree(workspace)
+    with in_call(turn=1), recorded(workspace):
+        user(workspace, "echo job > a; echo job > log")
+        agent(workspace, "echo step >> a; echo step >> log; echo step > d/b")
+        user(workspace, "echo job >> log")
+    assert undo("t", home).complete and tree(workspace) == before
 
 
 def test_named_paths_and_the_folders_made_for_them(workspace, home):
@@ -153,6 +238,19 @@ class TestFilesTooLargeToCopy:
         assert "too large" in result.failed[workspace.root / "large"]
         assert result.restored == [workspace.root / "a"]
 
+    @pytest.mark.parametrize("thread", ["t", None])
+    def test_they_are_known_beforehand_unless_they_can_be_built_again(self, workspace, thread):
+        user(workspace, "mkdir v node_modules; touch v/pyvenv.cfg; seq 100 | tee v/lib node_modules/lib")
+        with in_call(thread), recorded(workspace) as at_risk:
+            assert at_risk == uncopied(workspace) == [workspace.root / "large"]
+
+    def test_one_that_the_thread_made_is_its_own_and_can_be_redone(self, workspace, home):
+        agent(workspace, "seq 200 > built")
+        with in_call():
+            assert uncopied(workspace) == [workspace.root / "large"]
+        after = tree(workspace)
+        assert undo("t", home).removed and redo("t", home).complete and tree(workspace) == after
+
     def test_a_move_is_taken_back(self, workspace, home):
         before = tree(workspace)
         agent(workspace, "mkdir x; mv large x/other")
@@ -177,7 +275,7 @@ def test_a_kill_in_mid_command_is_undone_and_later_edits_are_kept(workspace, hom
     script = (
         "import subprocess, time; from react_loop.tools import Workspace\n"
         "from react_loop.tools.context import *; from react_loop.tools.undo import recorded\n"
-        "CURRENT_CALL.set(CallContext('key', 0, 't'))\n"
+        "CURRENT_CALL.set(CallContext('key', time.monotonic() + 600, 't'))\n"
         "with recorded(Workspace('.')):\n"
         "    subprocess.run('echo 9 > a; echo 9 > d/b; rm link; touch started', shell=True); time.sleep(60)"
     )
@@ -188,12 +286,14 @@ def test_a_kill_in_mid_command_is_undone_and_later_edits_are_kept(workspace, hom
                 undo("t", home)
         finally:
             victim.kill()
-    wait_until(lambda: list(home.glob("undo/*.died")))
+    wait_until(lambda: next(home.glob("undo/*.died")).stat().st_mtime < time.time())
     user(workspace, "sleep 0.05; echo mine > d/b; touch notes")
     result = undo("t", home)
     assert [path.name for path in (*result.restored, *result.removed)] == ["a", "link", "started"]
     assert list(result.conflicts) == [workspace.root / "d/b"]
-    assert (workspace.root / "notes").exists() and os.listdir(home / "undo") == ["undo.db"]
+    assert (workspace.root / "notes").exists() and [path.name for path in home.glob("undo/*.*")] == [
+        "undo.db"
+    ]
 
 
 def test_the_data_is_private_holds_no_env_file_and_can_be_forgotten(workspace, home):

@@ -1,16 +1,21 @@
-"""Puts files back as they were, leaving alone what someone else has changed."""
+"""Puts files back as they were. It keeps what it replaces, and leaves alone what someone else has changed."""
 
 import errno
 import os
+import shutil
 import stat
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import BinaryIO
 
 from .snapshot import Entry, look, same
-from .store import Change, Store
+from .store import Change
+
+Write = Callable[[str, Entry, BinaryIO], None]  # writes what a path held into an open file
+# Always the same, so that the next undo clears what an interrupted one left.
+_DRAFT = ".react-loop-undo.tmp"
 
 
 @dataclass
@@ -19,15 +24,25 @@ class UndoResult:
     removed: list[Path] = field(default_factory=list)  # the thread had created these
     conflicts: dict[Path, str] = field(default_factory=dict)  # left alone, and why; `force` overrides
     failed: dict[Path, str] = field(default_factory=dict)  # cannot be restored, and why
+    kept: Path | None = None  # the folder that holds the files which were overwritten or removed
+
+    @property
+    def left(self) -> set[str]:
+        return {str(path) for path in (*self.conflicts, *self.failed)}
 
     @property
     def complete(self) -> bool:
         return not self.conflicts and not self.failed
 
 
+def kept_path(folder: Path, path: str) -> Path:
+    return folder.joinpath(*Path(path).parts[1:])
+
+
 class Restorer:
-    def __init__(self, store: Store, changes: dict[str, Change], force: bool) -> None:
-        self.store, self.force, self.result = store, force, UndoResult()
+    def __init__(self, changes: dict[str, Change], write: Write, keep_in: Path, force: bool) -> None:
+        self.write, self.keep_in, self.force = write, keep_in, force
+        self.result = UndoResult()
         self.todo = dict(sorted(changes.items()))  # a folder sorts before what it holds
         self._locked: dict[str, int] = {}  # folders that were opened for the work, with their modes
 
@@ -58,13 +73,15 @@ class Restorer:
         del self.todo[path]
 
     def _check(self, path: str, change: Change) -> None:
-        now = _state(path)
-        if same(now, change.before) or (now is None and change.before is None):
+        now = state_of(path)
+        if same(now, change.before):
             del self.todo[path]
         elif change.before is None and os.path.basename(path) == ".git":
             self._leave(path, self.result.failed, "undo never deletes git history")
-        elif not self.force and (change.shared or not _is_as_left(now, change.after)):
-            self._leave(path, self.result.conflicts, "it was also changed outside this thread")
+        elif not self.force and (change.shared or not _is_as_left(now, change)):
+            self._leave(
+                path, self.result.conflicts, "it was also changed by a later turn or outside this thread"
+            )
         elif change.before:
             self._unlock(path)
 
@@ -85,11 +102,13 @@ class Restorer:
         } | {
             entry.identity: str(path)
             for path in self.result.failed
-            if (entry := _state(str(path))) and entry.kind == "closed"
+            if (entry := state_of(str(path))) and entry.kind == "closed"
         }
         for path, (before, _, _) in list(self.todo.items()):
-            source = moved.get(before.identity) if before and not _has_copy(before) else None
-            if source and not os.path.lexists(path) and _is_real(path) and same(_state(source), before):
+            if before is None or before.has_copy:
+                continue
+            source = moved.get(before.identity)
+            if source and not os.path.lexists(path) and _is_real(path) and same(state_of(source), before):
                 with suppress(OSError):
                     os.makedirs(os.path.dirname(path), exist_ok=True)
                     os.rename(source, path)
@@ -97,13 +116,13 @@ class Restorer:
                     self.result.failed.pop(Path(source), None)
 
     def _check_copy(self, path: str, change: Change) -> None:
-        if change.before and not _has_copy(change.before) and not _differs_in_mode_only(path, change.before):
+        if change.before and not change.before.has_copy and not _differs_in_mode_only(path, change.before):
             self._leave(
                 path, self.result.failed, "no copy was kept: it was too large, unreadable or protected"
             )
 
     def _clear(self, path: str, change: Change) -> None:
-        now, before = _state(path), change.before
+        now, before = state_of(path), change.before
         if now is None or (before and (before.kind == now.kind or "closed" in (before.kind, now.kind))):
             return
         if now.kind in ("folder", "closed"):
@@ -112,8 +131,16 @@ class Restorer:
             self._leave(
                 path, self.result.conflicts, "it may hold all that is left of a file that had no copy"
             )
+        elif now.kind == "file":
+            shutil.move(path, self._place_for(path))
         else:
             os.unlink(path)
+
+    def _place_for(self, path: str) -> Path:
+        place = kept_path(self.keep_in, path)
+        place.parent.mkdir(parents=True, exist_ok=True)
+        self.result.kept = self.keep_in
+        return place
 
     def _remove_folder(self, path: str, change: Change) -> None:
         try:
@@ -141,11 +168,35 @@ class Restorer:
             self._leave(path, self.result.failed, "a folder above it is now a link")
             return
         os.makedirs(path if before.kind == "folder" else os.path.dirname(path), exist_ok=True)
-        if before.kind == "link":
-            Path(path).unlink(missing_ok=True)
-            os.symlink(str(before.content), path)
-        elif before.content:
-            _replace(path, self.store.copy(before.content))
+        if before.content is None:
+            return
+        draft = Path(path).with_name(_DRAFT)
+        draft.unlink(missing_ok=True)
+        try:
+            if before.kind == "link":
+                draft.symlink_to(before.content)
+                draft.replace(path)
+            else:
+                self._replace(path, before, draft)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _replace(self, path: str, before: Entry, draft: Path) -> None:
+        draft.touch(0o600)
+        with draft.open("wb") as file:
+            self.write(path, before, file)
+        exists = os.path.lexists(path)
+        status = os.lstat(path if exists else os.path.dirname(path))
+        if exists:
+            shutil.copy2(path, self._place_for(path))
+        if exists and status.st_nlink > 1 and before.identity.startswith(f"{status.st_ino}:"):
+            shutil.copyfile(draft, path)  # in place, so that its hard links are restored with it
+            return
+        if os.name == "posix":
+            with suppress(PermissionError):  # only root can, and only root needs to
+                os.chown(draft, status.st_uid, status.st_gid)
+        draft.chmod(before.mode)
+        draft.replace(path)
 
     def _finish(self, path: str, change: Change) -> None:
         if change.before and change.before.kind != "link":
@@ -160,35 +211,22 @@ def _is_real(path: str) -> bool:
     return os.path.realpath(folder) == folder
 
 
-def _state(path: str) -> Entry | None:
+def state_of(path: str) -> Entry | None:
     return look(path) if _is_real(path) else None
 
 
-def _is_as_left(now: Entry | None, after: Entry | None) -> bool:
-    """A scan calls a folder that it cannot list closed, and a look at that one path does not."""
-    if now and after and (now.kind, after.kind) == ("folder", "closed"):
+def _is_as_left(now: Entry | None, change: Change) -> bool:
+    """As the thread left it, or as an interrupted undo did."""
+    before, after, _ = change
+    if now is None:
+        return after is None or (before is not None and before.kind != after.kind)
+    if now.kind == "folder" and before and before.kind == "folder":
+        return True
+    if now.kind == "folder" and after and after.kind == "closed":  # only a scan calls a folder closed
         now = now._replace(kind="closed")
     return same(now, after)
 
 
-def _has_copy(entry: Entry) -> bool:
-    return entry.kind == "folder" or entry.content is not None
-
-
 def _differs_in_mode_only(path: str, before: Entry) -> bool:
-    now = _state(path)
+    now = state_of(path)
     return now is not None and now.identity == before.identity
-
-
-def _replace(path: str, data: bytes) -> None:
-    descriptor, temporary = tempfile.mkstemp(dir=os.path.dirname(path), prefix=".undo-")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(data)
-        if os.name == "posix":
-            owner = os.lstat(path if os.path.lexists(path) else os.path.dirname(path))
-            with suppress(PermissionError):  # only root can, and only root needs to
-                os.chown(temporary, owner.st_uid, owner.st_gid)
-        os.replace(temporary, path)
-    finally:
-        Path(temporary).unlink(missing_ok=True)
