@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .state.context import Context as Context
     from .state.errors import ModelError as ModelError
     from .state.errors import SettingsError as SettingsError
+    from .state.errors import ThreadBusy as ThreadBusy
     from .state.limits import Limits as Limits
     from .state.records import Step as Step
     from .state.report import Report as Report
@@ -25,6 +26,7 @@ _EXPORTS = {
     "ScriptedModel": ".models.scripted",
     "SettingsError": ".state.errors",
     "Step": ".state.records",
+    "ThreadBusy": ".state.errors",
     "create_agent": ".graph.agent",
     "validate": ".rules.validator",
 }

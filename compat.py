@@ -5,8 +5,10 @@ from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.runnables import RunnableConfig
+from langgraph._internal._config import ensure_config
 from langgraph._internal._constants import CONFIG_KEY_CHECKPOINTER, CONFIG_KEY_DURABILITY, CONFIG_KEY_RUNTIME
 from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.base import id as checkpoint_ids
 from langgraph.graph import StateGraph
 from langgraph.graph._branch import BranchSpec
 from langgraph.pregel._messages import StreamMessagesHandler
@@ -24,6 +26,24 @@ def checkpointer_of(config: RunnableConfig) -> BaseCheckpointSaver[Any] | None:
     """The saver in force, whether it came from the builder, a parent graph or a server."""
     saver = config.get("configurable", {}).get(CONFIG_KEY_CHECKPOINTER)
     return saver if isinstance(saver, BaseCheckpointSaver) else None
+
+
+def run_config(own: RunnableConfig | None, given: RunnableConfig | None) -> RunnableConfig:
+    """The config that a graph will run with. It inherits from a calling node by rules of LangGraph's own."""
+    return ensure_config(own, given)
+
+
+def postgres_cursor(saver: Any) -> Any:
+    """Only this knows whether the saver has a pool, one connection or a pipeline."""
+    return saver._cursor(pipeline=saver.pipe is not None)
+
+
+def keep_ids_after(checkpoint_id: str) -> None:
+    """Checkpoints are ordered by ids made from the clock. With the clock behind, new ones would be lost."""
+    latest = checkpoint_ids.UUID(checkpoint_id)
+    stamp = latest.time if latest.version == 6 else 0
+    if stamp > (checkpoint_ids._last_v6_timestamp or 0):
+        checkpoint_ids._last_v6_timestamp = stamp
 
 
 def durability_of(config: RunnableConfig) -> str:

@@ -4,14 +4,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
-from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import StateUpdate
+
+from .writer import OneWriter
 
 _STARTS = {"model": "reason", "tools": "act"}
 _ENDS = {"model": "reason", "tools": "guard"}  # a result reaches `messages` when Guard records it
 
 
-class CompiledAgent(CompiledStateGraph[Any, Any, Any, Any]):
+class CompiledAgent(OneWriter):
     """Left alone, `invoke(..., interrupt_before=["tools"])` would be ignored, and the tool would run."""
 
     def _defaults(self, config: RunnableConfig, **options: Any) -> Any:

@@ -1,30 +1,28 @@
-"""The effect journal: a side effect is claimed, run, then stored, so that a crash never repeats it.
-
-Entries live in the thread's own checkpointer, each in a namespace of its own. They need no set-up, are
-shared by every machine that shares the thread, and are deleted with it.
-"""
+"""The effect journal: a side effect is claimed, run, then stored, so that it never happens twice."""
 
 import hashlib
 import json
+import secrets
 import time
 from collections.abc import Callable
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
-from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple, empty_checkpoint
+from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.errors import GraphBubbleUp
 
 from ..compat import checkpointer_of, durability_of, runtime_of, server_run_of
-from ..state.errors import SettingsError
+from ..state.errors import SettingsError, ThreadBusy
 from ..state.records import Action, Effect
 from ..state.turn import Outcome
+from .database import Database
+from .entries import SaverEntries, TableEntries
 from .flow import Flow, perform, sleep
+from .locks import lease_holds
 
-JOURNAL_FORMAT = 1
-NAMESPACE = "react_journal"
-# Sorts before every real checkpoint, so that no entry is ever taken for a thread's latest state.
-_ENTRY_ID = "00000000-0000-6000-8000-000000000000"
+JOURNAL_FORMAT = 2
+LEASE_KEY = "__react_lease"  # in `configurable`: the lease under which this run writes its thread
 _CHECKPOINT_WAIT_S = 10
 
 UNKNOWN: Outcome = {
@@ -45,6 +43,10 @@ class Journal:
     def __init__(self, saver: BaseCheckpointSaver[Any], config: RunnableConfig) -> None:
         self._saver, self._config = saver, config
         self._thread_id = config["configurable"]["thread_id"]
+        self._database = Database.of(saver)
+        self._entries = SaverEntries(saver, self._thread_id)
+        if self._database:
+            self._entries = TableEntries(saver, self._thread_id, self._database)
 
     @classmethod
     def of(cls, config: RunnableConfig) -> "Journal | None":
@@ -60,9 +62,7 @@ class Journal:
             return key, entry["outcome"]
         if entry and not entry.get("paused") and effect == "side_effect":
             return key, UNKNOWN.copy()
-        claim: dict[str, Any] = {"at": self._position(), "run": server_run_of(self._config)}
-        yield from self._await_checkpoint(claim["at"])
-        yield from self.write(key, claim)
+        claim = yield from self._claim(key, (entry or {}).get("attempt", 0) + 1)
         try:
             outcome = yield from run(key)
         except GraphBubbleUp:  # the tool's own interrupt(): it expects to be run again
@@ -82,27 +82,35 @@ class Journal:
         return outcome
 
     def read(self, key: str) -> Flow[dict[str, Any] | None]:
-        found = yield from self._get(f"{NAMESPACE}:{key}", _ENTRY_ID)
-        entry: dict[str, Any] | None = found.checkpoint["channel_values"].get("entry") if found else None
+        entry = yield from self._entries.read(key)
         if entry and entry["format"] > JOURNAL_FORMAT:
             raise SettingsError("This thread's journal is from a newer react-loop. Upgrade to continue it.")
         return entry
 
     def write(self, key: str, entry: dict[str, Any]) -> Flow[None]:
-        checkpoint = empty_checkpoint()
-        # Some savers keep the first value stored under a version, so each write takes a new one.
-        versions: Any = {"entry": f"{time.time_ns():032}.0"}
-        checkpoint["id"] = _ENTRY_ID
-        checkpoint["channel_values"] = {"entry": {"format": JOURNAL_FORMAT, **entry}}
-        checkpoint["channel_versions"] = versions
-        where: RunnableConfig = {
-            "configurable": {"thread_id": self._thread_id, "checkpoint_ns": f"{NAMESPACE}:{key}"}
+        return self._entries.write(key, {"format": JOURNAL_FORMAT, **entry})
+
+    def _claim(self, key: str, attempt: int) -> Flow[dict[str, Any]]:
+        """Of the runs that reach the same attempt, one gets it and the others end here."""
+        position = self._position()
+        yield from self._await_checkpoint(position)
+        claim = {
+            "format": JOURNAL_FORMAT,
+            "at": position,
+            "run": server_run_of(self._config),
+            "attempt": attempt,
+            "claimant": secrets.token_hex(8),
         }
-        metadata: Any = {"source": "update", "step": -1, "parents": {}}
-        yield from perform(
-            lambda: self._saver.put(where, checkpoint, metadata, versions),
-            lambda: self._saver.aput(where, checkpoint, metadata, versions),
-        )
+        if not (yield from self._still_the_writer()) or not (yield from self._entries.claim(key, claim)):
+            raise ThreadBusy.taken_over(self._thread_id)
+        return claim
+
+    def _still_the_writer(self) -> Flow[bool]:
+        """A process that was suspended for longer than its lease may not know yet that it lost it."""
+        database, lease = self._database, self._config["configurable"].get(LEASE_KEY)
+        if not database or not lease:
+            return True
+        return (yield from perform(lambda: lease_holds(database, lease)))
 
     def _open_attempt(self, base_key: str) -> Flow[tuple[str, dict[str, Any] | None]]:
         """Pass over attempts that the graph recorded: to be here again after one is a deliberate fork."""
@@ -110,8 +118,10 @@ class Journal:
         while entry := (yield from self.read(key)):
             if entry.get("run") and entry["run"] == server_run_of(self._config):
                 break  # no fork: the server has started the same run again
-            origin = yield from self._get(*entry["at"])
-            if not origin or all(channel != "react_turn" for _, channel, _ in origin.pending_writes or ()):
+            origin = yield from self._entries.checkpoint(*entry["at"])
+            if not origin or origin.checkpoint["id"] != entry["at"][1]:  # a shallow saver gives its latest
+                break
+            if all(channel != "react_turn" for _, channel, _ in origin.pending_writes or ()):
                 break
             forks += 1
             key = f"{base_key}-{forks}"
@@ -128,16 +138,9 @@ class Journal:
         if durability_of(self._config) != "async" or type(self._saver) is InMemorySaver:
             return
         pause, give_up = 0.001, time.monotonic() + _CHECKPOINT_WAIT_S
-        while not (yield from self._get(*position)) and time.monotonic() < give_up:
+        while time.monotonic() < give_up:
+            saved = yield from self._entries.checkpoint(*position)
+            if saved and saved.checkpoint["id"] >= position[1]:
+                return
             yield from sleep(pause)
             pause = min(pause * 2, 0.2)
-
-    def _get(self, namespace: str, checkpoint_id: str) -> Flow[CheckpointTuple | None]:
-        where: RunnableConfig = {
-            "configurable": {
-                "thread_id": self._thread_id,
-                "checkpoint_ns": namespace,
-                "checkpoint_id": checkpoint_id,
-            }
-        }
-        return perform(lambda: self._saver.get_tuple(where), lambda: self._saver.aget_tuple(where))

@@ -1,16 +1,20 @@
 """Opens a checkpointer or a store from a PostgreSQL URL or an SQLite path, for sync and async use."""
 
 import asyncio
+import json
+import shlex
 import sqlite3
 import time
 import weakref
 from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from langgraph.checkpoint.base import BaseCheckpointSaver
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.store.base import BaseStore, PutOp
 from langgraph.store.sqlite import SqliteStore
@@ -20,6 +24,7 @@ from ..state.errors import SettingsError
 from ..state.storable import storable
 
 _BUSY_TIMEOUT_S = 60
+_HEADER_BYTES = 100
 _SETUP_LOCK = 0x7265616374  # any number that every process agrees on
 
 
@@ -57,10 +62,29 @@ class _WithoutNul:
 
 
 class _SqliteSaver(_AsyncInThreads, SqliteSaver):
-    pass
+    path: Path
+
+    @contextmanager
+    def cursor(self, transaction: bool = True) -> Iterator[sqlite3.Cursor]:
+        with _damage_explained(self.path), super().cursor(transaction) as cursor:
+            yield cursor
+
+    def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        with _damage_explained(self.path, ValueError):
+            return super().get_tuple(config)
+
+    def get_delta_channel_history(self, **arguments: Any) -> Any:
+        with _damage_explained(self.path, ValueError):
+            return super().get_delta_channel_history(**arguments)
 
 
 class _SqliteStore(SqliteStore):
+    path: Path
+
+    def batch(self, ops: Iterable[Any]) -> list[Any]:
+        with _damage_explained(self.path):
+            return super().batch(ops)
+
     async def abatch(self, ops: Iterable[Any]) -> list[Any]:
         return await asyncio.to_thread(self.batch, ops)
 
@@ -71,8 +95,10 @@ def is_postgres(where: str | Path) -> bool:
 
 def open_checkpointer(where: str | Path) -> BaseCheckpointSaver[Any]:
     if not is_postgres(where):
-        with _sqlite(where, isolation_level="IMMEDIATE") as connection:
-            (saver := _SqliteSaver(connection)).setup()
+        with _sqlite(where, isolation_level="IMMEDIATE") as (path, connection):
+            saver = _SqliteSaver(connection)
+            saver.path = path
+            saver.setup()
         return saver
     with _postgres(str(where)) as pool:
         from langgraph.checkpoint.postgres import PostgresSaver
@@ -85,9 +111,11 @@ def open_checkpointer(where: str | Path) -> BaseCheckpointSaver[Any]:
 
 def open_store(where: str | Path) -> BaseStore:
     if not is_postgres(where):
-        with _sqlite(where, isolation_level=None) as connection:
+        with _sqlite(where, isolation_level=None) as (path, connection):
             connection.execute("PRAGMA journal_mode=WAL")
-            (store := _SqliteStore(connection)).setup()
+            store = _SqliteStore(connection)
+            store.path = path
+            store.setup()
         return store
     with _postgres(str(where)) as pool:
         from langgraph.store.postgres import PostgresStore
@@ -98,7 +126,18 @@ def open_store(where: str | Path) -> BaseStore:
     return postgres_store
 
 
-def connect_postgres(url: str) -> Any:
+def give_space_back(where: str | Path) -> None:
+    """After deleting rows. Until then their bytes stay in the file, and the file stays as large."""
+    if is_postgres(where):
+        with _connect_postgres(str(where)) as server:
+            server.execute("VACUUM checkpoints, checkpoint_blobs, checkpoint_writes, react_journal, store")
+        return
+    with _sqlite(where, isolation_level=None) as (_, connection), closing(connection):
+        connection.execute("VACUUM")
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _connect_postgres(url: str) -> Any:
     try:
         import psycopg
     except ImportError:
@@ -106,7 +145,7 @@ def connect_postgres(url: str) -> Any:
             'PostgreSQL needs the extra "postgres". From a clone: pip install ".[postgres]"'
         ) from None
     try:
-        return psycopg.connect(url, autocommit=True, connect_timeout=10)
+        return psycopg.connect(url, autocommit=True, connect_timeout=10, client_encoding="UTF8")
     except psycopg.Error as error:
         raise SettingsError(
             redact(f"Cannot connect to {url}: {error}. Check the URL and the server.")
@@ -114,7 +153,7 @@ def connect_postgres(url: str) -> Any:
 
 
 @contextmanager
-def _sqlite(where: str | Path, isolation_level: Any) -> Iterator[sqlite3.Connection]:
+def _sqlite(where: str | Path, isolation_level: Any) -> Iterator[tuple[Path, sqlite3.Connection]]:
     """The caller creates its tables inside this, one process at a time."""
     if "://" in str(where):
         raise SettingsError(
@@ -123,23 +162,59 @@ def _sqlite(where: str | Path, isolation_level: Any) -> Iterator[sqlite3.Connect
     path = Path(where).expanduser()
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{path}.lock"):
+        with FileLock(f"{path}.lock"), _damage_explained(path):
             if not path.exists():  # opening and closing it would drop the locks of other connections here
                 path.touch(mode=0o600)
-            yield sqlite3.connect(
+            _refuse_if_cut_short(path)
+            connection = sqlite3.connect(
                 path, timeout=_BUSY_TIMEOUT_S, check_same_thread=False, isolation_level=isolation_level
             )
+            connection.execute("PRAGMA secure_delete=ON")
+            yield path, connection
     except (OSError, sqlite3.Error) as error:
-        raise SettingsError(
-            f"Cannot open {path}: {error}. Free some space, or choose another place."
-        ) from error
+        full = "full" in str(error) or "space" in str(error)
+        cure = "Free some space" if full else "Check that it is a file that you may write to"
+        raise SettingsError(f"Cannot use {path}: {error}. {cure}, or choose another place.") from error
+
+
+def _refuse_if_cut_short(path: Path) -> None:
+    """SQLite would take such a file for a new one, write over it, and delete its log."""
+    size, log = path.stat().st_size, Path(f"{path}-wal")
+    if 0 < size < _HEADER_BYTES or (size == 0 and log.exists() and log.stat().st_size):
+        raise _damaged(path, "it has been cut short")
+
+
+@contextmanager
+def _damage_explained(path: Path, garbled: type[ValueError] = json.JSONDecodeError) -> Iterator[None]:
+    """`garbled` is what decoding a damaged record raises."""
+    try:
+        yield
+    except SettingsError:
+        raise
+    except garbled as error:
+        raise _damaged(path, f"a record cannot be read: {error}") from error
+    except sqlite3.DatabaseError as error:
+        if (
+            type(error) is not sqlite3.DatabaseError
+        ):  # its subclasses are for a full disk, a lock and the like
+            raise
+        raise _damaged(path, str(error)) from error
+
+
+def _damaged(path: Path, cause: str) -> SettingsError:
+    return SettingsError(
+        f"The database {path} is damaged ({cause}), and has been left as it is. Restore it from a backup, "
+        f"or save what it holds with `sqlite3 {shlex.quote(str(path))} .recover | sqlite3 new.sqlite`. "
+        "To start afresh, move it away together with its -wal and -shm files."
+    )
 
 
 @contextmanager
 def _postgres(url: str) -> Iterator[Any]:
     """The caller creates its tables inside this, one process at a time."""
-    with connect_postgres(url) as guard:
+    with _connect_postgres(url) as guard:
         from psycopg.rows import dict_row
+        from psycopg.types.json import set_json_dumps
         from psycopg_pool import ConnectionPool
 
         # Waiting inside a statement would block the holder's CREATE INDEX CONCURRENTLY.
@@ -147,5 +222,12 @@ def _postgres(url: str) -> Iterator[Any]:
             time.sleep(0.05)
         options = {"autocommit": True, "prepare_threshold": 0, "row_factory": dict_row}
         yield ConnectionPool(
-            url, min_size=1, max_size=8, kwargs=options, open=True, check=ConnectionPool.check_connection
+            url,
+            min_size=1,
+            max_size=8,
+            open=True,
+            check=ConnectionPool.check_connection,
+            # A database in SQL_ASCII would give bytes for text, and refuse the escapes in JSON.
+            kwargs={**options, "client_encoding": "UTF8"},
+            configure=partial(set_json_dumps, partial(json.dumps, ensure_ascii=False)),
         )

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, Literal
 
-from filelock import FileLock, Timeout
 from langchain_core.runnables import RunnableConfig
 from langgraph.graph import START, StateGraph
 from langgraph.store.base import Item
@@ -16,8 +15,10 @@ from pydantic import BaseModel, Field
 from ..graph.node import Graph
 from ..rules.excerpt import one_line
 from ..rules.secrets.redaction import redact
-from ..runtime.storage import connect_postgres, is_postgres, open_checkpointer, open_store
-from ..state.errors import SettingsError
+from ..runtime.database import Database
+from ..runtime.locks import Lock, lock_for
+from ..runtime.storage import is_postgres, open_checkpointer, open_store
+from ..state.errors import SettingsError, ThreadBusy
 from ..state.records import ReportRecord, Status, with_sub_agents
 from ..state.schema import LoopState
 from ..state.settings import Settings, load_settings
@@ -26,7 +27,6 @@ from ..tools.undo import forget
 ARCHIVE_FORMAT = 1
 _INDEX = ("react_loop", "threads")
 _PAGE = 500
-_LOCK_WAIT_S = 0.5  # outlasts another process's look at whether the thread is running
 
 
 class ThreadSummary(BaseModel):
@@ -84,6 +84,7 @@ class Archive:
             ) from None
         self.checkpointer = open_checkpointer(self._url or self.home / "checkpoints.sqlite")
         self.store = open_store(self._url or self.home / "store.sqlite")
+        self._database = Database.of(self.checkpointer)
 
     def find(self, thread_id: str) -> ThreadSummary | None:
         item = self.store.get(_INDEX, thread_id)
@@ -127,43 +128,19 @@ class Archive:
 
     @contextmanager
     def lock(self, thread_id: str) -> Iterator[None]:
-        """The operating system or the database frees it the moment its holder dies."""
-        with self._try_lock(thread_id, _LOCK_WAIT_S) as acquired:
-            if not acquired:
-                raise SettingsError(
-                    f"Thread {thread_id} is running in another process. Wait for it, or stop it."
-                )
+        """Held for a whole turn. The graph's own lock is free while a person is asked for approval."""
+        with _holding(self._turn_lock(thread_id), thread_id):
             yield
 
-    @contextmanager
-    def _try_lock(self, thread_id: str, wait_s: float) -> Iterator[bool]:
-        if self._url:
-            with connect_postgres(self._url) as connection:
-                key, give_up = int(_digest(thread_id)[:15], 16), time.monotonic() + wait_s
-                query = "SELECT pg_try_advisory_lock(%s)"
-                while (
-                    not (held := connection.execute(query, [key]).fetchone()[0])
-                    and time.monotonic() < give_up
-                ):
-                    time.sleep(0.05)
-                yield held
-            return
-        try:
-            holding = FileLock(self.home / "locks" / _digest(thread_id)).acquire(timeout=wait_s)
-        except Timeout:
-            yield False
-            return
-        with holding:
-            yield True
+    def _turn_lock(self, thread_id: str) -> Lock:
+        return lock_for(self.checkpointer, self._database, thread_id)
 
     def _summary(self, item: Item) -> ThreadSummary:
         if item.value["format"] > ARCHIVE_FORMAT:
             raise SettingsError(f"Thread {item.key} was stored by a newer react-loop. Upgrade to read it.")
         summary = ThreadSummary.model_validate(item.value)
-        if summary.status == "running":
-            with self._try_lock(summary.id, 0) as nobody_holds_it:
-                if nobody_holds_it:
-                    summary.status = "interrupted"
+        if summary.status == "running" and not self._turn_lock(summary.id).is_taken():
+            summary.status = "interrupted"
         return summary
 
     @cached_property
@@ -178,6 +155,16 @@ def thread_config(thread_id: str) -> RunnableConfig:
 
 def records_namespace(thread_id: str) -> tuple[str, ...]:
     return ("react_loop", "records", _digest(thread_id))
+
+
+@contextmanager
+def _holding(lock: Lock, thread_id: str) -> Iterator[None]:
+    try:
+        if not lock.take():
+            raise ThreadBusy(f"Thread {thread_id} is running in another process. Wait for it, or stop it.")
+        yield
+    finally:
+        lock.release()
 
 
 def _summarise(summary: ThreadSummary, values: Mapping[str, Any]) -> None:
