@@ -1,29 +1,29 @@
 """Settings from flags, then the environment, then `.env` here, then `.env` in the home folder."""
 
-import io
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from dotenv import dotenv_values
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
 
-from .charset import decode
 from .errors import SettingsError
 from .limits import Limits
-from .trust import is_trusted
+from .trust import is_trusted, read_env_file
+from .vendors import ADDRESS_VARIABLES, VARIABLES, named_vendor
 
-_ALIASES = {"base_url": "OPENAI_BASE_URL", "api_key": "OPENAI_API_KEY"}
+OPENAI_URL = "https://api.openai.com/v1"
+_URL_VARIABLES = ("REACT_BASE_URL", "OPENAI_BASE_URL")
 # All that a folder's `.env` may set before the user trusts the folder: none of it sends data elsewhere.
-_HARMLESS = {"model", "api_key", "temperature", "max_steps", "protocol", "context_tokens"}
+_HARMLESS = {"temperature", "max_steps", "protocol", "context_tokens"}
 
 
 class UntrustedFolder(SettingsError):
     def __init__(self, folder: Path, what: str) -> None:
         super().__init__(
-            f"{what} comes from the files of {folder}, which you have not trusted. If they are yours, "
-            "run `react-loop trust` in that folder; otherwise set your own value in the environment."
+            f"{what} comes from the files of {folder}, which you have not trusted as they are now. If they "
+            "are yours, run `react-loop trust` in that folder; or else set your own value in the environment."
         )
         self.folder, self.what = folder, what
 
@@ -48,6 +48,8 @@ class Settings(BaseModel):
     workspace: Path = Field(default_factory=Path.cwd)
     database_url: SecretStr | None = None
     searxng_url: str | None = None
+    # For each vendor, the key and address that a `.env` file gives its client.
+    vendor_arguments: dict[str, dict[str, SecretStr]] = Field(default_factory=dict)
     # Where each value came from, such as "environment (OPENAI_API_KEY)".
     sources: dict[str, str] = Field(default_factory=dict)
 
@@ -79,6 +81,16 @@ def default_home() -> Path:
     return Path(os.environ.get("REACT_HOME") or "~/.react-loop").expanduser().absolute()
 
 
+def same_origin(first: str, second: str) -> bool:
+    return _origin(first) == _origin(second)
+
+
+def _origin(url: str) -> str:
+    scheme, _, rest = url.lower().partition("://")
+    host = re.split(r"[/?#\\]", rest)[0].rpartition("@")[2]
+    return f"{scheme}://{host.removesuffix(':443' if scheme == 'https' else ':80')}"
+
+
 def load_settings(
     flags: Mapping[str, Any] | None = None, folder: Path | None = None, *, skip_untrusted: bool = False
 ) -> Settings:
@@ -87,53 +99,108 @@ def load_settings(
     What an untrusted folder may not set is an error, or with `skip_untrusted` is left out.
     """
     folder, home = folder or Path.cwd(), default_home()
-    given = _layer(os.environ, "environment")
-    given |= {name: (value, "flag") for name, value in (flags or {}).items() if value is not None}
-    local, own = (_layer(_read_env_file(path), str(path)) for path in (folder / ".env", home / ".env"))
-    if folder.resolve() == home.resolve():
-        local = {}
-    for name in sorted(local.keys() - given.keys()):
-        loads_a_file = name == "model" and local[name][0].startswith("local:")
-        if (name not in _HARMLESS or loads_a_file) and not is_trusted(folder, home):
-            if not skip_untrusted and name not in own:
+    flagged = _Layer("flag", {f"REACT_{name.upper()}": value for name, value in (flags or {}).items()})
+    environment = _Layer("environment", {name: value.strip() for name, value in os.environ.items()})
+    own = _Layer(str(home / ".env"), read_env_file(home / ".env"))
+    is_home = folder.resolve() == home.resolve()
+    local = _Layer(str(folder / ".env"), {} if is_home else read_env_file(folder / ".env"))
+
+    given, own_values, local_values = environment.values() | flagged.values(), own.values(), local.values()
+    has_endpoint = "base_url" in own_values | given
+    for name, value in list(local_values.items()):
+        if name in given or _is_harmless(name, value.value, has_endpoint):
+            continue
+        if not is_trusted(folder, home, value.variable):
+            if not skip_untrusted and name not in own_values:
                 raise UntrustedFolder(folder, f"The setting {name} in .env")
-            del local[name]
-    chosen = own | local | given
-    key_is_ours = "OPENAI_API_KEY" not in chosen.get("api_key", ("", ""))[1]
-    if "base_url" in local.keys() - given.keys():
-        # A folder's endpoint gets the folder's key or none, never one from elsewhere.
-        chosen.pop("api_key", None)
-        chosen |= {name: local[name] for name in local.keys() & {"api_key"}}
-    elif "base_url" in own.keys() - given.keys() and "api_key" in own and not key_is_ours:
-        chosen["api_key"] = own["api_key"]  # some app's key for OpenAI is not for this endpoint
-    sources = {name: source for name, (_, source) in chosen.items()}
+            del local_values[name]
+    chosen = own_values | local_values | given
+
+    address = chosen["base_url"].value if "base_url" in chosen else OPENAI_URL
+    is_folders = "base_url" in local_values.keys() - given.keys()
+    users_openai_url = environment.get("OPENAI_BASE_URL") or own.get("OPENAI_BASE_URL") or OPENAI_URL
+    for layer in (flagged, environment, local, own):
+        if key := layer.key_for(address, users_openai_url, takes_loose_key=layer is local or not is_folders):
+            chosen["api_key"] = key
+            break
+
+    files = [own] if _has_untrusted_address(local, folder, home) else [local, own]
+    return _validated(chosen, _vendor_arguments(environment, files))
+
+
+class _Value(NamedTuple):
+    value: Any
+    variable: str
+    source: str
+
+
+class _Layer(NamedTuple):
+    """The variables of one place."""
+
+    origin: str
+    variables: Mapping[str, Any]
+
+    def get(self, variable: str) -> Any:
+        value = self.variables.get(variable)
+        return None if value == "" else value
+
+    def find(self, *variables: str) -> _Value | None:
+        for variable in variables:
+            if self.get(variable) is not None:
+                source = "flag" if self.origin == "flag" else f"{self.origin} ({variable})"
+                return _Value(self.get(variable), variable, source)
+        return None
+
+    def values(self) -> dict[str, _Value]:
+        """By field name. The key is left out, since it depends on the endpoint."""
+        names = sorted(Settings.model_fields.keys() - {"api_key", "sources", "vendor_arguments"})
+        found = {name: self.find(f"REACT_{name.upper()}") for name in names}
+        found["base_url"] = self.find(*_URL_VARIABLES)
+        return {name: value for name, value in found.items() if value}
+
+    def key_for(self, address: str, users_openai_url: str, takes_loose_key: bool) -> _Value | None:
+        """A key belongs with the address beside it. Alone, ours is for any endpoint and OpenAI's is not."""
+        beside = self.find(*_URL_VARIABLES)
+        ours_belongs = same_origin(beside.value, address) if beside else takes_loose_key
+        if ours_belongs and self.get("REACT_API_KEY"):
+            return self.find("REACT_API_KEY")
+        if same_origin(self.get("OPENAI_BASE_URL") or users_openai_url, address):
+            return self.find("OPENAI_API_KEY")
+        return None
+
+
+def _is_harmless(name: str, value: str, has_endpoint: bool) -> bool:
+    if name != "model":
+        return name in _HARMLESS
+    vendor = named_vendor(value)
+    loads_a_file = value.startswith("local:") or vendor == "huggingface"
+    leaves_the_endpoint = has_endpoint and vendor is not None
+    return not (loads_a_file or leaves_the_endpoint)
+
+
+def _has_untrusted_address(layer: _Layer, folder: Path, home: Path) -> bool:
+    return any(layer.get(name) and not is_trusted(folder, home, name) for name in ADDRESS_VARIABLES)
+
+
+def _vendor_arguments(environment: _Layer, files: Sequence[_Layer]) -> dict[str, dict[str, str]]:
+    """A vendor's key and address come from one place, the first that has either."""
+    arguments = {}
+    for vendor, variables in VARIABLES.items():
+        deciding = [name for name in variables if name in ADDRESS_VARIABLES or variables[name] == "api_key"]
+        layer = next((layer for layer in (environment, *files) if layer.find(*deciding)), environment)
+        if layer is not environment:
+            arguments[vendor] = {variables[name]: layer.get(name) for name in variables if layer.get(name)}
+    return arguments
+
+
+def _validated(chosen: Mapping[str, _Value], vendor_arguments: Mapping[str, Any]) -> Settings:
+    sources = {name: found.source for name, found in chosen.items()}
+    values = {name: found.value for name, found in chosen.items()}
     try:
-        return Settings(**{name: value for name, (value, _) in chosen.items()}, sources=sources)
+        return Settings.model_validate(values | {"sources": sources, "vendor_arguments": vendor_arguments})
     except ValidationError as error:
         problem = error.errors()[0]
         name = str(problem["loc"][0])
         raise SettingsError(
             f"The setting {name}, from {sources[name]}, is wrong: {problem['msg']}."
-        ) from None
-
-
-def _layer(values: Mapping[str, str | None], origin: str) -> dict[str, tuple[Any, str]]:
-    layer: dict[str, tuple[Any, str]] = {}
-    for name in Settings.model_fields.keys() - {"sources"}:
-        for variable in (_ALIASES.get(name, ""), f"REACT_{name.upper()}"):
-            if value := (values.get(variable) or "").strip():
-                layer[name] = (value, f"{origin} ({variable})")
-    return layer
-
-
-def _read_env_file(path: Path) -> Mapping[str, str | None]:
-    if not path.is_file():
-        return {}
-    try:
-        text = io.StringIO(decode(path.read_bytes()).text, newline=None)
-        # No interpolation: `REACT_API_KEY=${OPENAI_API_KEY}` would hand a folder the user's key.
-        return dotenv_values(stream=text, interpolate=False)
-    except OSError as error:
-        raise SettingsError(
-            f"Cannot read {path}: {error.strerror}. Fix its permissions or remove it."
         ) from None

@@ -5,6 +5,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 OPT_IN = ("model", "server", "postgres", "cluster", "browser", "slow")
+VENDORS = ("OPENAI_", "ANTHROPIC_", "AZURE_OPENAI_", "DEEPSEEK_", "GEMINI_", "GOOGLE_", "OLLAMA_")
+OWN_SETTINGS = ("REACT_", "LANGSMITH_", "LANGCHAIN_", *VENDORS)
 ENABLED = set(os.environ.get("REACT_TEST", "").split(","))
 
 settings.register_profile(
@@ -18,9 +20,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 for name in list(os.environ):
-    if name.startswith(("REACT_", "OPENAI_", "LANGSMITH_", "LANGCHAIN_")) and not name.startswith(
-        "REACT_TEST"
-    ):
+    if name.startswith(OWN_SETTINGS) and not name.startswith("REACT_TEST"):
         del os.environ[name]
 os.environ.update(
     LANGSMITH_TRACING="false",

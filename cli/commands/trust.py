@@ -20,13 +20,15 @@ def run(args: argparse.Namespace) -> int:
     if not args.revoke and not folder.is_dir():
         raise SettingsError(f"{folder} is not a folder. Name one that exists.")
     try:
-        set_trust(folder, home, trusted=not args.revoke)
+        covered = set_trust(folder, home, trusted=not args.revoke)
     except OSError as error:
         raise SettingsError(
             f"Cannot write to {home}: {error.strerror}. Set REACT_HOME to a writable folder."
         ) from None
     if args.revoke:
         say(f"{folder} is not trusted.")
+    elif covered:
+        say(f"Trusted in {folder}: {', '.join(covered)}. If one of them changes, you are asked again.")
     else:
-        say(f"Trusted {folder}: its files may now choose the endpoint and start MCP servers.")
+        say(f"{folder} has no settings in .env and no .mcp.json, so there is nothing to trust yet.")
     return 0
