@@ -37,16 +37,23 @@ def settings_for(options: Options) -> Settings:
     return settings
 
 
-def assemble(options: Options, settings: Settings, archive: Archive) -> tuple[Graph, AgentOutline]:
-    """The agent, and what replay needs to know of it."""
-    workspace = Workspace(
+def workspace_for(options: Options, settings: Settings) -> Workspace:
+    return Workspace(
         settings.workspace,
         tuple(map(Path, options.add_dir)),
         read_only=options.read_only,
         yes=options.yes,
         allow_protected=options.allow_protected,
+        allow_network=options.allow_network,
+        allow_git=options.allow_git,
+        env=tuple(options.env),
         home=settings.home,
     )
+
+
+def assemble(options: Options, settings: Settings, archive: Archive) -> tuple[Graph, AgentOutline]:
+    """The agent, and what replay needs to know of it."""
+    workspace = workspace_for(options, settings)
     limits = settings.limits().model_dump(exclude_unset=True) | {"run_timeout_s": options.timeout}
     if is_local(settings.model or ""):
         limits["observation_chars"] = LOCAL_OBSERVATION_CHARS
@@ -81,11 +88,9 @@ def assemble(options: Options, settings: Settings, archive: Archive) -> tuple[Gr
 
 
 def _tools(options: Options, settings: Settings, workspace: Workspace) -> list[BaseTool]:
-    wanted = (
-        None if options.tools is None else [name.strip() for name in options.tools.split(",") if name.strip()]
-    )
+    wanted = (options.tools or "").replace(",", " ").split()
     tools = builtin_tools(workspace, unsandboxed=options.unsandboxed)
-    if options.web or _WEB_TOOLS.intersection(wanted or ()):
+    if options.web or _WEB_TOOLS.intersection(wanted):
         from ..tools.web.tool import web_tools
 
         tools += web_tools(
@@ -103,7 +108,7 @@ def _tools(options: Options, settings: Settings, workspace: Workspace) -> list[B
             allow_hosts=options.allow_host,
             taken=[tool.name for tool in tools],
         )
-    if wanted is None:
+    if options.tools is None:
         return tools
     names = [tool.name for tool in tools]
     if unknown := [name for name in wanted if name not in names]:

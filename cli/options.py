@@ -18,6 +18,9 @@ class Options:
     yes: bool = False
     read_only: bool = False
     allow_protected: bool = False
+    allow_network: bool = False
+    allow_git: bool = False
+    env: tuple[str, ...] = ()  # names only
     unsandboxed: bool = False
     verify: str | None = None
     model: str | None = None
@@ -41,17 +44,31 @@ class Options:
     def read(cls, args: argparse.Namespace, stored: Mapping[str, Any]) -> "Options":
         """The flags given now, over the stored ones."""
         names = [field.name for field in fields(cls)]
-        given = {name: value for name in names if (value := getattr(args, name)) is not None}
+        given = {name: value for name, value in vars(args).items() if name in names and value is not None}
         for name in given.keys() & _PATHS:
             given[name] = _absolute(given[name])
         if "add_dir" in given:
             given["add_dir"] = tuple(map(_absolute, given["add_dir"]))
         if given.keys() & {"yes", "read_only"}:
             given = {"yes": False, "read_only": False, **given}
-        return cls(**{name: stored[name] for name in names if name in stored} | given)
+        kept = {name: value for name, value in stored.items() if name in names}
+        return cls(**kept | given)
 
     def to_record(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value}
+
+
+def add_thread_arguments(parser: argparse.ArgumentParser) -> None:
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("--thread", metavar="ID", help="add to this thread, or start one with this name")
+    either.add_argument(
+        "-c", "--continue", dest="last", action="store_true", help="add to this folder's last thread"
+    )
+
+
+def add_json_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
+    parser.add_argument("--stream", action="store_true", help="print JSON events as they happen, a line each")
 
 
 def add_agent_arguments(parser: argparse.ArgumentParser) -> None:
@@ -64,6 +81,9 @@ def add_agent_arguments(parser: argparse.ArgumentParser) -> None:
     either = work.add_mutually_exclusive_group()
     switch(either, "--yes", "write files and run sandboxed commands without asking")
     switch(either, "--read-only", "offer no tool that writes")
+    switch(work, "--allow-network", "let sandboxed commands connect, as to install packages")
+    switch(work, "--allow-git", "let sandboxed commands write to .git, apart from its hooks and config")
+    work.add_argument("--env", metavar="NAME", action="append", help="a variable for commands, kept secret")
     switch(work, "--allow-protected", "let it change .git and .env")
     switch(work, "--unsandboxed", "where there is no sandbox, run --verify, and commands with --yes, unasked")
     work.add_argument("--tools", metavar="A,B", help="offer only these tools")

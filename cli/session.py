@@ -2,143 +2,159 @@
 
 import argparse
 import asyncio
-import logging
+import os
 import secrets
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import aclosing, contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
-from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
-from langgraph.types import Command, Interrupt
+from langgraph.types import Command, Interrupt, StreamMode
 
+from ..graph.node import Graph
 from ..models.resolve import is_local
+from ..rules.framing import frame
 from ..rules.request.settings import is_small_talk
 from ..rules.secrets.redaction import redact
 from ..state.context import Context
-from ..state.errors import ModelError, SettingsError
+from ..state.errors import SettingsError
 from ..state.storable import storable
 from ..threads.archive import Archive, ThreadSummary, thread_config
 from ..threads.recorder import Recorder
-from ..threads.recording import save_outline
+from ..threads.recording import AgentOutline, save_outline
 from .approval.decisions import allow_unsandboxed_check, decide
-from .assembly import assemble, settings_for
+from .approval.rules import StandingRules
+from .assembly import assemble, settings_for, workspace_for
+from .logs import configure_logging
 from .options import Options
-from .output import say_json, warn
-from .transcript import Transcript
-
-EXIT_CODES = {"backed": 0, "direct": 0, "unbacked": 1, "stopped": 1}
+from .output import OutputError, warn
+from .progress import Progress
+from .views import View
 
 
 class Session:
-    def __init__(self, args: argparse.Namespace, thread_id: str | None, *, resuming: bool = False) -> None:
-        _configure_logging(args.log, args.debug)
-        self.archive = Archive()
-        self.id = thread_id or secrets.token_hex(5)
-        known = self.archive.get(self.id) if resuming else self.archive.find(self.id)
-        # A new turn stays in its thread's folder, but is granted nothing that it was not given again.
-        stored = {} if not known else known.options if resuming else {"workspace": known.options["workspace"]}
-        options = Options.read(args, stored)
-        self.settings = settings_for(options)
-        self.options = replace(options, workspace=str(self.settings.workspace))
-        if storable(record := self.options.to_record()) != record:
+    def __init__(self, archive: Archive, thread_id: str | None, options: Options, view: View) -> None:
+        self.archive, self.view = archive, view
+        self.id = thread_id or new_thread_id()
+        self._runner = asyncio.Runner()
+        self.configure(options)
+        if options.verify and not options.unsandboxed:
+            allow_unsandboxed_check(options.verify)
+
+    @classmethod
+    def open(cls, args: argparse.Namespace, view: View, *, resuming: bool = False) -> Self:
+        configure_logging(args.log, args.debug)
+        archive = Archive()
+        stored: dict[str, Any] = {}
+        if resuming:
+            stored = archive.get(args.thread).options
+        elif args.thread and (known := archive.find(args.thread)):
+            # A new turn stays in its thread's folder, but is granted nothing that it was not given again.
+            stored = {"workspace": known.options.get("workspace")}
+        session = cls(archive, args.thread, Options.read(args, stored), view)
+        if args.last and (earlier := session.threads_here()):
+            session.id = earlier[0].id
+        elif args.last:
+            warn(f"There is no earlier thread in {session.workspace.root}, so this is a new one.")
+        return session
+
+    def configure(self, options: Options) -> None:
+        """Later turns run with these options. If they are wrong, the present ones stay."""
+        settings = settings_for(options)
+        workspace = workspace_for(options, settings)
+        options = replace(options, workspace=str(settings.workspace))
+        record = options.to_record()
+        if storable(record) != record:
             raise SettingsError(
                 "A folder's name or a flag is not UTF-8. Rename the folder, or use a UTF-8 locale."
             )
-        if options.verify and not options.unsandboxed:
-            allow_unsandboxed_check(options.verify)
-        self.as_json = bool(getattr(args, "json", False))
-        self.transcript = Transcript(quiet=self.as_json)
-        self._agent: Any = None
-        self._runner = asyncio.Runner()
+        self.options, self.settings, self.workspace = options, settings, workspace
+        self.rules = StandingRules(workspace.root, settings.home)
+        self._built: tuple[Graph, AgentOutline] | None = None
 
-    def turn(self, task: str | None, on_chunk: Callable[[BaseMessage], None] | None = None) -> dict[str, Any]:
+    def threads_here(self) -> list[ThreadSummary]:
+        """Those that ran in this workspace, newest first."""
+        return [summary for summary in self.archive.summaries() if self.is_here(summary)]
+
+    def is_here(self, summary: ThreadSummary) -> bool:
+        folder = summary.options.get("workspace")
+        return bool(folder) and os.path.realpath(str(folder)) == str(self.workspace.root)
+
+    def can_go_on(self) -> bool:
+        """Whether the last turn was broken off."""
+        values = self.archive.values(self.id)
+        return bool(values["messages"]) and not values.get("report")
+
+    def turn(self, task: str | None, piped: str = "", *, tokens: bool = False) -> dict[str, Any]:
         """Run a new task, or with None go on with the last one. Gives the thread's state."""
         with self._storage_errors(), self.archive.lock(self.id):
             summary = self.archive.find(self.id) or ThreadSummary(id=self.id)
-            if self._agent is None:
-                self._agent, self._outline = assemble(self.options, self.settings, self.archive)
+            if self._built is None:
+                self._built = assemble(self.options, self.settings, self.archive)
+            agent, outline = self._built
+            # Left alone, a small model answers from its own head.
+            needs_tool = is_local(self.settings.model or "") and not (piped or is_small_talk(task or ""))
+            given = None
             if task is not None:
-                task = storable(task)
-                task = redact(task, personal=True) if self.options.redact_personal else task
+                task = self._cleaned(task)
+                given = {"messages": f"{task}\n\n{frame(self._cleaned(piped), None)}" if piped else task}
+                required = outline.require_evidence or needs_tool
+                save_outline(self.archive, self.id, outline.model_copy(update={"require_evidence": required}))
             elif not self.archive.checkpointer.get_tuple(thread_config(self.id)):
                 raise SettingsError(f"Thread {self.id} ended before its task was stored. Run the task again.")
-            summary.task, summary.status = summary.task or task or "", "running"
-            summary.options = self.options.to_record()
+            summary.task = summary.task or task or ""
+            summary.status, summary.options = "running", self.options.to_record()
             self.archive.save(summary)
             try:
-                self._drive(task, on_chunk)
-            except (KeyboardInterrupt, ModelError):
-                warn(f"\nThe thread is saved. Continue it with: react-loop resume {self.id}")
-                raise
+                self.view.begin(self.id)
+                self._drive(agent, given, Context(require_evidence=needs_tool), tokens)
             finally:
                 values = self.archive.values(self.id)
                 self.archive.save(summary, values)
+        self.view.conclude(self.id, values)
         return values
 
-    def conclude(self, values: dict[str, Any]) -> int:
-        report = values["report"]
-        if self.as_json:
-            say_json({"thread_id": self.id, "report": report, "steps": values["steps"]})
-        else:
-            self.transcript.report(report)
-            usage = report["usage"]
-            tokens = usage["input_tokens"] + usage["output_tokens"]
-            spent = f"{usage['model_calls']} model calls, {tokens} tokens, {report['seconds']:.1f} s"
-            warn(f"\nthread {self.id}: {spent}")
-        return EXIT_CODES[report["status"]]
+    def _cleaned(self, text: str) -> str:
+        text = storable(text)
+        return redact(text, personal=True) if self.options.redact_personal else text
 
-    def _drive(self, task: str | None, on_chunk: Callable[[BaseMessage], None] | None) -> None:
+    def _drive(self, agent: Graph, given: Any, context: Context, tokens: bool) -> None:
         config: RunnableConfig = {**thread_config(self.id), "callbacks": [Recorder(self.archive, self.id)]}
-        # Left alone, a small model answers from its own head.
-        context = Context(
-            require_evidence=is_local(self.settings.model or "") and not is_small_talk(task or "")
-        )
-        if task is not None:
-            outline = self._outline.model_copy()
-            outline.require_evidence |= context.require_evidence
-            save_outline(self.archive, self.id, outline)
-        given: Any = None if task is None else {"messages": task}
-        # Async, because only then does Ctrl-C end a node at once.
-        while pauses := self._runner.run(self._stream(given, config, context, on_chunk)):
-            given = Command(resume={pause.id: decide(pause.value, yes=self.options.yes) for pause in pauses})
+        modes: list[StreamMode] = ["updates", "custom", "messages"] if tokens else ["updates", "custom"]
+        progress = Progress()
+        while True:
+            stream = agent.astream(
+                given, config, context=context, stream_mode=modes, subgraphs=True, durability="sync"
+            )
+            with self.view.working():
+                # Async, because only then does Ctrl-C end a node at once.
+                pauses = self._runner.run(self._follow(stream, progress))
+            if not pauses:
+                return
+            answers = {pause.id: decide(pause.value, self.rules, yes=self.options.yes) for pause in pauses}
+            given = Command(resume=answers)
 
-    async def _stream(
-        self,
-        given: Any,
-        config: RunnableConfig,
-        context: Context,
-        on_chunk: Callable[[BaseMessage], None] | None,
-    ) -> Sequence[Interrupt]:
+    async def _follow(self, stream: Any, progress: Progress) -> Sequence[Interrupt]:
         pauses: dict[str, Interrupt] = {}
-        modes = ["updates", "messages"] if on_chunk else ["updates"]
-        stream = self._agent.astream(
-            given, config, context=context, stream_mode=modes, subgraphs=True, durability="sync"
-        )
-        async for namespace, mode, data in stream:
-            if mode == "messages":
-                if on_chunk and not namespace:
-                    on_chunk(data[0])
-                continue
-            for node, update in data.items():
-                if node == "__interrupt__":
-                    pauses.update({pause.id: pause for pause in update})
-                elif isinstance(update, dict) and not node.startswith("__"):
-                    self.transcript.follow(namespace, node, update)
+        async with aclosing(stream):
+            async for namespace, mode, data in stream:
+                if mode == "updates":
+                    pauses.update({pause.id: pause for pause in data.get("__interrupt__", ())})
+                for event in progress.read(namespace, mode, data):
+                    self.view.show(event)
         return list(pauses.values())
 
     @contextmanager
     def _storage_errors(self) -> Iterator[None]:
         try:
             yield
-        except BrokenPipeError:
+        except (BrokenPipeError, OutputError):
             raise
         except Exception as error:
-            if not isinstance(error, sqlite3.Error | OSError) and not type(error).__module__.startswith(
-                "psycopg"
-            ):
+            is_postgres = type(error).__module__.startswith("psycopg")
+            if not (is_postgres or isinstance(error, sqlite3.Error | OSError)):
                 raise
             raise SettingsError(
                 f"The thread could not be stored: {error}. Free some space or mend the database, "
@@ -146,17 +162,5 @@ class Session:
             ) from error
 
 
-def _configure_logging(path: str | None, debug: bool) -> None:
-    logger = logging.getLogger("react_loop.events")
-    if not (path or debug):
-        return
-    try:
-        handler = (
-            logging.FileHandler(path, encoding="utf-8", errors="backslashreplace")
-            if path
-            else logging.StreamHandler()
-        )
-    except OSError as error:
-        raise SettingsError(f"Cannot write the log {path}: {error.strerror}. Choose another file.") from None
-    logger.handlers, logger.propagate = [handler], False
-    logger.setLevel(logging.DEBUG if debug else logging.INFO)
+def new_thread_id() -> str:
+    return secrets.token_hex(5)

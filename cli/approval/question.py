@@ -12,7 +12,7 @@ from ..keyboard import discard_typed_ahead
 from .display import quoted_rows, visible
 
 _DIFF_STYLES = {"│ +": "green", "│ -": "red", "│ @": "cyan"}
-_OWN_ROWS = 5
+_OWN_ROWS = 7
 _RECALLED_ROWS = 3
 
 
@@ -38,5 +38,7 @@ def _show(console: Console, name: str, description: str, question: str) -> None:
         page.append(f"That is {len(rows)} rows: scroll up to read them all. They begin:\n", "bold yellow")
         preview = description.partition("\n\n")[2].lstrip() or description
         page.append("\n".join(quoted_rows(preview, console.width)[:_RECALLED_ROWS]) + "\n")
-    page.append(printable(question), "bold")
+    remark, newline, question = printable(question).rpartition("\n")
+    page.append(remark + newline, "dim")
+    page.append(question, "bold")
     console.print(page, end="", soft_wrap=True)

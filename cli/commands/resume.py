@@ -2,17 +2,17 @@
 
 import argparse
 
-from ..options import add_agent_arguments
+from ..options import add_agent_arguments, add_json_arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("thread", metavar="THREAD")
-    parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
+    parser.set_defaults(last=False)
+    add_json_arguments(parser)
     add_agent_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..session import Session
+    from ..single_turn import run_turn
 
-    session = Session(args, args.thread, resuming=True)
-    return session.conclude(session.turn(None))
+    return run_turn(args, None)

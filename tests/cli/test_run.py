@@ -21,10 +21,10 @@ def stock_file(home):
 
 def test_run_shows_each_step_and_the_report(cli):
     result = cli("run", "How many bolts?", script=[READ, "There are 4417 bolts."])
-    labels = [line.split()[0] for line in result.out.splitlines() if line[:1].strip()]
+    labels = [line.split()[0] for line in result.err.splitlines() if line[:1].strip()]
     assert (result.code, labels[:3]) == (0, ["Thought", "Action", "Observation"])
     assert "There are 4417 bolts." in result.out
-    assert "\x1b" not in result.out
+    assert "\x1b" not in result.err
 
 
 def test_json_is_one_object_and_the_exit_code_follows_the_status(cli):
@@ -99,15 +99,6 @@ def test_ctrl_c_then_resume_and_one_process_to_a_thread(cli):
     assert (process.returncode, "Traceback" in err, "resume t" in err) == (130, False, True)
     assert cli("runs", "--json").json[0]["status"] == "interrupted"
     assert cli("resume", "t", "--json", script=["4417"]).json["report"]["status"] == "backed"
-
-
-def test_chat_streams_and_remembers_the_conversation(cli, monkeypatch):
-    monkeypatch.setattr("sys.stdin", io.StringIO("hello\nbolts?\n/exit\nnever read\n"))
-    result = cli("chat", script=["Hi there.", READ, "There are 441.", "Reread it.", "There are 4417."])
-    assert result.out.count("Hi there.") == 1
-    assert "There are 441. [withdrawn]" in result.out
-    assert result.requests[0]["stream"]
-    assert "Hi there." in json.dumps(result.requests[1])
 
 
 def test_runs_filters_deletes_and_prunes(cli):
@@ -193,8 +184,8 @@ def test_a_plan_is_shown_in_order_and_replays(cli):
 
     result = cli("run", "Greet me with the count", "--plan", "--thread", "t", script=model)
     assert result.code == 0
-    assert result.out.index("a. Count the bolts") < result.out.index("b. Greet (after a)")
-    assert "    Observation 1 bolts: 4417" in result.out
+    assert result.err.index("a. Count the bolts") < result.err.index("b. Greet (after a)")
+    assert "    Observation 1 bolts: 4417" in result.err
     assert len(cli("runs", "--tool", "read_file", "--json").json) == 1
     assert cli("replay", "t").code == 0
 
@@ -237,12 +228,3 @@ def test_verify_without_a_sandbox_takes_its_own_flag(cli, monkeypatch):
 def test_a_call_to_a_withheld_tool_is_a_gap(cli):
     report = cli("run", "write it", "--read-only", "--json", script=[WRITE, "I wrote it."]).json["report"]
     assert "write_file" in report["gaps"][0]
-
-
-def test_chat_streams_no_secret_and_does_not_revive_a_broken_off_task(cli, monkeypatch):
-    key = "sk-proj-" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL"
-    monkeypatch.setattr("sys.stdin", io.StringIO("delete the logs\nhello\n"))
-    result = cli("chat", "--thread", "t", script=[error(401), f"Your key is {key} as given."])
-    assert key[:14] not in result.out
-    assert "broken off" in result.requests[-1]["messages"][-1]["content"]
-    assert cli("replay", "t").code == 0

@@ -89,7 +89,7 @@ class Terminal:
         self.type("\r")
         self.wait(lambda: self.raw.count(b"\x1b[?2004l") > handed_over)
 
-    def wait(self, condition, seconds=90):
+    def wait(self, condition, seconds=45):
         give_up = time.monotonic() + seconds
         while not condition():
             assert self._read() or condition(), f"the program ended:\n{self.text}"

@@ -1,0 +1,1 @@
+"""The chat: its loop, its line editor and its slash commands."""

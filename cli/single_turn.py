@@ -1,0 +1,39 @@
+"""What `run` and `resume` share: one turn, its report and its exit code."""
+
+import argparse
+from typing import Any
+
+from ..state.errors import ModelError, SettingsError
+from .output import warn
+from .session import Session
+from .views import JsonView, TextView, View
+
+EXIT_CODES = {"backed": 0, "direct": 0, "unbacked": 1, "stopped": 1}
+
+
+def run_turn(args: argparse.Namespace, task: str | None, piped: str = "") -> int:
+    """With no task, go on with the last one."""
+    as_json = args.json or args.stream
+    view: View = JsonView(stream=args.stream) if as_json else TextView(redraw=not args.debug)
+    try:
+        session = Session.open(args, view, resuming=task is None)
+        values = _run(session, task, piped)
+    except (SettingsError, ModelError) as error:
+        view.fail(error)
+        raise
+    report = values["report"]
+    if not as_json:
+        usage = report["usage"]
+        tokens = usage["input_tokens"] + usage["output_tokens"]
+        spent = f"{usage['model_calls']} model calls, {tokens} tokens, {report['seconds']:.1f} s"
+        warn(f"\nthread {session.id}: {spent}")
+    return EXIT_CODES[report["status"]]
+
+
+def _run(session: Session, task: str | None, piped: str) -> dict[str, Any]:
+    try:
+        return session.turn(task, piped)
+    except (KeyboardInterrupt, ModelError):
+        if session.archive.find(session.id):
+            warn(f"\nThe thread is saved. Continue it with: react-loop resume {session.id}")
+        raise
