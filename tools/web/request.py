@@ -4,61 +4,136 @@ import socket
 import ssl
 import threading
 import time
-import zlib
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
-from http.client import HTTPConnection, HTTPException, HTTPMessage, HTTPResponse
-from urllib.parse import urljoin
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any
 
+import httpx
+
+from ... import __version__
 from ...state.records import Failure
 from ..base import ToolFailure
 from ..context import current_call
 from .address import Url, is_public, parse_url, private_refusal
+from .waits import LONGEST_WAIT_S, retry_after, wait_advice
 
 MAX_BYTES = 2_000_000
 MAX_REDIRECTS = 5
 TIMEOUT_S = 30.0
 _CONNECT_S = 8.0  # for one address, so that a dead one leaves time for the next
-_REDIRECTS = (301, 302, 303, 307, 308)
+_RESENDS = 2
 _FAILURES: dict[int, Failure] = {
     **dict.fromkeys((401, 403, 407, 451), "permission"),
     **dict.fromkeys((404, 410), "not_found"),
     **dict.fromkeys((408, 429, *range(500, 600)), "transient"),
 }
 _HEADERS = {
-    "User-Agent": "Mozilla/5.0 (compatible; react-loop)",
+    "User-Agent": f"react-loop/{__version__} (an AI agent, reading for its user) httpx/{httpx.__version__}",
     "Accept": "text/html, text/*;q=0.9, application/json;q=0.9, */*;q=0.1",
-    "Accept-Encoding": "gzip",
-    "Connection": "close",
+    "Accept-Encoding": "gzip, deflate",
+    "Connection": "close",  # two names at one address must not share a certificate check
 }
 
 
 @dataclass(frozen=True)
 class Page:
     url: Url
-    headers: HTTPMessage
+    content_type: str
     body: bytes
     is_cut: bool
 
 
-def get(url: Url, *, may_follow: Callable[[Url], bool], allow_private: bool) -> Page:
-    """Fetch a URL. Every hop of a redirect must pass `may_follow` and the address check."""
-    call = current_call()
-    deadline = min(time.monotonic() + TIMEOUT_S, call.deadline if call else float("inf"))
-    for _ in range(MAX_REDIRECTS + 1):
-        with _failures(url, deadline), _request(url, deadline, allow_private) as response:
-            location = response.getheader("Location")
-            if response.status not in _REDIRECTS or not location:
-                return _read(url, response, deadline)
-            # Headers are read as Latin-1, and servers put raw UTF-8 in this one.
-            url = parse_url(urljoin(str(url), location.encode("latin-1").decode(errors="replace")))
-        if not may_follow(url):
-            raise ToolFailure(
-                f"The page redirects to {url}, whose host is not allowed. Fetch it to ask for approval.",
-                "permission",
-            )
-    raise ToolFailure(f"The page redirects more than {MAX_REDIRECTS} times.")
+@dataclass
+class Fetcher:
+    allow_private: bool
+    _not_before: dict[str, float] = field(default_factory=dict)  # for each host that asked for a wait
+
+    def get(self, url: Url, may_follow: Callable[[Url], bool]) -> Page:
+        """Every hop of a redirect must pass `may_follow` and the address check."""
+        deadline = time.monotonic() + TIMEOUT_S
+        if call := current_call():
+            deadline = min(deadline, call.deadline)
+        transport = _CheckedTransport(self.allow_private, deadline)
+        with httpx.Client(transport=transport, headers=_HEADERS, trust_env=False) as client:
+            for _ in range(MAX_REDIRECTS + 1):
+                with _failures(url, deadline), closing(self._response(client, url, deadline)) as response:
+                    if response.next_request is None:
+                        return _read(url, response, deadline)
+                url = parse_url(str(response.next_request.url))
+                if not may_follow(url):
+                    raise ToolFailure(
+                        f"The page redirects to {url}, whose host is not allowed. "
+                        "Fetch it to ask for approval.",
+                        "permission",
+                    )
+        raise ToolFailure(f"The page redirects more than {MAX_REDIRECTS} times.")
+
+    def _response(self, client: httpx.Client, url: Url, deadline: float) -> httpx.Response:
+        """No request goes out before the time that the server has named, in this call or an earlier one."""
+        refusal = f"{url.authority} is busy"
+        for resends in range(_RESENDS + 2):
+            now = time.monotonic()
+            wait_s = max(0.0, self._not_before.get(url.authority, now) - now)
+            if resends > _RESENDS or wait_s > min(LONGEST_WAIT_S, max(0, deadline - now - 1)):
+                break
+            time.sleep(wait_s)
+            timeout = httpx.Timeout(TIMEOUT_S, connect=min(_CONNECT_S, max(0.001, deadline - now - wait_s)))
+            response = client.send(client.build_request("GET", str(url), timeout=timeout), stream=True)
+            asked_s = retry_after(response.headers)
+            if asked_s is None or response.is_success or response.is_redirect:
+                return response
+            response.close()
+            refusal = _status(url, response)
+            self._not_before[url.authority] = time.monotonic() + asked_s
+        raise ToolFailure(f"{refusal}. {wait_advice(wait_s)}")
+
+
+class _CheckedTransport(httpx.HTTPTransport):
+    """The name is looked up once, so it cannot point somewhere else between the check and the use."""
+
+    def __init__(self, allow_private: bool, deadline: float) -> None:
+        super().__init__(verify=ssl.create_default_context())
+        self._allow_private, self._deadline = allow_private, deadline
+        self._timers = ExitStack()
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        host = request.url.raw_host.decode()
+        found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+        *first, last = addresses = [str(address[4][0]) for address in found]
+        if not self._allow_private and not all(map(is_public, addresses)):
+            raise private_refusal(host)
+        extensions = {**request.extensions, "sni_hostname": host, "trace": self._watch}
+
+        def at(address: str) -> httpx.Request:
+            if time.monotonic() >= self._deadline:
+                raise TimeoutError
+            url = request.url.copy_with(host=address)
+            return httpx.Request("GET", url, headers=request.headers, extensions=extensions)
+
+        for address in first:
+            with suppress(httpx.ConnectError, httpx.ConnectTimeout):
+                return super().handle_request(at(address))
+        return super().handle_request(at(last))
+
+    def __exit__(self, *details: Any) -> None:
+        self._timers.close()
+        super().__exit__(*details)
+
+    def _watch(self, event: str, details: dict[str, Any]) -> None:
+        """A socket's timeout is for one read, so a server that drips bytes would never reach it."""
+        if event != "connection.connect_tcp.complete":
+            return
+        handle = self._timers.enter_context(details["return_value"].get_extra_info("socket").dup())
+
+        def hang_up() -> None:
+            with suppress(OSError):
+                handle.shutdown(socket.SHUT_RDWR)
+
+        timer = threading.Timer(self._deadline - time.monotonic(), hang_up)
+        timer.daemon = True
+        timer.start()
+        self._timers.callback(timer.cancel)
 
 
 @contextmanager
@@ -68,74 +143,28 @@ def _failures(url: Url, deadline: float) -> Iterator[None]:
     except socket.gaierror as error:
         kind: Failure = "transient" if error.errno == socket.EAI_AGAIN else "not_found"
         raise ToolFailure(f"The host {url.host} was not found: {error.strerror}", kind) from None
-    except (OSError, HTTPException, ValueError, zlib.error) as error:
-        if isinstance(error, TimeoutError) or time.monotonic() >= deadline:
+    except (OSError, httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+        if isinstance(error, TimeoutError | httpx.TimeoutException) or time.monotonic() >= deadline:
             raise ToolFailure(f"Timed out fetching {url}", "transient") from None
-        lasting = isinstance(error, ssl.SSLError | ValueError | zlib.error)
+        lasting = not isinstance(error, httpx.TransportError) or "[SSL" in str(error)
         raise ToolFailure(f"Could not fetch {url}: {error}", "error" if lasting else "transient") from None
 
 
-@contextmanager
-def _request(url: Url, deadline: float, allow_private: bool) -> Iterator[HTTPResponse]:
-    with closing(HTTPConnection(url.host, url.port)) as connection:
-        connection.sock = _connect(url, deadline, allow_private)
-        with _hung_up_at(deadline, connection.sock):
-            if url.scheme == "https":
-                context = ssl.create_default_context()
-                connection.sock = context.wrap_socket(connection.sock, server_hostname=url.host)
-            connection.request("GET", url.target, headers={"Host": url.authority, **_HEADERS})
-            with connection.getresponse() as response:
-                yield response
+def _status(url: Url, response: httpx.Response) -> str:
+    return f"HTTP {response.status_code} {response.reason_phrase[:80]}: {url}"
 
 
-def _connect(url: Url, deadline: float, allow_private: bool) -> socket.socket:
-    """The name is looked up once, so it cannot point somewhere else between the check and the use."""
-    addresses = socket.getaddrinfo(url.host, url.port, type=socket.SOCK_STREAM)
-    if not allow_private and not all(is_public(str(address[4][0])) for address in addresses):
-        raise private_refusal(url.host)
-    failure: OSError = TimeoutError()
-    for family, kind, protocol, _, address in addresses:
-        if (left := deadline - time.monotonic()) <= 0:
+def _read(url: Url, response: httpx.Response, deadline: float) -> Page:
+    if not response.is_success:
+        raise ToolFailure(_status(url, response), _FAILURES.get(response.status_code, "error"))
+    packing = response.headers.get("Content-Encoding", "").lower()
+    if packing in ("br", "zstd") or "," in packing:  # these can unpack to gigabytes from a single read
+        raise ValueError(f"it came packed as {packing[:40]}, which was not asked for")
+    body = bytearray()
+    for chunk in response.iter_bytes():
+        body += chunk[: MAX_BYTES + 1]
+        if len(body) > MAX_BYTES:
             break
-        try:
-            with socket.socket(family, kind, protocol) as attempt:
-                attempt.settimeout(min(left, _CONNECT_S))
-                attempt.connect(address)
-                attempt.settimeout(left)
-                return attempt.dup()
-        except OSError as error:
-            failure = error
-    raise failure
-
-
-@contextmanager
-def _hung_up_at(deadline: float, connected: socket.socket) -> Iterator[None]:
-    """A socket's timeout is for one read, so a server that drips bytes would never reach it."""
-    with connected.dup() as handle:
-
-        def hang_up() -> None:
-            with suppress(OSError):
-                handle.shutdown(socket.SHUT_RDWR)
-
-        timer = threading.Timer(deadline - time.monotonic(), hang_up)
-        timer.daemon = True
-        timer.start()
-        try:
-            yield
-        finally:
-            timer.cancel()
-
-
-def _read(url: Url, response: HTTPResponse, deadline: float) -> Page:
-    if response.status >= 300:
-        kind = _FAILURES.get(response.status, "error")
-        raise ToolFailure(f"HTTP {response.status} {response.reason[:80]}: {url}", kind)
-    body = response.read(MAX_BYTES + 1)
-    is_cut = len(body) > MAX_BYTES
     if time.monotonic() >= deadline:
         raise TimeoutError
-    if response.length and not is_cut:
-        raise ConnectionError("the connection closed before the page ended")
-    if (response.getheader("Content-Encoding") or "").lower() in ("gzip", "x-gzip", "deflate"):
-        body = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(body, MAX_BYTES + 1)
-    return Page(url, response.headers, body[:MAX_BYTES], is_cut or len(body) > MAX_BYTES)
+    return Page(url, response.headers.get("Content-Type", ""), bytes(body[:MAX_BYTES]), len(body) > MAX_BYTES)

@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from langchain_core.tools import BaseTool
+from w3lib.encoding import html_to_unicode
 
-from ...rules.secrets.redaction import redact
 from ...state.charset import decode
 from ...state.errors import SettingsError
 from ..base import Miss, Review, ToolFailure
 from ..builtin import clip, declare
+from ..context import current_secrets
 from ..files.html_text import html_to_text
 from .address import Url, is_listed, is_plainly_private, parse_host_rule, parse_url, private_refusal
-from .request import MAX_BYTES, Page, get
-from .search import Hit, search_ddgs, search_searxng
+from .request import MAX_BYTES, Fetcher, Page
+from .search import SNIPPET_CHARS, Hit, search_ddgs, search_searxng
 
 MAX_QUERY_CHARS = 500
-SNIPPET_CHARS = 400
 _SEARCH_RULE = "search"
 _TEXT_TYPE = re.compile(r"text/|.*(?:json|xml|javascript|yaml|toml|octet-stream)$")
 
@@ -36,7 +36,11 @@ def web_tools(
     except ToolFailure as failure:
         raise SettingsError(f"The SearXNG setting is wrong. {failure}") from None
     may_search = _SEARCH_RULE in entries or "*" in rules or (server is not None and is_listed(server, rules))
-    return [_search_tool(server, may_search), _fetch_tool(rules, allow_private)]
+    tools = [_search_tool(server, may_search), _fetch_tool(rules, allow_private)]
+    for tool in tools:
+        # Or a page could have the model send it a key that the model has never seen.
+        tool.metadata = {**(tool.metadata or {}), "placeholders": "refuse"}
+    return tools
 
 
 def _host_rule(entry: str) -> str:
@@ -49,10 +53,12 @@ def _host_rule(entry: str) -> str:
 
 
 def _search_tool(server: Url | None, may_search: bool) -> BaseTool:
+    fetcher = Fetcher(allow_private=True)  # the user named the server, which may well be their own
+
     def web_search(query: str) -> str:
         """Search the web. Returns titles, URLs and snippets."""
         query = _checked_query(query)
-        hits = search_searxng(server, query) if server else search_ddgs(query)
+        hits = search_searxng(fetcher, server, query) if server else search_ddgs(query)
         return "\n\n".join(map(_show, hits)) or Miss("No results. Try other words.")
 
     def review(args: dict[str, Any]) -> Review:
@@ -75,12 +81,14 @@ def _checked_query(query: str) -> str:
 
 
 def _show(hit: Hit) -> str:
-    lines = (" ".join(redact(text).split()) for text in (hit.title, hit.url, hit.snippet))
-    title, url, snippet = lines
-    return f"{clip(title, SNIPPET_CHARS)}\n{url}\n{clip(snippet, SNIPPET_CHARS)}".strip()
+    redact = current_secrets().redact
+    title, url, snippet = (" ".join(redact(text).split()) for text in (hit.title, hit.url, hit.snippet))
+    return "\n".join(filter(None, [clip(title, SNIPPET_CHARS), url, clip(snippet, hit.width)]))
 
 
 def _fetch_tool(rules: Sequence[str], allow_private: bool) -> BaseTool:
+    fetcher = Fetcher(allow_private)
+
     def fetch_url(url: str) -> str:
         """Read a web page as text."""
         first = parse_url(url)
@@ -89,7 +97,7 @@ def _fetch_tool(rules: Sequence[str], allow_private: bool) -> BaseTool:
             same_site = hop.host.removeprefix("www.") == first.host.removeprefix("www.")
             return (same_site and hop.port in (first.port, 443)) or is_listed(hop, rules)
 
-        page = get(first, may_follow=may_follow, allow_private=allow_private)
+        page = fetcher.get(first, may_follow)
         text = _readable(page)
         if not text:
             return Miss("The page has no readable text. It may need JavaScript.")
@@ -109,10 +117,19 @@ def _fetch_tool(rules: Sequence[str], allow_private: bool) -> BaseTool:
 
 
 def _readable(page: Page) -> str:
-    kind = page.headers.get_content_type()
-    decoded = decode(page.body)
-    text = decoded.text
-    if decoded.is_binary or not _TEXT_TYPE.match(kind):
-        raise ToolFailure(f"{page.url} is not text ({kind}), so it cannot be read here.")
-    is_html = "html" in kind or ("Content-Type" not in page.headers and text.lstrip().startswith("<"))
-    return (html_to_text(text) if is_html else text).strip()
+    kind = page.content_type.partition(";")[0].strip().lower()
+    text = _decoded(page) if not kind or _TEXT_TYPE.match(kind) else None
+    if text is None or text.count("\0") > len(text) // 100:
+        raise ToolFailure(f"{page.url} is not text ({kind or 'no type given'}), so it cannot be read here.")
+    if "html" in kind or (not kind and text.lstrip().startswith("<")):
+        return html_to_text(text).strip()
+    return text.strip()
+
+
+def _decoded(page: Page) -> str:
+    """By the WHATWG Encoding Standard, unless the label is a server's default that the bytes belie."""
+    label, text = html_to_unicode(page.content_type, page.body)
+    is_utf8 = page.body.decode(errors="ignore").encode() == page.body
+    if (label == "cp1252" and is_utf8) or (label == "utf-8" and text.count("\ufffd") > 1):
+        return decode(page.body).text
+    return text

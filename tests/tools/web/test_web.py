@@ -8,7 +8,9 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 from urllib.parse import quote
 
 import pytest
@@ -22,8 +24,11 @@ from react_loop.tools.web.address import is_public
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.seen.append((self.headers["Host"], self.path))
+        self.server.agent = self.headers["User-Agent"]
         page = self.server.pages[self.path.partition("?")[0]]
         with suppress(OSError):
+            if isinstance(page, list):
+                page = page.pop(0)
             if callable(page):
                 page(self.wfile)
                 return
@@ -45,8 +50,9 @@ def site(monkeypatch):
     server.pages, server.seen, server.lookups = {}, [], []
     server.url = f"http://pages.test:{server.server_port}"
 
-    def resolve(host, port, **_):
-        server.lookups.append(host)
+    def resolve(host, *_, **__):
+        if host != "127.0.0.1":
+            server.lookups.append(host)
         return [(socket.AF_INET, socket.SOCK_STREAM, 0, "", server.server_address)]
 
     monkeypatch.setattr(socket, "getaddrinfo", resolve)
@@ -147,6 +153,7 @@ def test_a_page_becomes_text_with_one_look_up(site):
     site.pages["/"] = page(b"<script>x()</script><h1>Tides</h1><p>High at 07:40 &amp; 20:05</p>")
     assert fetch(site.url) == "Tides\nHigh at 07:40 & 20:05"
     assert site.lookups == ["pages.test"]
+    assert site.agent.startswith("react-loop/")
 
 
 @pytest.mark.parametrize(
@@ -163,6 +170,39 @@ def test_a_page_becomes_text_with_one_look_up(site):
 def test_charsets(site, kind, head, encoding):
     site.pages["/"] = page(f"{head}朱镕基是一个人的名字".encode(encoding), kind)
     assert fetch(site.url) == "朱镕基是一个人的名字"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "kind", "head"),
+    [
+        ("Tolerance ±½ inch", "cp1252", "text/html; charset=iso-8859-1", ""),
+        ("똠양꿍", "cp949", "text/html; charset=euc-kr", ""),
+        ("①髙橋", "cp932", "text/html", '<meta charset="x-sjis">'),
+        ("東京", "cp932", "text/html; charset=shift_jis", '<meta charset="gbk">'),
+        ("東京", "utf-8-sig", "text/html; charset=shift_jis", ""),
+    ],
+)
+def test_a_browsers_labels_and_an_odd_byte(site, text, encoding, kind, head):
+    site.pages["/"] = page(f"{head}<p>{text}<p>".encode(encoding) + b"\x93", kind)
+    assert fetch(site.url).split("\n")[0] == text
+
+
+def test_a_short_wait_is_sat_out(site):
+    site.pages["/"] = [(503, {"Retry-After": "0.2"}, b""), page(b"Open")]
+    started = time.monotonic()
+    assert fetch(site.url) == "Open"
+    assert time.monotonic() - started >= 0.2
+
+
+@pytest.mark.parametrize("as_date", [False, True])
+def test_a_long_wait_is_named_and_kept(site, as_date):
+    wait = formatdate(time.time() + 7200, usegmt=True) if as_date else "7200"
+    site.pages["/"] = (429, {"Retry-After": wait}, b"")
+    tool = web_tools(allow_private=True)[1]
+    for _ in range(2):
+        raised = failure(tool.invoke, {"url": site.url})
+        assert raised.kind == "error" and "120 minutes" in str(raised)
+    assert len(site.seen) == 1
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
@@ -210,7 +250,8 @@ def test_a_redirect_to_another_host_needs_the_allow_list(site):
         (redirect("/"), "error", "more than 5"),
         (redirect("file:///a"), "error", "only http"),
         (page(b"\x89PNG", "image/png"), "error", "not text"),
-        (page(b"half", **{"Content-Length": "99"}), "transient", "closed before"),
+        (page(b"half", **{"Content-Length": "99"}), "transient", "closed connection"),
+        (page(b"x", **{"Content-Encoding": "gzip, gzip"}), "error", "packed as"),
     ],
 )
 def test_failures_say_their_kind(site, answer, kind, words):
@@ -265,6 +306,32 @@ def test_searxng(site):
     for answer in ((403, {}, b""), page(b"<html>")):
         site.pages["/sx/search"] = answer
         assert "search.formats" in str(failure(search.invoke, {"query": "x"}))
+
+
+def test_searxng_answers_and_infoboxes_come_first(site):
+    box = {"infobox": "Brest", "id": "https://a.test/b", "attributes": [{"label": "Range", "value": "7 m"}]}
+    reply = {"results": [], "answers": ["42", {"answer": "07:40", "url": None}], "infoboxes": [box]}
+    site.pages["/search"] = page(json.dumps(reply).encode())
+    shown = web_tools(searxng_url=site.url)[0].invoke({"query": "x"})
+    assert shown == "Answer\n42\n\nAnswer\n07:40\n\nBrest\nhttps://a.test/b\nRange: 7 m"
+
+
+def test_an_engines_refusal_is_not_an_absence_of_results(monkeypatch):
+    engines = pytest.importorskip("ddgs.engines").ENGINES
+    reply = SimpleNamespace(status_code=202, text="<html></html>")
+
+    class Engine(engines["text"]["mojeek"]):
+        def __init__(self, **_):
+            self.http_client = SimpleNamespace(request=lambda *_, **__: reply)
+
+        def build_payload(self, **_):
+            return {}
+
+    monkeypatch.setitem(engines, "text", {"mojeek": Engine})
+    search = web_tools()[0]
+    assert "refused by mojeek (HTTP 202)" in str(failure(search.invoke, {"query": "x"}))
+    reply.status_code = 200
+    assert isinstance(search.invoke({"query": "x"}), Miss)
 
 
 def test_ddgs(monkeypatch):
