@@ -22,10 +22,15 @@ _MAX_BITS = int(MAX_DIGITS * math.log2(10))
 _SYMBOLS = str.maketrans(
     {"×": "*", "·": "*", "⋅": "*", "∗": "*", "÷": "/", "⁄": "/", "−": "-", "–": "-", "^": "**", "π": "pi"}
     | {"{": "(", "}": ")"}
-    | dict.fromkeys("$€£¥`", "")
+    | dict.fromkeys("€£¥", "$")
+    | dict.fromkeys("`'\"", "")
 )
 _NUMBER = re.compile(r"(?<![\w.])(?:\d[\d_]*\.?\d*|\.\d+)(?:e[-+]?\d+)?")
 _GROUPED = re.compile(r"(?<![\w.])[1-9]\d{0,2}(?:,\d{3})+(?!\d)")
+_SPACED = re.compile(r"(?<=\d) (?=\d{3}(?!\d))")
+_SURELY_GROUPED = re.compile(r"\$ ?\d{1,3},\d{3}|\d,0\d\d")
+_TAKES_SEVERAL = re.compile(r"\b(sum|min|max|median|mean|avg|average|pow|gcd|lcm|comb|log) ?$")
+_ASIDE = 0xF0000  # private-use characters stand in for the brackets that have been read
 _DATE = r"(\d{4}-\d\d-\d\d)\b"
 _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -50,7 +55,9 @@ def calculator_tool() -> ReviewedTool:
         """Do arithmetic, like (2.5+4)*3."""
         return calculate(expression)
 
-    return declare(calculator, "read_only")
+    tool = declare(calculator, "read_only")
+    tool.metadata = {"effect": "read_only", "placeholders": "refuse"}  # a sum would give a secret away
+    return tool
 
 
 def calculate(expression: str) -> str:
@@ -88,11 +95,11 @@ def _tidy(expression: str) -> str:
     text = re.sub("[⁰¹²³⁴-⁹⁻]+", r"^(\g<0>)", expression)
     text = re.sub(r"(\d*) ?([¼-¾⅐-⅞])", r"(0\1+\2)", text)
     text = " ".join(unicodedata.normalize("NFKC", text).translate(_SYMBOLS).lower().split())
-    text = text.replace("'", "").replace('"', "").replace("math.", "").strip("=? ")
-    text = re.sub(r"\\(times|cdot)|(?<=[\d)]) ?x ?(?=[\d(])", "*", text)
+    text = text.replace("math.", "").strip("=? ")
+    text = re.sub(r"\\(times|cdot)|(?<=[\d)]) ?x ?(?=[\d($])", "*", text)
     # A label before the sum, or a guess at its result after it, is left out.
-    text = re.sub(r"^[^\W\d][\w ]*=(?!=) ?|(?<![<>=!])= ?-?[\d.,]+$", "", text)
-    text = _drop_thousands_commas(re.sub(r"(?<=\d) (?=\d{3}(?!\d))", "", text))
+    text = re.sub(r"^[^\W\d][\w ]*=(?!=) ?|(?<![<>=!])= ?-?\$?[\d.,]+$", "", text)
+    text = _without_thousands_marks(text).replace("$", "").strip()
     text = re.sub(r"√ ?([\d.]+)", r"sqrt(\1)", text).replace("√", "sqrt")
     text = re.sub(r"(?<![\w.])(\d+)!(?!=)", r"factorial(\1)", text)
     text = re.sub(r"([\d.]+) ?%(?! ?[\d(.]| -\d)", r"percent(\1)", text)
@@ -100,20 +107,48 @@ def _tidy(expression: str) -> str:
     return re.sub(r"(?<![\w.])([\d.]+) ?(?=\(|pi\b)|(\)) ?(?=\()", r"\1\2*", text).strip()
 
 
-def _drop_thousands_commas(text: str) -> str:
-    """`max(100,200)` has two arguments; `1,200*3` and `max(1,200, 950)` have a 1200."""
-    takes_several = re.search(
-        rf"\[|\b({'|'.join([*_OF_A_LIST, 'pow', 'gcd', 'lcm', 'comb', 'log'])}) ?\(", text
-    )
+def _without_thousands_marks(text: str) -> str:
+    """Each pair of brackets is judged by its own commas, from the inside out."""
+    done: list[str] = []
 
-    def ungroup(number: re.Match[str]) -> str:
-        before = text[takes_several.start() : number.start()] if takes_several else ""
-        inside = before.count("(") + before.count("[") > before.count(")") + before.count("]")
-        return (
-            number[0] if inside and ", " not in text and ",0" not in number[0] else number[0].replace(",", "")
+    def put_aside(found: re.Match[str]) -> str:
+        function = _TAKES_SEVERAL.search(found.string[: found.start()].removesuffix("("))
+        is_nested = found.string[: found.start()].endswith("(")
+        fills_call = not is_nested or found.string.startswith(")", found.end())
+        if found[1] == "[" or (function and fills_call):
+            inside = _arguments(found[2], function[1] if function else "")
+        else:
+            inside = _ungrouped(found[2])
+        done.append(found[1] + inside + found[3])
+        return chr(_ASIDE + len(done) - 1)
+
+    while found := re.search(r"([(\[])([^()\[\]]*)([)\]])", text):
+        text = text[: found.start()] + put_aside(found) + text[found.end() :]
+    text = _ungrouped(text)
+    for number in reversed(range(len(done))):
+        text = text.replace(chr(_ASIDE + number), done[number])
+    return text
+
+
+def _ungrouped(text: str) -> str:
+    return _GROUPED.sub(lambda number: number[0].replace(",", ""), _SPACED.sub("", text))
+
+
+def _arguments(text: str, function: str) -> str:
+    """Commas separate arguments, unless the list shows that it also has them inside numbers."""
+    if _SPACED.search(text) and "," not in text:
+        raise ValueError("put commas between the arguments, and no spaces inside a number")
+    grouped = _GROUPED.findall(text)
+    is_spaced, is_sure = ", " in text, bool(_SURELY_GROUPED.search(text))
+    is_one_number = len(grouped) == 1 and (text.count(",") == 1 or function == "log")
+    if is_sure and (is_spaced or is_one_number):
+        return _ungrouped(text)
+    if grouped and (is_spaced or is_sure or function == "log"):
+        raise ValueError(
+            f"{grouped[0]} could be one number or several. "
+            "Leave out thousands separators, and put a space after each comma between arguments"
         )
-
-    return _GROUPED.sub(ungroup, text)
+    return _SPACED.sub("", text)
 
 
 def _value(node: ast.expr) -> Number:
@@ -139,9 +174,15 @@ def _value(node: ast.expr) -> Number:
             raise ValueError("give one expression, and write decimals with a point")
         case _:
             raise SyntaxError
-    if not math.isfinite(result) if isinstance(result, float) else _bits(Fraction(result)) > _MAX_BITS:
+    return _bounded(result)
+
+
+def _bounded(number: Number) -> Number:
+    if isinstance(number, float) and math.isfinite(number):
+        return number
+    if isinstance(number, float) or _bits(Fraction(number)) > _MAX_BITS:
         raise OverflowError
-    return result if isinstance(result, float) else Fraction(result)
+    return Fraction(number)
 
 
 def _call(name: str, arguments: list[ast.expr]) -> Any:
@@ -183,11 +224,10 @@ def _whole(number: Number, most: float = math.inf) -> int:
 
 def _power(base: Number, exponent: Number) -> Number:
     if isinstance(base, Fraction) and isinstance(exponent, Fraction) and exponent.denominator == 1:
-        if (
-            _bits(base) * abs(exponent) <= 2 * _MAX_BITS
-            and _bits(exact := base**exponent.numerator) <= _MAX_BITS
-        ):
-            return exact
+        if _bits(base) * abs(exponent) <= 2 * _MAX_BITS:
+            exact = base**exponent.numerator
+            if _bits(exact) <= _MAX_BITS:
+                return exact
         # Too long to be exact, like daily interest over a century. A float base would drift.
         context = Context(prec=40, traps=[])
         return float(context.power(context.divide(base.numerator, base.denominator), exponent.numerator))

@@ -27,7 +27,13 @@ from react_loop.tools.calculator import calculate
         ("2(3+4)", "14"),
         ("007 + 1e3", "1007"),
         ("max(100,200)", "200"),
-        ("max(1,200, 950)", "1200"),
+        ("round(mean(120,135,150), 1)", "135"),
+        ("mean([120,135,150]) + mean((120,135,150)) + 1,000", "1270"),
+        ("max(100,200) + min(1, 2)", "201"),
+        ("max((1,200 + 3), sqrt(1,600))", "1203"),
+        ("sum(1,000, 2,500)", "3500"),
+        ("sum($1,200, $950) x $2", "4300"),
+        ("log(1,000)", "6.90775527898214"),
         ("sum([1, 2.5]) + 1,000", "1003.5"),
         ("round(2.675, 2)", "2.68"),
         ("round(1,234.567, 1)", "1234.6"),
@@ -61,6 +67,11 @@ def test_results(expression, result):
         ("open(1)", "no function open"),
         ("(1).real", "use only numbers"),
         ("1,5 + 2", "decimals with a point"),
+        ("mean(120,135, 150)", "120,135 could be one number or several"),
+        ("max(1,200, 950)", "1,200 could be one number or several"),
+        ("sum(1,000,2,500)", "could be one number or several"),
+        ("log(1,200)", "could be one number or several"),
+        ("mean(120 135 150)", "put commas between"),
         ("200 + 15%", "percentage of what"),
         ("2024-03-01 + 30", "with dates"),
         ("", "use only numbers"),
@@ -84,3 +95,8 @@ def test_any_input_gives_a_number_or_a_reason(pieces):
         assert Decimal(calculate("".join(pieces))).is_finite()
     except ToolFailure as failure:
         assert str(failure).startswith("Cannot calculate")
+
+
+@given(st.lists(st.integers(1, 2000), min_size=2), st.sampled_from([",", ", ", "，"]))
+def test_commas_between_arguments_separate_them(numbers, comma):
+    assert calculate(f"round(sum({comma.join(map(str, numbers))}), 1)") == str(sum(numbers))
