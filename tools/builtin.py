@@ -19,7 +19,7 @@ _FAILURES: dict[type[OSError], Failure] = {
 
 
 def declare(
-    function: Callable[..., str], effect: Effect, review: Callable[[dict[str, Any]], Review] | None = None
+    function: Callable[..., Any], effect: Effect, review: Callable[[dict[str, Any]], Review] | None = None
 ) -> ReviewedTool:
     """A tool named and described by `function`. Its docstring is sent with every request: keep it short."""
     tool = ReviewedTool.from_function(function, metadata={"effect": effect}, review=review)

@@ -1,4 +1,4 @@
-"""A workspace's AGENTS.md and skills. They are advice to the model, and grant nothing."""
+"""A workspace's AGENTS.md (or CLAUDE.md) and skills. They are advice to the model, and grant nothing."""
 
 import re
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from .builtin import PAGE_CHARS, clip, declare
 from .files.text import unify_newlines
 from .workspace import Workspace
 
-NOTES_FILE = "AGENTS.md"
+NOTES_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")  # the first that has any text counts
 SKILL_FOLDERS = (".agents/skills", ".claude/skills", ".github/skills", "skills")
 NOTES_CHARS = 6000
 DESCRIPTION_CHARS = 300
@@ -38,8 +38,10 @@ class _Skill:
 def project_notes(workspace: Workspace) -> str:
     """Text for the system prompt, or "" if the workspace has neither notes nor skills."""
     sections = []
-    if notes := _read(workspace, NOTES_FILE):
-        sections.append(f"{NOTES_FILE}:\n{_bounded(notes, NOTES_CHARS, NOTES_FILE)}")
+    for name in NOTES_FILES:
+        if notes := _read(workspace, name):
+            sections.append(f"{name}:\n{_bounded(notes, NOTES_CHARS, name)}")
+            break
     if skills := _find_skills(workspace):
         lines = [f"- {skill.name}: {skill.description}" for skill in skills[:MAX_SKILLS]]
         if len(skills) > MAX_SKILLS:

@@ -67,6 +67,12 @@ def docx(*blocks):
     return saved(document)
 
 
+def picture(kind, size=(60, 40), **options):
+    buffer = io.BytesIO()
+    pytest.importorskip("PIL.Image").new("RGB", size, "red").save(buffer, kind, **options)
+    return buffer.getvalue()
+
+
 def pdf(*pages, password=None):
     pypdf = pytest.importorskip("pypdf")
     from pypdf.generic import DictionaryObject, NameObject, StreamObject

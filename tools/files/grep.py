@@ -3,8 +3,9 @@
 import os
 import time
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import regex
@@ -13,9 +14,11 @@ from ...rules.secrets.redaction import redact
 from ..base import Miss, ReviewedTool, ToolFailure
 from ..builtin import PAGE_CHARS, clip, declare, is_abandoned, os_errors
 from ..workspace import Workspace
-from .documents import HTML, BinaryFile, read_text, unread_note
-from .html_text import html_to_text
-from .walk import is_glob, locate, matching_files, walk
+from .documents import HTML, BinaryFile, Texts, read_bytes, unread_note, unread_scans
+from .formats.html import html_to_text
+from .globs import is_glob, matching_files
+from .names import existing
+from .walk import passed_note, walk
 
 MAX_HITS = 100
 MAX_COUNTED = 1000
@@ -25,34 +28,55 @@ FILE_SECONDS = 2.0  # for each file, and as much again for each 2 MB of it
 
 
 def grep_tool(workspace: Workspace) -> ReviewedTool:
+    texts = Texts()
+
+    def read(name: str, file: Path, unread: list[str]) -> str:
+        suffix = file.suffix.lower()
+        text = texts.of(read_bytes(file, name), suffix, name, raw=suffix in HTML)
+        if scans := unread_scans(name, text):
+            unread.append(scans)
+        return text
+
+    def read_all(files: dict[str, Path], unread: list[str]) -> Iterator[tuple[str, str]]:
+        for name, file in files.items():
+            if is_abandoned():
+                raise ToolFailure("grep ran out of time. Give a narrower path.", "timeout")
+            try:
+                yield name, read(name, file, unread)
+            except BinaryFile:
+                continue
+            except ToolFailure as failure:
+                unread.append(str(failure))
+
     def grep(pattern: str, path: str = ".") -> str:
         """Find lines matching a regex."""
         if not pattern:
             raise ToolFailure("The pattern is empty. Give the text to look for.")
-        real = locate(workspace, path)
+        readings = list(_readings(_plain(pattern)))
         unread: list[str] = []
-        for compiled in _readings(_plain(pattern)):
-            unread.clear()
-            texts = _texts(workspace, path, real, unread)
-            if found := _report(compiled, texts):
-                return found + unread_note(unread)
-        return Miss(
-            f"No matches for {pattern}"
-            + ("" if real == workspace.root else f" in {path}")
-            + "."
-            + unread_note(unread)
-        )
+        passed: list[str] = []
+        if is_glob(workspace, path):
+            found = _report(readings, read_all(_matching(workspace, path, unread, passed), unread))
+        elif os.path.isdir(real := existing(workspace, path)):
+            with os_errors(path):
+                os.scandir(real).close()
+            entries = walk(workspace, real, unread=unread, passed=passed)
+            found = _report(readings, read_all({name: Path(entry.path) for name, entry in entries}, unread))
+        else:
+            found = _report(readings, [(workspace.display(real), read(path, real, unread))])
+        if found:
+            return found + unread_note(unread)
+        where = "" if path in (".", "", "./") else f" in {path}"
+        return Miss(f"No matches for {pattern}{where}.{unread_note(unread)}{passed_note(passed)}")
 
     return declare(grep, "read_only")
 
 
 def _plain(text: str) -> str:
     """Without the differences that cannot be seen: decomposed accents and no-break spaces."""
-    return (
-        text
-        if text.isascii()
-        else unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\u202f", " ")
-    )
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\u202f", " ")
 
 
 def _readings(pattern: str) -> Iterator[regex.Pattern[str]]:
@@ -70,53 +94,58 @@ def _readings(pattern: str) -> Iterator[regex.Pattern[str]]:
             yield regex.compile(source, flags)
 
 
-def _texts(workspace: Workspace, path: str, real: Path, unread: list[str]) -> Iterator[tuple[str, str]]:
-    if is_glob(workspace, path):
-        files = matching_files(workspace, path if "/" in path else f"**/{path}", unread)
-        if not files:
-            raise ToolFailure(f"No files match {path}.", "not_found")
-    elif os.path.isdir(real):
-        with os_errors(path):
-            os.scandir(real).close()
-        files = {name: Path(entry.path) for name, entry in walk(workspace, real, unread=unread)}
-    else:
-        yield workspace.display(real), read_text(real, path, markup=True)
-        return
-    for name, file in files.items():
-        if is_abandoned():
-            raise ToolFailure("grep ran out of time. Give a narrower path.", "timeout")
-        try:
-            yield name, read_text(file, name, markup=True)
-        except BinaryFile:
-            continue
-        except ToolFailure as failure:
-            unread.append(str(failure))
+def _matching(workspace: Workspace, glob: str, unread: list[str], passed: list[str]) -> dict[str, Path]:
+    files = {} if "/" in glob else matching_files(workspace, f"**/{glob}", unread, passed)
+    files = files or matching_files(workspace, glob, unread, passed)
+    if not files:
+        raise ToolFailure(f"No files match {glob}.{passed_note(passed)}", "not_found")
+    return files
 
 
-def _report(pattern: regex.Pattern[str], texts: Iterator[tuple[str, str]]) -> str:
-    shown: list[str] = []
-    total = size = 0
+@dataclass
+class _Found:
+    """The lines that one reading of the pattern matches."""
+
+    pattern: regex.Pattern[str]
+    shown: list[str] = field(default_factory=list)
+    total: int = 0
+
+    def search(self, name: str, text: str) -> bool:
+        hits = _hits(self.pattern, _plain(text), name)
+        self.total += len(hits)
+        size = sum(map(len, self.shown)) + len(self.shown)
+        lines = text.split("\n") if hits else []
+        for number, column in hits[: MAX_HITS - len(self.shown)]:
+            if size < PAGE_CHARS - 1000:
+                self.shown.append(f"{name}:{number + 1}: {clip(lines[number], LINE_CHARS, column)}")
+                size += len(self.shown[-1]) + 1
+        return bool(hits)
+
+
+def _report(readings: list[regex.Pattern[str]], texts: Iterable[tuple[str, str]]) -> str:
+    """The matches of the first reading that has any."""
+    results = [_Found(pattern) for pattern in readings]
     for name, text in texts:
-        hits = _hits(pattern, _plain(text), name)
-        if not hits and name.lower().endswith(HTML):  # tags and entities can hide what the page says
-            text = html_to_text(text)
-            hits = _hits(pattern, _plain(text), name)
-        total += len(hits)
-        if hits and len(shown) < MAX_HITS and size < PAGE_CHARS - 1000:
-            # The whole file is redacted: one line of a private key does not look like a secret.
-            lines = redact(text).split("\n")
-            for number, column in hits[: MAX_HITS - len(shown)]:
-                if size < PAGE_CHARS - 1000:
-                    shown.append(f"{name}:{number + 1}: {clip(lines[number], LINE_CHARS, column)}")
-                    size += len(shown[-1]) + 1
-        if total > MAX_COUNTED:
+        # Only redacted text is searched, or whether a guess matches would give a secret away.
+        source = redact(text)
+        visible = redact(html_to_text(text)) if name.lower().endswith(HTML) else ""
+        for found in results:
+            if not found.search(name, source) and visible:  # tags and entities can hide what a page says
+                found.search(name, visible)
+            if found.total:
+                break
+        if results[0].total > MAX_COUNTED:
             break
-    if total > len(shown):
-        count = f"over {MAX_COUNTED}" if total > MAX_COUNTED else total
-        shown.append(
-            f"[Showing {len(shown)} of {count} matching lines; narrow the pattern or path for the rest]"
-        )
-    return "\n".join(shown)
+    for found in results:
+        if found.total > len(found.shown):
+            count = f"over {MAX_COUNTED}" if found.total > MAX_COUNTED else found.total
+            found.shown.append(
+                f"[Showing {len(found.shown)} of {count} matching lines; "
+                "narrow the pattern or path for the rest]"
+            )
+        if found.total:
+            return "\n".join(found.shown)
+    return ""
 
 
 def _hits(pattern: regex.Pattern[str], text: str, name: str) -> list[tuple[int, int]]:

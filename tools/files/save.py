@@ -14,9 +14,9 @@ from ..builtin import os_errors
 from ..undo import recorded
 from ..workspace import Workspace
 from .documents import check_regular
+from .names import locate
 from .seen import Seen, note_seen, version_of
 from .text import TextFile
-from .walk import locate
 
 MAX_REPLACED_BYTES = 1_000_000_000
 NO_FILE = "absent"

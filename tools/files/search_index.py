@@ -15,12 +15,12 @@ from ...rules.secrets.redaction import redact
 from ..base import ToolFailure
 from ..builtin import MissingExtra, is_abandoned
 from ..workspace import Workspace
-from .documents import BinaryFile, read_text
+from .documents import BinaryFile, read_bytes, text_of, unread_scans
 from .passages import index_terms, split_passages
 from .walk import walk
 
 # Raise this when the tables, the terms or what is redacted change: the index is then rebuilt.
-VERSION = 2
+VERSION = 3
 _NAME_WEIGHT = 2.0
 _SETTLE_NS = 2_000_000_000  # the coarsest file clock in use
 _SCHEMA = f"""
@@ -131,7 +131,8 @@ def _stamp(entry: os.DirEntry[str]) -> str:
 def _index(db: sqlite3.Connection, name: str, path: Path, stamp: str) -> None:
     text, problem = "", None
     try:
-        text = redact(read_text(path, name))
+        text = redact(text_of(read_bytes(path, name), path.suffix.lower(), name))
+        problem = unread_scans(name, text) or None
     except BinaryFile:
         pass
     except MissingExtra as failure:

@@ -2,11 +2,9 @@
 
 import math
 import os
-import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -14,34 +12,12 @@ from pathspec import GitIgnoreSpec
 
 from ...state.charset import decode
 from ..base import ToolFailure
-from ..workspace import Workspace, for_system, shown_name
+from ..workspace import Workspace, shown_name
 from .documents import MB, read_bytes
 
-_NEVER = {".git", ".hg", ".svn", "node_modules", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
+_MOST_NAMED = 5
+_NEVER = {".git", ".hg", ".svn", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
 _Rules = tuple[tuple[str, GitIgnoreSpec], ...]  # each with the folder that it speaks for, innermost first
-
-
-def locate(workspace: Workspace, path: str, *, write: bool = False) -> Path:
-    """Resolve `path`, or the one existing file whose name looks the same on screen."""
-    real = workspace.resolve(path, write=write)
-    if not os.path.lexists(real):
-        spellings = (unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path))
-        slashed = path.strip().replace("\\", "/").removeprefix("/" if path.startswith("\\") else "")
-        for spelling in (*spellings, slashed, _in_gbk(workspace, path)):
-            if os.path.lexists(other := workspace.resolve(spelling, write=write)):
-                return other
-    return real
-
-
-def _in_gbk(workspace: Workspace, path: str) -> str:
-    """An archive from Chinese Windows unpacks to names in GBK, which the shell's output shows as Chinese."""
-    found = Path()
-    for part in Path(path).parts:
-        spellings = [for_system(part)]
-        with suppress(UnicodeError):
-            spellings.append(os.fsdecode(part.encode("gbk")))
-        found /= next((name for name in spellings if os.path.lexists(workspace.root / found / name)), part)
-    return str(found)
 
 
 def enclosing_repository(root: Path) -> Path | None:
@@ -50,31 +26,12 @@ def enclosing_repository(root: Path) -> Path | None:
     return None if top == root else top
 
 
-def is_glob(workspace: Workspace, path: str) -> bool:
-    return any(mark in path for mark in "*?[") and not os.path.lexists(locate(workspace, path))
-
-
-def matching_files(workspace: Workspace, pattern: str, unread: list[str] | None = None) -> dict[str, Path]:
-    """The files that a glob matches, by the name shown. `**` stands for any depth."""
-    parts = Path(pattern).parts
-    fixed = next((index for index, part in enumerate(parts) if any(mark in part for mark in "*?[")), 0)
-    top = locate(workspace, str(Path(*parts[:fixed])))
-    depth = math.inf if "**" in pattern else len(parts) - fixed
-    return {
-        name: Path(entry.path)
-        for name, entry in walk(workspace, top, ignore=False, depth=depth, unread=unread)
-        if _fits(Path(entry.path).relative_to(top).parts, parts[fixed:])
-    }
-
-
-def _fits(names: tuple[str, ...], globs: tuple[str, ...]) -> bool:
-    if not names or not globs:
-        return not names and not globs
-    if globs[0] == "**":
-        return len(globs) == 1 or any(_fits(names[skip:], globs[1:]) for skip in range(len(names)))
-    # Case is ignored, so that *.csv does not silently leave out EXPORT.CSV.
-    name, glob = (unicodedata.normalize("NFC", shown_name(text)).casefold() for text in (names[0], globs[0]))
-    return fnmatchcase(name, glob) and _fits(names[1:], globs[1:])
+def passed_note(passed: list[str]) -> str:
+    """For a search that found nothing, so that what it passed over is not taken to be missing."""
+    if not passed:
+        return ""
+    others = f" and {len(passed) - _MOST_NAMED} more" if len(passed) > _MOST_NAMED else ""
+    return f"\n[Not searched unless given as the path: {', '.join(passed[:_MOST_NAMED])}{others}]"
 
 
 def walk(
@@ -84,12 +41,14 @@ def walk(
     ignore: bool = True,
     depth: float = math.inf,
     unread: list[str] | None = None,
+    passed: list[str] | None = None,
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:
     """The files under the resolved folder `top`, each with its name as it is shown, in a steady order.
 
     A link to a folder is not followed, and a link to a file only if that file may be read.
-    `unread` is told of each folder that cannot be listed.
+    `unread` is told of each folder that cannot be listed, and `passed` of what is ignored or installed.
     """
+    passed = [] if passed is None else passed
     rules: _Rules = ()
     if ignore:
         rules = _outer_rules(workspace, top)
@@ -108,23 +67,25 @@ def walk(
                 unread.append(f"{error.strerror}: {workspace.display(Path(folder))}/")
             continue
         names = {entry.name for entry in entries}
+        prefix, folders = f"{workspace.display(Path(folder))}/".removeprefix("./"), []
         if "pyvenv.cfg" in names and folder != str(top):
+            passed.append(prefix)
             continue
         if ignore and names & {".gitignore", ".git"}:
             rules = _with_rules(workspace, folder, rules)
-        prefix, folders = f"{workspace.display(Path(folder))}/".removeprefix("./"), []
         for entry in entries:
-            if entry.is_dir(follow_symlinks=False):
-                if (
-                    entry.name not in _NEVER
-                    and entry.path != home
-                    and not _is_ignored(f"{entry.path}/", rules)
-                ):
+            name = prefix + shown_name(entry.name)
+            if not entry.is_dir(follow_symlinks=False):
+                if _is_reachable_file(workspace, entry) and not _is_ignored(entry.path, rules):
+                    yield name, entry
+                elif os.path.exists(entry.path):
+                    passed.append(name)
+            elif entry.name not in _NEVER and entry.path != home and level < depth:
+                if entry.name == "node_modules" or _is_ignored(f"{entry.path}/", rules):
+                    passed.append(f"{name}/")
+                else:
                     folders.append((entry.path, rules, level + 1))
-            elif _is_reachable_file(workspace, entry) and not _is_ignored(entry.path, rules):
-                yield prefix + shown_name(entry.name), entry
-        if level < depth:
-            pending += reversed(folders)
+        pending += reversed(folders)
 
 
 def _is_reachable_file(workspace: Workspace, entry: os.DirEntry[str]) -> bool:
@@ -151,7 +112,7 @@ def _with_rules(workspace: Workspace, folder: str, rules: _Rules) -> _Rules:
     for name in (".git/info/exclude", ".gitignore"):
         with suppress(ToolFailure):
             data = read_bytes(workspace.resolve(os.path.join(folder, name)), name, MB)
-            for line in decode(data).text.split("\n"):
+            for line in decode(data).text.splitlines():
                 with suppress(ValueError):  # git, too, passes over a pattern that it cannot read
                     patterns += GitIgnoreSpec.from_lines([line]).patterns
     return ((os.path.join(folder, ""), GitIgnoreSpec(patterns)), *rules) if patterns else rules

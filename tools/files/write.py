@@ -5,15 +5,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from ...rules.secrets.redaction import has_placeholder
 from ...rules.text import word_set
 from ..base import Review, ReviewedTool, ToolFailure
-from ..builtin import PAGE_CHARS, declare
+from ..builtin import PAGE_CHARS, MissingExtra, declare
 from ..workspace import Workspace
 from .diffs import unified_diff
-from .documents import HTML, decode_text, read_bytes
+from .documents import HTML, decode_text, read_bytes, text_of
 from .edit import edited
+from .formats.package import Package
+from .names import existing
 from .save import NO_FILE, encode_as, save, writable
 from .secrets import with_secrets
 from .seen import Seen, last_seen, note_seen, unseen_lines, version_of, was_just_shown
@@ -26,6 +29,14 @@ _OTHER_BINARY = word_set("""
     zip gz tgz bz2 xz zst 7z rar tar jar whl apk iso dmg sqlite sqlite3 db duckdb mdb accdb npy npz pkl pickle
     mp3 wav flac ogg m4a mp4 mov avi mkv webm ttf otf woff woff2 exe dll so dylib pyc wasm
 """)
+_WORD_PARTS = {
+    "word/media/": "pictures",
+    "word/charts/": "charts",
+    "word/embeddings/": "embedded files",
+    "word/comments": "comments",
+    "word/header": "headers",
+    "word/footer": "footers",
+}
 
 
 @dataclass(frozen=True)
@@ -41,7 +52,11 @@ def write_file_tool(workspace: Workspace) -> ReviewedTool:
     def plan(path: str, content: str, discard_unread: bool = False) -> _Change:
         real = writable(workspace, path)
         name = workspace.display(real)
+        if real.suffix.lower() == ".docx":
+            return _word_change(workspace, path, content, discard_unread)
         _check_takes_text(real, path)
+        if real.suffix.lower() == ".rtf" and not content.lstrip().startswith("{\\rtf"):
+            raise ToolFailure(f"Plain text would not make {path} a real .rtf file. Use a .docx name.")
         before, version = _load(real, path) if real.exists() else (TextFile(""), NO_FILE)
         if before.text:
             after = with_secrets(unify_newlines(content).removeprefix("\ufeff"), before.text, path)
@@ -54,7 +69,7 @@ def write_file_tool(workspace: Workspace) -> ReviewedTool:
         return _Change(path, data, diff, version, Seen(version_of(data), whole=True))
 
     def write_file(path: str, content: str, discard_unread: bool = False) -> str:
-        """Create or overwrite a file."""
+        """Create or overwrite a file. For .docx, give Markdown."""
         return _apply(workspace, plan(path, content, discard_unread))
 
     return declare(write_file, "idempotent", _reviewer(workspace, plan))
@@ -65,7 +80,7 @@ def edit_file_tool(workspace: Workspace) -> ReviewedTool:
         real = writable(workspace, path)
         name = workspace.display(real)
         _check_takes_text(real, path)
-        before, version = _load(real, path)
+        before, version = _load(existing(workspace, path), path)
         old, new = unify_newlines(old), unify_newlines(new)
         after, untouched = edited(before.text, old, new, path, everywhere=replace_all)
         data = encode_as(before, after, path, untouched)
@@ -96,6 +111,41 @@ def _reviewer(workspace: Workspace, plan: Callable[..., _Change]) -> Callable[[d
         return Review("ask", f"It writes {change.path}.", change.diff, basis=change.basis, routine="edit")
 
     return review
+
+
+def _word_change(workspace: Workspace, path: str, markdown: str, discard: bool) -> _Change:
+    real = writable(workspace, path)
+    name = workspace.display(real)
+
+    def load_picture(source: str) -> bytes:
+        beside = real.parent / unquote(source)
+        return read_bytes(existing(workspace, str(beside) if beside.exists() else unquote(source)), source)
+
+    old, before, version = b"", "", NO_FILE
+    if real.exists():
+        old = read_bytes(real, path)
+        before, version = text_of(old, ".docx", path) if old else "", version_of(old)
+    try:
+        from .formats.word_writer import word_document
+    except ImportError:
+        raise MissingExtra(f"Writing {path}", "documents") from None
+    data = word_document(with_secrets(markdown, before, path), load_picture)
+    after = text_of(data, ".docx", path)
+    diff = unified_diff(before and f"{before}\n", f"{after}\n", name, created=version == NO_FILE)
+    if before:
+        _check_was_seen(name, version, before, after, diff, discard)
+        if not discard and (lost := _lost_parts(old, data)):
+            raise ToolFailure(
+                f"{name} was not written: a new document in its place would lose its {lost}. "
+                "Write to a new name. If they are meant to go, set discard_unread."
+            )
+    return _Change(path, data, diff, version, Seen(version_of(data), whole=True))
+
+
+def _lost_parts(old: bytes, new: bytes) -> str:
+    """What a Word document has that the one made from Markdown has nothing of."""
+    had, has = ("\n".join(Package(data).parts) for data in (old, new))
+    return " and ".join(what for part, what in _WORD_PARTS.items() if part in had and part not in has)
 
 
 def _check_takes_text(real: Path, path: str) -> None:
@@ -163,6 +213,6 @@ def _apply(workspace: Workspace, change: _Change) -> str:
     if not change.diff:
         return f"{change.path} already has this content."
     diff = _short(change.diff)
-    if created and has_placeholder(change.data.decode()):
+    if created and has_placeholder(change.data.decode(errors="ignore")):
         diff += "\n[The file holds the placeholder itself, not the secret]"
     return f"{'Created' if created else 'Changed'} {change.path}\n{diff}".rstrip("\n")

@@ -8,7 +8,7 @@ from datetime import datetime
 
 from ...rules.secrets.redaction import redact
 from ..builtin import clip
-from ..files.documents import SheetNumber
+from ..files.formats.table import SheetNumber
 from .rows import Grid
 from .values import CODE, MISSING, PLAIN_NUMBER, UNIT, Readings, date_readings, number_readings
 

@@ -12,8 +12,11 @@ from typing import TYPE_CHECKING
 from ...rules.secrets.redaction import redact
 from ..base import ToolFailure
 from ..builtin import is_abandoned
-from ..files.documents import MB, WORKBOOKS, SheetNumber, decode_text, read_bytes, read_sheets
-from ..files.walk import is_glob, locate, matching_files
+from ..files.documents import MB, decode_text, read_bytes
+from ..files.formats.table import SheetNumber
+from ..files.formats.workbook import WORKBOOKS, read_sheets
+from ..files.globs import is_glob, matching_files
+from ..files.names import existing, locate
 from ..workspace import Workspace
 from .columns import Column, Hints, type_columns
 from .query import Query, Source
@@ -99,7 +102,7 @@ class Loader:
         output = self.query.target and locate(self.workspace, self.query.target.paths[0])
         for path in source.paths:
             if not is_glob(self.workspace, path):
-                files[path] = locate(self.workspace, path)
+                files[path] = existing(self.workspace, path)
                 continue
             matches = {
                 name: file
@@ -186,7 +189,7 @@ class Loader:
         return columns
 
     def _sheet(self, data: bytes, name: str, wanted: str | None) -> list[Row]:
-        sheets = {title: rows for title, rows in read_sheets(data, name).items() if any(map(any, rows))}
+        sheets = {sheet.title: sheet.rows for sheet in read_sheets(data, name) if sheet.rows}
         if wanted is None:
             # A cover sheet of notes has one column, and is passed over for a table.
             tables = (title for title, rows in sheets.items() if any(sum(map(bool, row)) > 1 for row in rows))

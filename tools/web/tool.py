@@ -12,7 +12,7 @@ from ...state.errors import SettingsError
 from ..base import Miss, Review, ToolFailure
 from ..builtin import clip, declare
 from ..context import current_secrets
-from ..files.html_text import html_to_text
+from ..files.formats.html import html_to_text
 from .address import Url, is_listed, is_plainly_private, parse_host_rule, parse_url, private_refusal
 from .request import MAX_BYTES, Fetcher, Page
 from .search import SNIPPET_CHARS, Hit, search_ddgs, search_searxng

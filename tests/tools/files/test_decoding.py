@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from react_loop.state.charset import decode
-from react_loop.tools.files.html_text import html_to_text
+from react_loop.tools.files.formats.html import html_to_text
 from react_loop.tools.files.text import TextFile
 
 SAVED = [

@@ -7,7 +7,7 @@ import pytest
 
 from react_loop.tools import Miss
 from react_loop.tools.files.documents import MAX_FILE_BYTES
-from support.files import KEY_LINES, PRIVATE_KEY, docx, pdf, saved, xlsx
+from support.files import KEY_LINES, PRIVATE_KEY, docx, pdf, picture, saved, xlsx
 
 
 def test_a_small_file_is_its_bare_text(folder):
@@ -81,10 +81,9 @@ def test_list_dir(folder):
 def test_xlsx_keeps_whole_numbers_and_shows_unsaved_formulas(folder):
     rows = [["day", "units", "price"], [], [datetime.date(2024, 3, 1), 4417.0, 0.1 + 0.2], [None, "=B3*2"]]
     folder.put("a.xlsx", xlsx(Sales=rows))
-    assert (
-        folder.read_file(path="a.xlsx")
-        == "[Sheet: Sales]\nday | units | price\n2024-03-01 | 4417 | 0.3\n | =B3*2"
-    )
+    title, note, *lines = folder.read_file(path="a.xlsx").split("\n")
+    assert title == "[Sheet: Sales]" and "never calculated" in note
+    assert lines == ["day | units | price", "2024-03-01 | 4417 | 0.3", " | =B3*2"]
 
 
 def test_docx_keeps_tables_in_place(folder):
@@ -100,7 +99,7 @@ def test_docx_merged_cells_keep_the_columns_and_headers_are_read(folder):
         cell.text = text
     table.cell(0, 0).merge(table.cell(0, 1))
     folder.put("a.docx", saved(document))
-    assert folder.read_file(path="a.docx") == "地区 |  | 金额\n华东 | 上海 | 5\n页眉"
+    assert folder.read_file(path="a.docx") == "地区 | 地区 | 金额\n华东 | 上海 | 5\n页眉"
 
 
 def test_an_encrypted_office_file_is_called_locked(folder):
@@ -115,10 +114,10 @@ def test_a_ligature_in_a_pdf_is_its_letters(folder):
 
 def test_pdf(folder):
     folder.put("a.pdf", pdf("One", "Two"))
-    folder.put("scan.pdf", pdf(""))
+    folder.put("scan.pdf", picture("PDF"))
     folder.put("locked.pdf", pdf("One", password="x"))
     assert folder.read_file(path="a.pdf") == "[Page 1]\nOne\n[Page 2]\nTwo"
-    assert "OCR" in str(folder.failure("read_file", path="scan.pdf"))
+    assert "OCR" in folder.read_file(path="scan.pdf")[0]["text"]
     assert "password" in str(folder.failure("read_file", path="locked.pdf"))
 
 
@@ -134,6 +133,6 @@ def test_a_damaged_document_is_named(folder, name):
 
 
 def test_a_missing_extra_is_named(folder, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pypdf", None)
+    monkeypatch.setitem(sys.modules, "react_loop.tools.files.formats.pdf", None)
     folder.put("a.pdf", "%PDF")
     assert '".[documents]"' in str(folder.failure("read_file", path="a.pdf"))

@@ -66,8 +66,8 @@ def test_the_index_follows_the_files(folder):
 def test_only_changed_files_are_read_again(library, monkeypatch):
     time.sleep(0.03)  # a file written within the clock's last tick is always read again
     library.search(query="boats")
-    read, real = [], search_index.read_text
-    monkeypatch.setattr(search_index, "read_text", lambda path, name: read.append(name) or real(path, name))
+    read, real = [], search_index.read_bytes
+    monkeypatch.setattr(search_index, "read_bytes", lambda path, name: read.append(name) or real(path, name))
     library.put("new.txt", "boats")
     library.search(query="boats")
     assert read == ["new.txt"]

@@ -54,7 +54,7 @@ def test_a_failed_write_leaves_the_file_and_nothing_else(folder, monkeypatch):
         ("a.txt", "café x".encode("cp1252"), "has no '中'"),
         ("a.txt", "x 发票发票".encode()[:-1], "not valid utf-8"),
         ("a.bin", bytes(9) + b"x", "binary"),
-        ("a.docx", b"x", "not plain text"),
+        ("a.xlsx", b"x", "not plain text"),
     ],
 )
 def test_a_write_that_would_lose_something_is_refused(folder, name, data, cause):
