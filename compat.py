@@ -1,16 +1,19 @@
 """What LangGraph passes to a node without a public name. Its version is bounded for this file's sake."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import ToolCall
 from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import BaseTool
 from langgraph._internal._config import ensure_config
 from langgraph._internal._constants import CONFIG_KEY_CHECKPOINTER, CONFIG_KEY_DURABILITY, CONFIG_KEY_RUNTIME
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.base import id as checkpoint_ids
 from langgraph.graph import StateGraph
 from langgraph.graph._branch import BranchSpec
+from langgraph.prebuilt import ToolNode, ToolRuntime
 from langgraph.pregel._messages import StreamMessagesHandler
 from langgraph.runtime import DEFAULT_RUNTIME, Runtime
 
@@ -80,3 +83,22 @@ def route_by_written_turn(graph: StateGraph[Any, Any, Any, Any]) -> None:
 
 def _holds_turn(update: Any) -> bool:
     return isinstance(update, dict) and "react_turn" in update
+
+
+def with_injected(node: ToolNode, call: ToolCall, runtime: ToolRuntime[Any, Any]) -> ToolCall:
+    """Adds state, store and runtime to a call. The public way runs the tool too, in sight of callbacks."""
+    return node._inject_tool_args(call, runtime)
+
+
+def bodies_of(tool: BaseTool) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """The two methods that a subclass of BaseTool writes."""
+    return tool._run, tool._arun
+
+
+def with_bodies(tool: BaseTool, run: Callable[..., Any], arun: Callable[..., Any]) -> BaseTool:
+    """A copy that runs these. No hook gets a result before LangChain has turned its dates into reprs."""
+    return tool.model_copy(update={"_run": run, "_arun": arun})
+
+
+def overrides_arun(tool: BaseTool) -> bool:
+    return type(tool)._arun is not BaseTool._arun

@@ -60,7 +60,6 @@ def run_call(run: Run, call: QueuedCall, n: int) -> Flow[Outcome]:
             call_context(run, n, key),
             config=run.config,
             state=run.state,
-            personal=run.setup.redact_personal,
             tools=[declared.tool for declared in run.tools.values()],
         )
         return (yield from bounded(run, _with_storable_artifact(run, (yield from execute(job))), n))

@@ -60,7 +60,7 @@ def problem_with(run: Run, call: Call) -> str | None:
     if (formats := run.setup.response_format) and call.tool in formats.specs:
         return formats.problem(call.tool, call.args)
     if tool := run.tools.get(call.tool):
-        return tool.argument_problem(call.args)
+        return tool.argument_problem(call.args, run.secrets)
     if call.tool == DELEGATE.name:
         tasks = call.args.get("tasks")
         if not (isinstance(tasks, list) and tasks and all(isinstance(task, str) and task for task in tasks)):

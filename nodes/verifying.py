@@ -58,7 +58,6 @@ def run_verify(run: Run, answer: str) -> Flow[Step]:
         "idempotent",
         call_context(run, run.next_n),
         config=run.config,
-        personal=run.setup.redact_personal,
     )
     outcome = yield from bounded(run, (yield from execute(job)), run.next_n)
     run.turn.thought = "Check the answer before accepting it."

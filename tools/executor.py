@@ -2,29 +2,27 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from langchain_core.messages import ToolCall
+from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.runnables import RunnableConfig
-from langchain_core.runnables.config import var_child_runnable_config
-from langchain_core.tools import BaseTool, StructuredTool, Tool
-from langchain_core.tracers.context import tracing_v2_callback_var
-from langgraph.errors import GraphBubbleUp, ParentCommand
+from langchain_core.tools import BaseTool
+from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand, is_invalid_resume
 from langgraph.prebuilt import ToolRuntime
+from langgraph.prebuilt.tool_node import AsyncToolCallWrapper, ToolCallRequest, ToolCallWrapper
 from langgraph.types import Command
-from langsmith import tracing_context
 
-from ..compat import RUNTIME_KEY, runtime_of
-from ..rules.secrets.redaction import redact_value
+from ..compat import runtime_of
 from ..runtime.flow import CallTimeout, Flow, perform
 from ..state.records import Effect
 from ..state.turn import Outcome
-from .context import CURRENT_CALL, CallContext
-from .results import cleaned, from_error, from_result
+from .base import ToolFailure
+from .context import CallContext
+from .invocation import Invocation
+from .results import cleaned, from_error, from_result, redact_error
 from .span import in_span
 from .toolset import DeclaredTool
 
@@ -33,41 +31,30 @@ _REDACT_IN_A_THREAD_FROM = 100_000  # characters; shorter text does not hold up 
 
 @dataclass(frozen=True)
 class Execution:
-    tool: DeclaredTool
-    args: dict[str, Any]
+    tool: DeclaredTool | str  # only a name, for a tool that a wrapper may know and we do not
+    args: dict[str, Any]  # as the model wrote them, with placeholders
     call_id: str
     effect: Effect
     context: CallContext
     config: RunnableConfig = field(default_factory=lambda: RunnableConfig())
     state: Mapping[str, Any] = field(default_factory=dict)
-    personal: bool = False  # remove personal data too
     tools: Sequence[BaseTool] = ()
+    wrap: ToolCallWrapper | None = None  # LangChain's `wrap_tool_call` hooks, composed
+    awrap: AsyncToolCallWrapper | None = None
 
 
 def execute(job: Execution) -> Flow[Outcome]:
     """The whole output, uncut. Policy is the caller's to check first. Only an interrupt is raised."""
-    call = ToolCall(name=job.tool.name, args=job.args, id=job.call_id, type="tool_call")
-    return in_span(lambda: _execute(job, call), call, job.config, job.context.step)
+    name = job.tool if isinstance(job.tool, str) else job.tool.name
+    call = ToolCall(name=name, args=job.args, id=job.call_id, type="tool_call")
+    return in_span(lambda: _execute(job, call), call, job.config, job.context)
 
 
 def _execute(job: Execution, call: ToolCall) -> Flow[Outcome]:
-    started = time.monotonic()
-    context = job.context
-    timeout_s = max(context.deadline - started, 0.001)
-    invocation = _Invocation(job, call, context)
+    started, context = time.monotonic(), job.context
+    handler = _Handler(job, call)
     try:
-        result = yield from perform(
-            invocation.call, invocation.acall if _has_async(job.tool.tool) else None, timeout_s
-        )
-        if isinstance(result, Command) and result.graph == Command.PARENT:
-            raise ParentCommand(result)
-        outcome = from_result(result, job.tool, job.call_id)
-    except (GraphBubbleUp, KeyboardInterrupt, asyncio.CancelledError):
-        raise
-    except CallTimeout as timeout:
-        outcome = {"text": f"{job.tool.name} {timeout}.", "failure": "timeout"}
-    except BaseException as error:
-        outcome = from_error(error)
+        outcome = yield from _outcome(handler, max(context.deadline - started, 0.001))
     finally:
         context.cancelled.set()
     if outcome.get("failure") == "timeout" and job.effect == "side_effect":
@@ -76,78 +63,113 @@ def _execute(job: Execution, call: ToolCall) -> Flow[Outcome]:
     outcome.update({"effect": job.effect, "seconds": round(time.monotonic() - started, 3)})
     if context.notes:
         outcome["notes"] = dict(context.notes)
-    clean = partial(cleaned, outcome, redacted=job.tool.redacted, personal=job.personal)
-    return clean() if len(outcome["text"]) < _REDACT_IN_A_THREAD_FROM else (yield from perform(clean))
+    clean = partial(cleaned, outcome, context.secrets if handler.redacts else None)
+    if len(outcome["text"]) < _REDACT_IN_A_THREAD_FROM and "artifact" not in outcome:
+        return clean()
+    return (yield from perform(clean))
 
 
-@dataclass(frozen=True)
-class _Invocation:
-    job: Execution
-    tool_call: ToolCall
-    context: CallContext
+def _outcome(handler: "_Handler", timeout_s: float) -> Flow[Outcome]:
+    secrets = handler.job.context.secrets
+    try:
+        result = yield from perform(handler.call, handler.acall if handler.is_async else None, timeout_s)
+        for part in result if isinstance(result, list) else [result]:
+            if isinstance(part, Command) and part.graph == Command.PARENT:
+                raise ParentCommand(secrets.redact_value(part) if handler.redacts else part)
+        outcome = from_result(result, handler.job.call_id)
+    except GraphInterrupt as interrupt:
+        interrupt.args = secrets.hide(interrupt.args)  # it may quote an argument that we restored
+        raise
+    except (GraphBubbleUp, KeyboardInterrupt, asyncio.CancelledError):
+        raise
+    except CallTimeout as timeout:
+        return {"text": f"{handler.tool_call['name']} {timeout}.", "failure": "timeout"}
+    except BaseException as error:
+        if is_invalid_resume(error):  # the person can answer again, and the model cannot
+            raise
+        return from_error(error)
+    if handler.latest and handler.latest.missed and "failure" not in outcome:
+        outcome["miss"] = True
+    return outcome
+
+
+class _Handler:
+    """Makes the call, through the wrappers if there are any."""
+
+    def __init__(self, job: Execution, tool_call: ToolCall) -> None:
+        self.job, self.tool_call = job, tool_call
+        self.latest: Invocation | None = None
+        self._declared = None if isinstance(job.tool, str) else job.tool
+        self._is_wrapped = bool(job.wrap or job.awrap)
+        self.redacts = self._declared is None or self._declared.redacted
+        if self._is_wrapped:
+            self.is_async = job.awrap is not None
+        else:
+            self.is_async = self._declared is not None and self._declared.has_async
 
     def call(self) -> Any:
-        tool = self.job.tool.tool
-        if isinstance(tool, StructuredTool | Tool) and tool.func is None:
+        if self.job.wrap:
+            return self.job.wrap(self._request(), self._handle)
+        if self.job.awrap:
             return asyncio.run(self.acall())
-        try:
-            with self._scope() as (tool_input, config):
-                return self._bound("func", "invoke", tool_input, config)()
-        except NotImplementedError:
-            if isinstance(tool, StructuredTool | Tool) or not _has_async(tool):
-                raise
-            return asyncio.run(self.acall())
-        except asyncio.CancelledError as error:
-            raise RuntimeError("the tool cancelled itself") from error
+        return self._invocation(self._request()).call()
 
     async def acall(self) -> Any:
+        if self.job.awrap:
+            return await self.job.awrap(self._request(), self._ahandle)
+        return await self._invocation(self._request()).acall()
+
+    def _handle(self, request: ToolCallRequest) -> Any:
+        """Wrappers log and trace what they get, so results and errors are redacted here already."""
+        if request.tool is None:
+            return self._unknown(request)
         try:
-            with self._scope() as (tool_input, config):
-                return await self._bound("coroutine", "ainvoke", tool_input, config)()
-        except asyncio.CancelledError as error:
-            task = asyncio.current_task()
-            if task is None or task.cancelling():
-                raise
-            raise RuntimeError("the tool cancelled itself") from error
+            return self._redacted(self._invocation(request).call())
+        except Exception as error:
+            self._redact_error(error)
+            raise
 
-    def _bound(
-        self, function: str, method: str, tool_input: Any, config: RunnableConfig
-    ) -> Callable[[], Any]:
-        """The tool's own function where that does the same as LangChain's method."""
-        tool = self.job.tool.tool
-        if self.job.tool.is_bare_function and tool_input.get("type") != "tool_call":
-            args, kwargs = tool._to_args_and_kwargs(tool_input, None)
-            return partial(getattr(tool, function), *args, **kwargs)
-        return partial(getattr(tool, method), tool_input, config)
+    async def _ahandle(self, request: ToolCallRequest) -> Any:
+        if request.tool is None:
+            return self._unknown(request)
+        try:
+            invocation = await asyncio.to_thread(self._invocation, request)
+            return await asyncio.to_thread(self._redacted, await invocation.acall())
+        except Exception as error:
+            self._redact_error(error)
+            raise
 
-    @contextmanager
-    def _scope(self) -> Iterator[tuple[Any, RunnableConfig]]:
-        """Hide the call from callbacks, tracers and streams, which would see it before redaction."""
-        config, runtime = self.job.config, runtime_of(self.job.config)
-        with ExitStack() as stack:
-            stack.callback(CURRENT_CALL.reset, CURRENT_CALL.set(self.context))
-            if self.job.tool.redacted:
-                runtime = runtime.override(stream_writer=self._redacting(runtime.stream_writer))
-                configurable = {**config.get("configurable", {}), RUNTIME_KEY: runtime}
-                config = {**config, "configurable": configurable}
-                stack.enter_context(tracing_context(enabled=False, parent=False))
-                stack.callback(tracing_v2_callback_var.reset, tracing_v2_callback_var.set(None))
-            config = {**config, "callbacks": []}
-            stack.callback(var_child_runnable_config.reset, var_child_runnable_config.set(config))
-            yield self._input(config), config
+    def _request(self) -> ToolCallRequest:
+        job = self.job
+        metadata = {**job.config.get("metadata", {}), "lc_tool_call_id": job.call_id}
+        runtime = tool_runtime(job.state, {**job.config, "metadata": metadata}, job.call_id, job.tools)
+        call: ToolCall = {**self.tool_call, "args": dict(job.args)}
+        return ToolCallRequest(call, self._declared.tool if self._declared else None, runtime.state, runtime)
 
-    def _redacting(self, write: Callable[[Any], None]) -> Callable[[Any], None]:
-        return lambda chunk: write(redact_value(chunk, personal=self.job.personal))
+    def _invocation(self, request: ToolCallRequest) -> Invocation:
+        if request.tool is None:
+            raise ToolFailure(self._unknown(request).text)
+        tool, context = self._declared, self.job.context
+        if tool is None or tool.tool is not request.tool:
+            tool = DeclaredTool(request.tool)
+        if tool is not self._declared or request.tool_call["args"] != self.job.args:
+            review = tool.review(request.tool_call["args"], context)  # no wrapper lifts a denial
+            if review.decision == "deny":
+                raise ToolFailure(review.reason, review.failure)
+        self.latest, self.redacts = Invocation(tool, request, context), tool.redacted
+        return self.latest
 
-    def _input(self, config: RunnableConfig) -> Any:
-        tool, node = self.job.tool.tool, self.job.tool.node
-        injected = node._injected_args[tool.name]
-        if injected.all_injected_keys or injected.runtime:
-            runtime = tool_runtime(self.job.state, config, self.job.call_id, self.job.tools)
-            return node._inject_tool_args(self.tool_call, runtime)
-        needs_message = tool.response_format != "content" or tool.handle_tool_error or "type" in self.job.args
-        # Bare arguments bring the bare result back, so a Miss is still one.
-        return self.tool_call if needs_message else dict(self.job.args)
+    def _unknown(self, request: ToolCallRequest) -> ToolMessage:
+        name, known = request.tool_call["name"], ", ".join(tool.name for tool in self.job.tools)
+        text = f"Error: {name} is not a valid tool, try one of [{known}]."
+        return ToolMessage(text, name=name, tool_call_id=request.tool_call["id"], status="error")
+
+    def _redacted(self, result: Any) -> Any:
+        return self.job.context.secrets.redact_value(result) if self.redacts else result
+
+    def _redact_error(self, error: Exception) -> None:
+        if self.redacts and not isinstance(error, GraphBubbleUp):
+            redact_error(error, self.job.context.secrets)
 
 
 def tool_runtime(
@@ -165,9 +187,3 @@ def tool_runtime(
         execution_info=runtime.execution_info,
         server_info=runtime.server_info,
     )
-
-
-def _has_async(tool: BaseTool) -> bool:
-    if isinstance(tool, StructuredTool | Tool):
-        return tool.coroutine is not None
-    return type(tool)._arun is not BaseTool._arun

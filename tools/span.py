@@ -10,9 +10,9 @@ from langchain_core.tracers import LangChainTracer
 
 from ..compat import handlers_of
 from ..rules.excerpt import excerpt
-from ..rules.secrets.redaction import redact_value
 from ..runtime.flow import Flow, arun_flow, perform, run_flow
 from ..state.turn import Outcome
+from .context import CallContext
 
 _TRACED_CHARS = 100_000
 
@@ -20,18 +20,15 @@ _TRACED_CHARS = 100_000
 class _Span(BaseTool):
     body: Callable[[], Flow[ToolMessage]]
 
-    def _to_args_and_kwargs(self, *args: Any, **kwargs: Any) -> tuple[tuple[str, ...], dict[str, Any]]:
-        return (), {}
-
-    def _run(self) -> ToolMessage:
+    def _run(self, /, **_: Any) -> ToolMessage:
         return run_flow(self.body())
 
-    async def _arun(self) -> ToolMessage:
+    async def _arun(self, /, **_: Any) -> ToolMessage:
         return await arun_flow(self.body())
 
 
 def in_span(
-    execute: Callable[[], Flow[Outcome]], call: ToolCall, config: RunnableConfig, step: int | None
+    execute: Callable[[], Flow[Outcome]], call: ToolCall, config: RunnableConfig, context: CallContext
 ) -> Flow[Outcome]:
     handlers = handlers_of(config)
     if not handlers:
@@ -48,9 +45,9 @@ def in_span(
             status="error" if "failure" in outcome else "success",
         )
 
-    span: Any = _Span(name=call["name"], description="", body=body)
-    if step and any(isinstance(handler, LangChainTracer) for handler in handlers):
-        span = RunnableLambda(span.invoke, span.ainvoke, name=f"step {step}: {call['name']}")
-    shown = {**call, "args": redact_value(call["args"])}
+    span: Any = _Span(name=call["name"], description="", args_schema={"type": "object"}, body=body)
+    if context.step and any(isinstance(handler, LangChainTracer) for handler in handlers):
+        span = RunnableLambda(span.invoke, span.ainvoke, name=f"step {context.step}: {call['name']}")
+    shown = {**call, "args": context.secrets.redact_value(call["args"])}
     yield from perform(lambda: span.invoke(shown, config), lambda: span.ainvoke(shown, config))
     return outcomes[0]

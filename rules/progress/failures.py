@@ -9,7 +9,7 @@ from ...state.records import Failure
 from ..text import regex, word_set
 from .recovery import unrecovered
 
-__all__ = ["classify", "classify_text", "error_words", "reports_failure", "unrecovered"]
+__all__ = ["classify", "classify_text", "error_words", "has_error_status", "reports_failure", "unrecovered"]
 
 _MAX_CAUSES = 8
 _READ_CHARS = 2000
@@ -98,6 +98,19 @@ def classify_text(text: str) -> Failure:
         return worded[0]
     status = regex(_STATUS).search(text)
     return _by_status(status and int(status[1] or status[2])) or ("transient" if worded else "error")
+
+
+def has_error_status(text: str) -> bool:
+    """Whether a result is a JSON envelope that says the call failed, and not a record about a failure."""
+    if not text.startswith("{") or len(text) > 100 * _MESSAGE_CHARS:
+        return False
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    flagged = value.get("status") == "error" or value.get("success", value.get("ok")) is False
+    explained = bool(value.get("error")) and isinstance(value["error"], str | dict)
+    return value.get("isError") is True or ((flagged or explained) and value.keys() <= _ERROR_KEYS)
 
 
 def reports_failure(text: str) -> bool:

@@ -39,7 +39,7 @@ class _NamedTuple(Protocol):
 
 
 def rewritten(value: Any, rewrite: Rewrite) -> Any:
-    """A copy of containers, bytes, dataclasses and pydantic models. Other objects pass as they are."""
+    """Looks into containers, bytes, dataclasses and pydantic models. What has no change is not copied."""
     return _Walk(rewrite).visit(value, "")
 
 
@@ -49,8 +49,14 @@ class _Walk:
         self._path: set[int] = set()
         self._seen: dict[int, Any] = {}  # holds each object, so that its id is not used again
         self._has_cycle = False
+        self._changes = 0
 
     def visit(self, value: Any, label: str, headings: Sequence[str] = ()) -> Any:
+        new = self._visit(value, label, headings)
+        self._changes += new is not value
+        return new
+
+    def _visit(self, value: Any, label: str, headings: Sequence[str]) -> Any:
         if value is None or isinstance(value, bool | float):
             return value
         if isinstance(value, str) and len(value) > 200 and pattern(_MEDIA).fullmatch(value):
@@ -59,8 +65,9 @@ class _Walk:
             new = self._rewrite(value, label)
             return value if new == value else new
         if isinstance(value, bytes | bytearray):
-            text = self._rewrite(value.decode(errors="surrogateescape"), label)
-            return str(text).encode(errors="surrogateescape")
+            text = str(self._rewrite(value.decode(errors="surrogateescape"), label))
+            data = text.encode(errors="surrogateescape")
+            return value if data == value else data
         if id(value) in self._path:
             self._has_cycle = True
             return "(refers to itself)"
@@ -72,7 +79,9 @@ class _Walk:
         self._path.add(id(value))
         self._seen[id(value)] = value
         try:
-            return self._parts(value, label, headings)
+            changes = self._changes
+            new = self._parts(value, label, headings)
+            return new if self._changes > changes else value
         finally:
             self._path.remove(id(value))
 
@@ -87,9 +96,7 @@ class _Walk:
         if isinstance(value, type):
             return value
         if isinstance(value, _Wrapped):
-            inside = value.get_secret_value()
-            new = self.visit(inside, "password")
-            return value if new == inside else new
+            return self.visit(value.get_secret_value(), "password")
         if isinstance(value, _Model):
             return value.model_copy(update=self._mapping(dict(iter(value))))
         if is_dataclass(value):
