@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from difflib import SequenceMatcher
 
-from ...rules.secrets.redaction import redact
 from ..builtin import clip
+from .secrets import file_secrets
 
 CONTEXT = 3
 _MAX_COMPARED_LINES = 5000  # difflib is quadratic
@@ -17,7 +17,9 @@ _Opcode = tuple[str, int, int, int, int]
 def unified_diff(before: str, after: str, name: str, *, created: bool = False) -> str:
     """The lines that really differ, shown redacted. A hunk alone could cut a secret in two."""
     old, new = _lines(before), _lines(after)
-    old_shown, new_shown = _lines(redact(before)), _lines(redact(after))
+    secrets = file_secrets()
+    secrets.places(after)  # a value may get its label only in the new text
+    old_shown, new_shown = _lines(secrets.redact(before)), _lines(secrets.redact(after))
     old_shown += [""] * (len(old) - len(old_shown))
     new_shown += [""] * (len(new) - len(new_shown))
     out = ["--- /dev/null\n" if created else f"--- a/{name}\n", f"+++ b/{name}\n"]

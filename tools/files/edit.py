@@ -5,10 +5,9 @@ import unicodedata
 from collections.abc import Iterator
 
 from ...rules.secrets.placeholders import PLACEHOLDER
-from ...rules.secrets.redaction import has_placeholder, redact
 from ..base import ToolFailure
 from .diffs import closest_match
-from .secrets import with_secrets
+from .secrets import file_secrets, redacted, with_secrets
 
 _MAX_LISTED = 10
 
@@ -19,15 +18,12 @@ def edited(text: str, old: str, new: str, path: str, *, everywhere: bool) -> tup
         raise ToolFailure("old is empty. Give the exact text to replace; to add text, repeat old inside new.")
     if old == new:
         raise ToolFailure("old and new are the same, so nothing would change.")
-    # The edit is placed in the text that the model saw, so that it cannot land inside a secret.
-    seen = redact(text)
-    if has_placeholder(old) and old not in seen:
-        without_personal_data = redact(text, personal=True)
-        if old in without_personal_data:
-            seen = without_personal_data
+    # The edit is placed in the text that the model saw: it cannot land in a secret, or test a guess.
+    secrets = file_secrets()
+    seen = redacted(text, secrets)
+    if old not in seen:
+        old = secrets.hide(old)  # the caller may have a whole secret from elsewhere
     places = list(_places(old, seen, overlapping=not everywhere))
-    if not places and old in text and redact(old) != old:  # the user gave the secret itself
-        seen, places = text, list(_places(old, text, overlapping=not everywhere))
     if not places:
         raise ToolFailure(f"The old text was not found in {path}. {_hint(seen, old)}")
     if len(places) > 1 and not everywhere:
@@ -39,11 +35,9 @@ def edited(text: str, old: str, new: str, path: str, *, everywhere: bool) -> tup
     starts = [0, *(place + len(old) for place in places)]
     result = new.join(seen[start:end] for start, end in zip(starts, [*places, None], strict=True))
     untouched = seen.count("\n", 0, places[0] + _shared_length(old, new))
-    if text.count(old) == len(places) and "REDACTED" not in new:
-        direct = text.replace(old, new)
-        if redact(direct) == redact(result):
-            return direct, untouched
-    return with_secrets(result, text, path), untouched
+    if seen == text and "[REDACTED:" not in new:
+        return result, untouched
+    return with_secrets(result, text, path, secrets), untouched
 
 
 def _shared_length(old: str, new: str) -> int:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import regex
 
-from ...rules.secrets.redaction import redact
+from ...rules.secrets.placeholders import PLACEHOLDER
 from ..base import Miss, ReviewedTool, ToolFailure
 from ..builtin import PAGE_CHARS, clip, declare, is_abandoned, os_errors
 from ..workspace import Workspace
@@ -18,6 +18,7 @@ from .documents import HTML, BinaryFile, Texts, read_bytes, unread_note, unread_
 from .formats.html import html_to_text
 from .globs import is_glob, matching_files
 from .names import existing
+from .secrets import file_secrets, keeps_placeholders, redacted
 from .walk import passed_note, walk
 
 MAX_HITS = 100
@@ -69,7 +70,7 @@ def grep_tool(workspace: Workspace) -> ReviewedTool:
         where = "" if path in (".", "", "./") else f" in {path}"
         return Miss(f"No matches for {pattern}{where}.{unread_note(unread)}{passed_note(passed)}")
 
-    return declare(grep, "read_only")
+    return keeps_placeholders(declare(grep, "read_only"))
 
 
 def _plain(text: str) -> str:
@@ -86,12 +87,14 @@ def _readings(pattern: str) -> Iterator[regex.Pattern[str]]:
         repeats *= max(1, int(count))
     if repeats > MAX_REPEAT:  # compiling unrolls them, and has no time limit
         raise ToolFailure("The pattern's repeat counts are too large. Use + or * instead.")
+    # A placeholder is text, not a choice of letters.
+    source = regex.sub(PLACEHOLDER, lambda mark: regex.escape(mark[0]), pattern)
     has_capital = any(map(str.isupper, regex.sub(r"\\.", "", pattern)))
     flags = regex.MULTILINE | (0 if has_capital else regex.IGNORECASE)
     plain = regex.escape(pattern, literal_spaces=True)
-    for source in dict.fromkeys((pattern, plain, pattern.replace("\\|", "|"))):
+    for reading in dict.fromkeys((source, plain, source.replace("\\|", "|"))):
         with suppress(regex.error, RecursionError, OverflowError):
-            yield regex.compile(source, flags)
+            yield regex.compile(reading, flags)
 
 
 def _matching(workspace: Workspace, glob: str, unread: list[str], passed: list[str]) -> dict[str, Path]:
@@ -124,11 +127,12 @@ class _Found:
 
 def _report(readings: list[regex.Pattern[str]], texts: Iterable[tuple[str, str]]) -> str:
     """The matches of the first reading that has any."""
+    secrets = file_secrets()
     results = [_Found(pattern) for pattern in readings]
     for name, text in texts:
         # Only redacted text is searched, or whether a guess matches would give a secret away.
-        source = redact(text)
-        visible = redact(html_to_text(text)) if name.lower().endswith(HTML) else ""
+        source = redacted(text, secrets)
+        visible = secrets.redact(html_to_text(text)) if name.lower().endswith(HTML) else ""
         for found in results:
             if not found.search(name, source) and visible:  # tags and entities can hide what a page says
                 found.search(name, visible)

@@ -3,7 +3,6 @@
 import os
 from typing import Any
 
-from ...rules.secrets.redaction import redact
 from ..base import Miss, ReviewedTool, ToolFailure
 from ..builtin import PAGE_CHARS, declare, os_errors
 from ..workspace import Workspace, shown_name
@@ -12,6 +11,7 @@ from .formats.package import parsing
 from .formats.pictures import PICTURES, open_picture, picture_block, scanned_pages
 from .globs import is_glob, matching_files
 from .names import existing
+from .secrets import file_secrets, redacted
 from .seen import note_read, version_of
 from .text import page_lines
 from .walk import passed_note
@@ -49,7 +49,7 @@ def read_file_tool(workspace: Workspace) -> ReviewedTool:
                 return [{"type": "text", "text": f"[Picture: {path}, {about}]"}, picture_block(picture)]
         if suffix == ".pdf" and page:
             return _with_pages(f"[Picture: {path}, page {page}]", data, path, [page])
-        text = redact(texts.of(data, suffix, path, raw=raw))
+        text = redacted(texts.of(data, suffix, path, raw=raw), file_secrets())
         shown = _page_of_text(text, offset, limit)
         is_rendered = suffix in HTML and not raw and bool(data)
         is_whole = shown == text.removesuffix("\n") and not is_rendered

@@ -10,6 +10,7 @@ from ..workspace import Workspace
 from .documents import unread_note
 from .passages import query_terms
 from .search_index import Passage, find_passages
+from .secrets import keeps_placeholders
 
 MAX_PASSAGES = 5
 _PER_FILE = 2
@@ -32,7 +33,7 @@ def search_tool(workspace: Workspace) -> ReviewedTool:
         )
         return "\n\n".join(shown) + unread_note(unread)
 
-    return declare(search, "read_only")
+    return keeps_placeholders(declare(search, "read_only"))
 
 
 def _favour_named(passages: list[Passage], terms: list[str]) -> list[Passage]:

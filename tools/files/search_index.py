@@ -17,6 +17,7 @@ from ..builtin import MissingExtra, is_abandoned
 from ..workspace import Workspace
 from .documents import BinaryFile, read_bytes, text_of, unread_scans
 from .passages import index_terms, split_passages
+from .secrets import file_secrets
 from .walk import walk
 
 # Raise this when the tables, the terms or what is redacted change: the index is then rebuilt.
@@ -91,14 +92,37 @@ def _search(
             db.commit()  # the next search goes on from here
             raise
         db.commit()
+        problems = [
+            problem for (problem,) in db.execute("SELECT problem FROM files WHERE problem IS NOT NULL")
+        ]
+        return _best(db, terms, limit), unread + problems
+
+
+def _best(db: sqlite3.Connection, terms: list[str], limit: int) -> list[Passage]:
+    """The index serves every thread, and this one may know more secrets. A guess at one must match nothing.
+
+    So a passage that holds one is indexed again without it, in a change that is never committed.
+    """
+    secrets = file_secrets()
+    checked: set[int] = set()
+    while True:
         rows = db.execute(
-            f"SELECT name, line, text, -score FROM (SELECT rowid, bm25(terms, {_NAME_WEIGHT}, 1) AS score "
+            "SELECT id, name, line, text, -score "
+            f"FROM (SELECT rowid, bm25(terms, {_NAME_WEIGHT}, 1) AS score "
             "FROM terms WHERE terms MATCH ? ORDER BY score LIMIT ?) AS best "
             "JOIN passages ON id = best.rowid ORDER BY score, name, line",
             (" OR ".join(f'"{term}"' for term in terms), limit),
         ).fetchall()
-        problems = db.execute("SELECT problem FROM files WHERE problem IS NOT NULL")
-        return [Passage(*row) for row in rows], unread + [problem for (problem,) in problems]
+        fresh = [row for row in rows if row[0] not in checked]
+        together = "\n\n".join(text for _, _, _, text, _ in fresh)
+        if not (secrets.version or secrets.personal) or not secrets.places(together):
+            return [Passage(*row[1:]) for row in rows]
+        _stop_if_abandoned()
+        for row, name, line, text, _ in fresh:
+            checked.add(row)
+            if (hidden := secrets.redact(text)) != text:
+                _remove_passage(db, row, name, text)
+                checked.add(_add_passage(db, name, line, hidden))
 
 
 def _refresh(db: sqlite3.Connection, workspace: Workspace) -> list[str]:
@@ -146,22 +170,29 @@ def _index(db: sqlite3.Connection, name: str, path: Path, stamp: str) -> None:
         if stored:
             _forget(db, name)
         for line, passage in split_passages(data.decode()):
-            row = db.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?)", (name, line, passage)).lastrowid
-            db.execute(
-                "INSERT INTO terms (rowid, name, text) VALUES (?, ?, ?)", (row, *_terms(name, passage))
-            )
+            _add_passage(db, name, line, passage)
     db.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", (name, stamp, digest, problem))
 
 
 def _forget(db: sqlite3.Connection, name: str) -> None:
-    # The terms table keeps no text of its own, so it must be told what it is to forget.
     for row, passage in db.execute("SELECT id, text FROM passages WHERE name = ?", (name,)).fetchall():
-        db.execute(
-            "INSERT INTO terms (terms, rowid, name, text) VALUES ('delete', ?, ?, ?)",
-            (row, *_terms(name, passage)),
-        )
-    db.execute("DELETE FROM passages WHERE name = ?", (name,))
+        _remove_passage(db, row, name, passage)
     db.execute("DELETE FROM files WHERE name = ?", (name,))
+
+
+def _add_passage(db: sqlite3.Connection, name: str, line: int, passage: str) -> int:
+    row = db.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?)", (name, line, passage)).lastrowid or 0
+    db.execute("INSERT INTO terms (rowid, name, text) VALUES (?, ?, ?)", (row, *_terms(name, passage)))
+    return row
+
+
+def _remove_passage(db: sqlite3.Connection, row: int, name: str, passage: str) -> None:
+    # The terms table keeps no text of its own, so it must be told what it is to forget.
+    db.execute(
+        "INSERT INTO terms (terms, rowid, name, text) VALUES ('delete', ?, ?, ?)",
+        (row, *_terms(name, passage)),
+    )
+    db.execute("DELETE FROM passages WHERE id = ?", (row,))
 
 
 def _terms(name: str, passage: str) -> tuple[str, str]:

@@ -4,16 +4,14 @@ Each step's notes hold `{"files": {name: {"version", "whole"}}}`. The text itsel
 """
 
 import hashlib
-import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from ...rules.secrets.placeholders import PLACEHOLDER
-from ...rules.secrets.redaction import redact
 from ...state.records import with_sub_agents
 from ..context import current_call
+from .secrets import file_secrets
 from .text import page_lines
 
 
@@ -58,7 +56,7 @@ def last_seen(name: str) -> Seen | None:
 
 def was_just_shown(name: str, text: str) -> bool:
     """Whether another tool, such as `cat` in the shell, has shown all of `text` since the last read."""
-    shown = redact(text).strip()
+    shown = file_secrets().redact(text).strip()
     for step in reversed(_steps()):
         if _is_about(step, name):
             break
@@ -88,8 +86,7 @@ def unseen_lines(name: str, text: str, kept: str = "") -> list[int]:
 
 
 def _comparable(text: str) -> list[str]:
-    lines = page_lines(redact(text, personal=True))
-    return [re.sub(PLACEHOLDER, "*", line).strip() for line in lines]
+    return [line.strip() for line in page_lines(file_secrets().redact(text))]
 
 
 def _is_about(step: Mapping[str, Any], name: str) -> bool:

@@ -1,5 +1,6 @@
 """write_file and edit_file."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from ...rules.secrets.redaction import has_placeholder
+from ...rules.secrets.placeholders import PLACEHOLDER
 from ...rules.text import word_set
 from ..base import Review, ReviewedTool, ToolFailure
 from ..builtin import PAGE_CHARS, MissingExtra, declare
@@ -18,7 +19,7 @@ from .edit import edited
 from .formats.package import Package
 from .names import existing
 from .save import NO_FILE, encode_as, save, writable
-from .secrets import with_secrets
+from .secrets import check_none_miscopied, file_secrets, keeps_placeholders, with_secrets
 from .seen import Seen, last_seen, note_seen, unseen_lines, version_of, was_just_shown
 from .text import TextFile, unify_newlines
 
@@ -58,11 +59,11 @@ def write_file_tool(workspace: Workspace) -> ReviewedTool:
         if real.suffix.lower() == ".rtf" and not content.lstrip().startswith("{\\rtf"):
             raise ToolFailure(f"Plain text would not make {path} a real .rtf file. Use a .docx name.")
         before, version = _load(real, path) if real.exists() else (TextFile(""), NO_FILE)
-        if before.text:
-            after = with_secrets(unify_newlines(content).removeprefix("\ufeff"), before.text, path)
-            data = encode_as(before, after, path)
-        else:  # with no line endings to keep, the content's own are used
-            after, data = unify_newlines(content), encode_as(before, content, path)
+        content = with_secrets(content, before.text, path, file_secrets())
+        after = unify_newlines(content).removeprefix("\ufeff")
+        check_none_miscopied(before.text, after, path)
+        # With no line endings to keep, the content's own are used.
+        data = encode_as(before, after if before.text else content, path)
         diff = _diff(before.text, after, name, version)
         if diff and before.text:
             _check_was_seen(name, version, before.text, after, diff, discard_unread)
@@ -72,7 +73,7 @@ def write_file_tool(workspace: Workspace) -> ReviewedTool:
         """Create or overwrite a file. For .docx, give Markdown."""
         return _apply(workspace, plan(path, content, discard_unread))
 
-    return declare(write_file, "idempotent", _reviewer(workspace, plan))
+    return keeps_placeholders(declare(write_file, "idempotent", _reviewer(workspace, plan)))
 
 
 def edit_file_tool(workspace: Workspace) -> ReviewedTool:
@@ -90,13 +91,13 @@ def edit_file_tool(workspace: Workspace) -> ReviewedTool:
         seen = last_seen(name)
         if seen and seen.is_current(version):
             seen = Seen(version_of(data), seen.whole)
-        return _Change(path, data, diff, version_of(changed.encode()), seen)
+        return _Change(path, data, diff, version_of(re.sub(PLACEHOLDER, "", changed).encode()), seen)
 
     def edit_file(path: str, old: str, new: str, replace_all: bool = False) -> str:
         """Replace the exact text old with new."""
         return _apply(workspace, plan(path, old, new, replace_all))
 
-    return declare(edit_file, "side_effect", _reviewer(workspace, plan))
+    return keeps_placeholders(declare(edit_file, "side_effect", _reviewer(workspace, plan)))
 
 
 def _reviewer(workspace: Workspace, plan: Callable[..., _Change]) -> Callable[[dict[str, Any]], Review]:
@@ -129,7 +130,7 @@ def _word_change(workspace: Workspace, path: str, markdown: str, discard: bool) 
         from .formats.word_writer import word_document
     except ImportError:
         raise MissingExtra(f"Writing {path}", "documents") from None
-    data = word_document(with_secrets(markdown, before, path), load_picture)
+    data = word_document(with_secrets(markdown, before, path, file_secrets()), load_picture)
     after = text_of(data, ".docx", path)
     diff = unified_diff(before and f"{before}\n", f"{after}\n", name, created=version == NO_FILE)
     if before:
@@ -212,7 +213,4 @@ def _apply(workspace: Workspace, change: _Change) -> str:
         note_seen(workspace.display(real), change.seen)
     if not change.diff:
         return f"{change.path} already has this content."
-    diff = _short(change.diff)
-    if created and has_placeholder(change.data.decode(errors="ignore")):
-        diff += "\n[The file holds the placeholder itself, not the secret]"
-    return f"{'Created' if created else 'Changed'} {change.path}\n{diff}".rstrip("\n")
+    return f"{'Created' if created else 'Changed'} {change.path}\n{_short(change.diff)}".rstrip("\n")

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from react_loop.tools import ToolFailure
 from react_loop.tools.files.diffs import unified_diff
+from support.calls import in_call
 from support.files import KEY_LINES, PRIVATE_KEY, TOKEN, Folder
 
 BUGGY = "import os\n\n\ndef add(a, b):\n    return a - b\n"
@@ -209,22 +210,53 @@ class TestSecrets:
 
     @pytest.mark.parametrize("mark", ["[REDACTED]", "<redacted>", "[REDACTED:id_card]"])
     def test_a_miscopied_placeholder_is_refused(self, folder, config, mark):
-        assert "secret could be lost" in str(
+        assert "placeholder exactly" in str(
             folder.failure("write_file", path="app.ini", content=f"token = {mark}")
         )
         assert config.read_text() == self.TEXT
 
     def test_one_can_be_replaced_on_purpose(self, folder, config):
-        folder.edit_file(path="app.ini", old=TOKEN, new="${TOKEN}")
-        assert config.read_text() == self.TEXT.replace(TOKEN, "${TOKEN}")
+        folder.edit_file(path="app.ini", old=TOKEN, new="<redacted>")
+        assert config.read_text() == self.TEXT.replace(TOKEN, "<redacted>")
 
     def test_hidden_personal_data_is_kept_too(self, folder):
         path = folder.put("a.txt", "mail: ann@gmail.com\n")
-        folder.write_file(path="a.txt", content="# team\nmail: [REDACTED:email]\n")
-        folder.edit_file(path="a.txt", old="mail: [REDACTED:email]", new="mail: [REDACTED:email] (Ann)")
-        assert path.read_text() == "# team\nmail: ann@gmail.com (Ann)\n"
+        with in_call(None) as call:
+            call.secrets.personal = True
+            line = folder.read_file(path="a.txt")
+            folder.write_file(path="a.txt", content=f"# team\n{line}\n")
+            folder.edit_file(path="a.txt", old=line, new=f"{line} (Ann)")
+        assert "gmail" not in line and path.read_text() == "# team\nmail: ann@gmail.com (Ann)\n"
 
-    def test_a_copy_is_told_that_it_lacks_them(self, folder, config):
-        assert "placeholder itself" in folder.write_file(
-            path="copy.ini", content=folder.read_file(path="app.ini")
-        )
+    def test_they_move_to_another_file(self, folder, config):
+        other = folder.put("b.ini", "[auth]\n")
+        with in_call(None):
+            shown = folder.read_file(path="app.ini")
+            said = folder.write_file(path="copy.ini", content=f"{shown}\n")
+            said += folder.edit_file(path="b.ini", old="]", new="]\n" + shown.partition("\n")[0])
+        assert (folder.root / "copy.ini").read_text() == self.TEXT
+        assert other.read_text() == f"[auth]\ntoken = {TOKEN}\n" and TOKEN not in said
+
+    def test_text_that_only_looks_like_a_placeholder_stays(self, folder):
+        text = "Keys read as [REDACTED:password_kqzvbn] or [REDACTED:email].\n"
+        path = folder.put("a.md", text)
+        folder.write_file(path="a.md", content=f"# Notes\n{text}")
+        assert path.read_text() == f"# Notes\n{text}"
+
+    def test_no_tool_tells_a_right_guess_from_a_wrong_one(self, folder):
+        folder.put("a.ini", "password=Xk9mQ2vLp7Fake01\n")
+        folder.put("notes.txt", "the old login was Xk9mQ2vLp7Fake01 until May")
+
+        def answers(guess):
+            with in_call(None):
+                folder.read_file(path="a.ini")
+                said = [
+                    folder.grep(pattern=f"(=|was ){guess[:2]}"),
+                    folder.grep(pattern=f"password=[\\[{guess[0]}]"),
+                    folder.search(query=guess),
+                    folder.failure("edit_file", path="a.ini", old=f"password={guess[:7]}", new="x"),
+                ]
+            return [(type(text), len(str(text))) for text in said]
+
+        assert answers("Xk9mQ2vLp7Fake01") == answers("Zz1mQ2vLp7Fake02")
+        assert "Xk9mQ2vLp7Fake01" in folder.search(query="old login")  # the index itself was left as it was
