@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TypeAlias
 
 from ..state.errors import ModelError, SettingsError
+from ..tools.shell.check import verify_command
 from ..tools.shell.sandbox import sandbox_problem
-from ..tools.shell.tool import verify_command
 from ..tools.workspace import Workspace
 from .experiment import run_experiment
 from .results import Outcome, Result, ResultsFile

@@ -28,6 +28,7 @@ class Command:
     source: Command | None = None  # the command piped into this one
     inner: list[Command] = field(default_factory=list)  # substitutions in its words
     function: str | None = None  # the function whose body it is in
+    statement: int = 0  # which of the script's top-level statements it is in
 
 
 @dataclass
@@ -38,15 +39,14 @@ class Script:
 
 def parse(text: str, variables: dict[str, str] | None = None) -> Script:
     """Raises RecursionError for a script that is nested absurdly deep."""
-    from tree_sitter import Parser
-
     # tree-sitter takes a continued line for a word break; bash does not.
-    text = re.sub(r"(?<=[\w/-])\\\n(?=[\w/-])", "", text)
-    # Its scanner for {1..9} looks a character up in an ASCII table, and a high one crashes the process.
-    source = re.sub(r"(\{[0-9.]*)[^\x00-\x7f]|[^\x00-\uffff]", r"\1_", text).encode(errors="replace")
-    root = Parser(_language()).parse(source).root_node
+    root = _tree(re.sub(r"(?<=[\w/-])\\\n(?=[\w/-])", "", text))
     reader = _Reader(_PRESET | (variables or {}))
-    reader.visit(root)
+    for number, statement in enumerate(root.named_children):
+        count = len(reader.commands)
+        reader.visit(statement)
+        for command in reader.commands[count:]:
+            command.statement = number
     syntax, pending = {"ERROR"} if root.has_error else set(), [root]
     while pending:
         node = pending.pop()
@@ -77,6 +77,32 @@ def printed(command: Command | None) -> str | None:
     return None
 
 
+def without_ampersand(text: str) -> str | None:
+    """For a script that is one statement followed by `&`, that statement."""
+    children = _tree(text).children
+    if len(children) == 2 and children[1].type == "&":
+        return text.rstrip().removesuffix("&")
+    return None
+
+
+def is_single_quoted(text: str, word: str) -> bool:
+    """Whether `word` stands in the script only as a whole string of its own, in single quotes."""
+    count, pending = 0, [_tree(text)]
+    while pending:
+        node = pending.pop()
+        count += node.type == "raw_string" and _text(node) == f"'{word}'"
+        pending += node.children
+    return count == text.count(word)
+
+
+def _tree(text: str) -> Node:
+    from tree_sitter import Parser
+
+    # Its scanner for {1..9} looks a character up in an ASCII table, and a high one crashes the process.
+    source = re.sub(r"(\{[0-9.]*)[^\x00-\x7f]|[^\x00-\uffff]", r"\1_", text).encode(errors="replace")
+    return Parser(_language()).parse(source).root_node
+
+
 @cache
 def _language() -> Language:
     import tree_sitter_bash
@@ -100,6 +126,8 @@ class _Reader:
         match node.type:
             case "command":
                 self._command(node)
+            case "test_command":
+                self._test(node)
             case "pipeline":
                 self._pipeline(node, None)
             case "redirected_statement":
@@ -138,6 +166,17 @@ class _Reader:
                 command.words += self._words(child, command)
         if command.words[:1] in (["source"], ["."], ["read"], ["eval"], ["mapfile"]):
             self.unset = UNKNOWN
+        self.commands.append(command)
+
+    def _test(self, node: Node) -> None:
+        """`[ -f a ]` is read as `test a`."""
+        command, pending = Command(["test"], function=self.function), node.named_children[::-1]
+        while pending:
+            child = pending.pop()
+            if child.type.endswith("_expression"):
+                pending += child.named_children[::-1]
+            elif child.type != "test_operator":
+                command.words.append(self._value(child, command).replace(_SPLIT, " "))
         self.commands.append(command)
 
     def _pipeline(self, node: Node, source: Command | None) -> None:

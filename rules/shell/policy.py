@@ -1,11 +1,13 @@
 """What a shell command may do unasked, and what it may never do."""
 
 import re
+import shlex
+from collections.abc import Mapping
 
-from .bash_syntax import UNKNOWN, Command, parse
+from .bash_syntax import UNKNOWN, Command, is_single_quoted, parse
 from .red_lines import red_line
 
-__all__ = ["is_read_only", "programs", "red_line", "writes_text"]
+__all__ = ["is_read_only", "programs", "red_line", "with_values"]
 
 _PLAIN_SYNTAX = frozenset(
     """program list pipeline command command_name word number string string_content raw_string concatenation
@@ -26,6 +28,7 @@ _UNLESS = {
     "file": r"-[a-zA-Z]*C|--co",
     "date": r"(?!\+|-u$|-I|-R$|--utc$|--iso)",
     "printf": r"-v",
+    "test": r"-v",
     "iconv": r"-[a-z]*o|--o",
     "base64": r"-[a-z]*o|--o",
 }
@@ -34,7 +37,6 @@ _GIT_READS = frozenset(
 )
 _GIT_LISTS = {"branch": "-a -r -v -vv --all --list --show-current", "tag": "-l --list", "remote": "-v"}
 _SED_PRINTS = r"(?:(?:\d+|\$|/[^/\\]*/)(?:,(?:\+?\d+|\$|/[^/\\]*/))?[pq];? ?)+"
-_SEARCHERS = frozenset({"grep", "egrep", "fgrep", "rg"})
 
 
 def is_read_only(command: str) -> bool:
@@ -60,12 +62,16 @@ def programs(command: str) -> set[str]:
     return {simple.words[0] for simple in parse(command).commands if simple.words}
 
 
-def writes_text(command: str, pattern: str) -> bool:
-    """Whether text that matches could reach a file: anywhere but in a search for it."""
-    if is_read_only(command) or not (mentions := len(re.findall(pattern, command))):
-        return False
-    searches = [simple.words for simple in parse(command).commands if _SEARCHERS & set(simple.words[:1])]
-    return mentions > sum(len(re.findall(pattern, " ".join(words))) for words in searches)
+def with_values(command: str, values: Mapping[str, str]) -> str:
+    """Puts each value in its placeholder's place. Raises ValueError where bash could read one as code."""
+    for mark, value in values.items():
+        if value == mark or re.fullmatch(r"[\w.+/=:@,%-]+", value):
+            command = command.replace(mark, value)
+        elif is_single_quoted(command, mark):
+            command = command.replace(f"'{mark}'", shlex.quote(value))
+        else:
+            raise ValueError(mark)
+    return command
 
 
 def only_reads(command: Command) -> bool:

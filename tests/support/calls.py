@@ -7,8 +7,10 @@ from contextlib import contextmanager
 
 import pytest
 
+from react_loop.tools import ToolFailure, Workspace
 from react_loop.tools.context import CURRENT_CALL, CallContext
 from react_loop.tools.shell.sandbox import sandbox_problem
+from react_loop.tools.shell.tool import shell_tool
 
 needs_sandbox = pytest.mark.skipif(sandbox_problem() is not None, reason=str(sandbox_problem()))
 
@@ -45,3 +47,12 @@ def bound_by_modes():
     finally:
         sets[0] = effective
         libc.capset(header, sets)
+
+
+def bash(tool, command, **args):
+    """What the shell tool, or a new one for this workspace, says. A failure's text begins with its kind."""
+    tool = shell_tool(tool) if isinstance(tool, Workspace) else tool
+    try:
+        return tool.invoke({"command": command, **args})
+    except ToolFailure as failure:
+        return f"{failure.kind}! {failure}"

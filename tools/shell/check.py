@@ -7,9 +7,12 @@ from langchain_core.tools import BaseTool
 
 from ...state.records import Step
 from ..base import ReviewedTool, ToolFailure
+from ..context import current_call
 from ..workspace import Workspace
+from .jobs import Jobs
+from .runner import Request, run
 from .sandbox import CommandResult
-from .tool import verify_command
+from .tool import ShellTool
 
 
 def verify_tool(
@@ -19,12 +22,28 @@ def verify_tool(
 
     `tools` are the agent's: the check can reach the background jobs of a shell among them.
     """
+    shell = next((tool for tool in tools if isinstance(tool, ShellTool)), None)
 
     def verify() -> str:
-        return read_exit(verify_command(command, workspace or Workspace(Path.cwd()), timeout_s=timeout_s))
+        folder = workspace or Workspace(Path.cwd())
+        return read_exit(
+            verify_command(command, folder, timeout_s=timeout_s, jobs=shell.jobs if shell else None)
+        )
 
     schema = {"type": "object", "properties": {}}
-    return ReviewedTool(name="verify", description="", args_schema=schema, func=verify)
+    teach = shell.teach if shell else None
+    return ReviewedTool(name="verify", description="", args_schema=schema, func=verify, teach=teach)
+
+
+def verify_command(
+    command: str, workspace: Workspace, *, timeout_s: float, jobs: Jobs | None = None
+) -> CommandResult:
+    """Run the user's own check: unasked, sandboxed where there is a sandbox, and recorded for undo."""
+    call = current_call()
+    with (jobs or Jobs()).of(call.turn_id if call else "") as turn:
+        ran = run(Request(command, workspace, timeout_s), turn)
+    output = "\n".join([ran.output.rstrip("\n"), *ran.notes]) if ran.notes else ran.output
+    return CommandResult(ran.exit_code or int(bool(ran.refusals)), output, ran.timed_out)
 
 
 def read_exit(result: CommandResult) -> str:

@@ -3,17 +3,32 @@
 import itertools
 import os
 import stat
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from ..workspace import Workspace, is_protected_name
+from .git import control_files, is_harmless
 
+# What an installed package brings along is not the user's, and installing it must not fail.
+_PACKAGES = ("node_modules", "site-packages")
 # The folder's inode, the name, and the target if it is a link. It survives the renaming of a parent.
 Identity = tuple[int, str, str | None]
 
 
-def find_protected(workspace: Workspace) -> dict[Identity, Path]:
+def find_protected(workspace: Workspace, git_folders: Iterable[Path] = ()) -> dict[Identity, Path]:
+    """With `allow_git`, also the hooks and config in each `.git`, and in `git_folders` outside."""
+    paths = [*_protected_paths(workspace), *git_folders]
+    if workspace.allow_git:
+        paths += [control for path in paths if not path.is_symlink() for control in control_files(path)]
     found: dict[Identity, Path] = {}
+    for path in paths:
+        target = os.readlink(path) if path.is_symlink() else None
+        found[path.parent.stat().st_ino, path.name, target] = path
+    return found
+
+
+def _protected_paths(workspace: Workspace) -> Iterator[Path]:
     home = str(workspace.home)
     pending = [str(root) for root in workspace.roots]
     while pending:
@@ -22,33 +37,36 @@ def find_protected(workspace: Workspace) -> dict[Identity, Path]:
             with os.scandir(folder) as listing:
                 entries = list(listing)
         except OSError:  # a folder that cannot be listed may still be entered
-            names = [name for name in (".git", ".env") if os.path.lexists(os.path.join(folder, name))]
-        else:
-            names = [
-                entry.name for entry in entries if entry.name[0] == "." and is_protected_name(entry.name)
-            ]
-            pending += [
-                entry.path
-                for entry in entries
-                if entry.is_dir(follow_symlinks=False) and entry.name not in names and entry.path != home
-            ]
-        for path in (Path(folder, name) for name in names):
-            target = os.readlink(path) if path.is_symlink() else None
-            found[path.parent.stat().st_ino, path.name, target] = path
-    return found
+            yield from filter(os.path.lexists, (Path(folder, ".git"), Path(folder, ".env")))
+            continue
+        for entry in entries:
+            if entry.name[0] == "." and is_protected_name(entry.name) and not _is_venv(entry):
+                yield Path(entry.path)
+            elif entry.is_dir(follow_symlinks=False) and entry.name not in _PACKAGES and entry.path != home:
+                pending.append(entry.path)
 
 
-def set_aside_new(workspace: Workspace, before: dict[Identity, Path], *, git: bool = True) -> list[str]:
+def _is_venv(entry: os.DirEntry[str]) -> bool:
+    return entry.name == ".env" and not entry.is_symlink() and os.path.isfile(f"{entry.path}/pyvenv.cfg")
+
+
+def set_aside_new(
+    workspace: Workspace, before: dict[Identity, Path], git_folders: Iterable[Path] = (), *, git: bool = True
+) -> list[str]:
     """Rename what a command created under a protected name, and say so. Git would obey a planted `.git`."""
     notes = []
-    after = find_protected(workspace)
+    after = find_protected(workspace, git_folders)
     for identity, path in after.items():
-        if identity not in before and (git or path.name != ".git"):
+        if identity in before or (workspace.allow_git and is_harmless(path)):
+            continue
+        if git or ".git" not in path.parts:
             aside = _set_aside(path)
             notes.append(
                 f"Permission denied: {workspace.display(path)} is a protected name, "
                 f"so what the command made there is now {workspace.display(aside)}."
             )
+            if path.name == ".git" and not workspace.allow_git:
+                notes.append("The user can allow that with --allow-git.")
     for identity, path in before.items():
         # A link cannot be mounted over, so it can be removed.
         target = identity[2]

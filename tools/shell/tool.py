@@ -1,129 +1,183 @@
-"""The `shell` tool, and the user's own `--verify` command."""
+"""The `shell` tool."""
 
 import re
-import shutil
-from contextlib import nullcontext
+import weakref
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, Field
 
-from ...rules.secrets.placeholders import PLACEHOLDER
-from ...rules.shell.policy import is_read_only, programs, red_line, writes_text
-from ...state.records import Effect, Failure
-from ..base import Review, ReviewedTool, ToolFailure
-from ..files.walk import enclosing_repository
-from ..undo import recorded
+from ...rules.secrets.thread import Secrets
+from ...rules.shell.bash_syntax import without_ampersand
+from ...rules.shell.exit_codes import NO_MATCH, meaning
+from ...state.records import Failure
+from ..base import Miss, Review, ReviewedTool, ToolFailure
+from ..context import current_call, current_secrets
 from ..workspace import Workspace
-from .sandbox import CommandResult, run_command, sandbox_problem
-from .toolchains import environment
+from .jobs import JOB_COMMAND, Jobs, TurnJobs
+from .review import Verdict, judge, with_secrets
+from .runner import Ran, Request, explain, run, stream_until, time_limit
+from .toolchains import granted_variables
 
 DEFAULT_TIMEOUT_S = 120
 _NOT_EXECUTABLE, _NO_SUCH_COMMAND = 126, 127
+_DENIED = r"Permission denied|Operation not permitted|Read-only file system|Device or resource busy"
+_JOB_HELP = "`jobs %{0}` gives its new output, `wait %{0}` waits for its end and `kill %{0}` stops it"
 
 
 class ShellArgs(BaseModel):
     command: str
     timeout: float = Field(default=DEFAULT_TIMEOUT_S, gt=0, description="seconds")
+    background: bool = Field(default=False, description="keep it running, as for a server")
+    ask: bool = Field(default=False, description="only when a result says to")
 
 
-def shell_tool(workspace: Workspace, *, unsandboxed: bool = False) -> ReviewedTool:
+class ShellTool(ReviewedTool):
+    jobs: Jobs
+
+
+def shell_tool(workspace: Workspace, *, unsandboxed: bool = False) -> ShellTool:
     """`unsandboxed` lets commands run unasked where there is no sandbox. One that works is always used."""
+    jobs = Jobs()
+
+    def verdict_on(command: str, background: bool, ask: bool) -> Verdict:
+        return judge(command, workspace, ask=ask, background=background, unsandboxed=unsandboxed)
 
     def review(args: dict[str, Any]) -> Review:
-        return _review(args["command"], workspace, unsandboxed)
+        return verdict_on(args["command"], args.get("background", False), args.get("ask", False)).review
 
-    def shell(command: str, timeout: float = DEFAULT_TIMEOUT_S) -> str:
-        verdict = _review(command, workspace, unsandboxed)
-        if verdict.decision == "deny":
-            raise ToolFailure(verdict.reason, "refused")
-        reads = verdict.effect == "read_only"
-        result = _run(command, replace(workspace, read_only=reads), timeout)
-        return _observation(result, reads)
+    def shell(
+        command: str, timeout: float = DEFAULT_TIMEOUT_S, background: bool = False, ask: bool = False
+    ) -> str:
+        verdict = verdict_on(command, background, ask)
+        if verdict.review.decision == "deny":
+            raise ToolFailure(verdict.review.reason, "refused")
+        call = current_call()
+        with jobs.of(call.turn_id if call else "") as turn:
+            if asked := JOB_COMMAND.fullmatch(command):
+                return _about_jobs(turn, asked[1], int(asked[2] or 0), timeout)
+            request = _request(command, workspace, verdict, timeout, background)
+            ran = run(request, turn)
+            if ran.exit_code and turn.running and re.search(r"\b(?:p?kill|killall|wait)\b", command):
+                help_text = _JOB_HELP.format(turn.running[-1].number)
+                ran.remarks.append(
+                    f"A command cannot see a job's processes. Each as a whole command: {help_text}."
+                )
+            return _observation(request, ran)
 
-    return ReviewedTool(
+    def teach(secrets: Secrets) -> None:
+        for value in granted_variables(workspace).values():
+            secrets.add(value)
+
+    weakref.finalize(shell, jobs.close)  # also runs at exit
+    return ShellTool(
         name="shell",
-        description="Run a bash command in the workspace, in a new shell. No network; .git is read-only.",
+        description=_description(workspace),
         args_schema=ShellArgs,
         func=shell,
         review=review,
-        metadata={"effect": "read_only" if workspace.read_only else "side_effect"},
+        teach=teach,
+        end_turn=jobs.end_turn,
+        jobs=jobs,
+        metadata={"effect": "read_only" if workspace.read_only else "side_effect", "placeholders": "keep"},
     )
 
 
-def verify_command(command: str, workspace: Workspace, *, timeout_s: float) -> CommandResult:
-    """Run the user's own check: unasked, sandboxed where there is a sandbox, and recorded for undo."""
-    return _run(command, workspace, timeout_s)
+def _description(workspace: Workspace) -> str:
+    limits = []
+    if not workspace.allow_network:
+        limits.append(" No network.")
+    if not (workspace.allow_git or workspace.allow_protected):
+        limits.append(" .git is read-only.")
+    if workspace.env:
+        limits.append(f" Set for it: {', '.join(workspace.env)}.")
+    return "Run a bash command in the workspace, in a new shell." + "".join(limits)
 
 
-def _run(command: str, workspace: Workspace, timeout_s: float) -> CommandResult:
-    sandboxed = sandbox_problem() is None
-    # With no sandbox a command can reach `.env`, so undo needs a copy of that too.
-    reach = workspace if sandboxed else replace(workspace, allow_protected=True)
-    with nullcontext() if workspace.read_only and sandboxed else recorded(reach):
-        result = run_command(command, workspace, timeout_s=timeout_s, sandboxed=sandboxed)
-    failed_in_git = sandboxed and result.exit_code and "not a git repository" in result.output.lower()
-    if failed_in_git and (repository := enclosing_repository(workspace.root)):
-        hint = f"The repository is {repository}, outside the workspace. The user can add it with --add-dir."
-        return replace(result, output=f"{result.output.rstrip()}\n{hint}")
-    return result
-
-
-def _review(command: str, workspace: Workspace, unsandboxed: bool) -> Review:
-    if not command.strip():
-        return Review("deny", "The command is empty. Give a bash command to run.")
-    if why := red_line(command):
-        reason = f"Refused: this command crosses a red line, because {why}. No approval or flag allows it."
-        return Review("deny", reason, command, red_line=True)
-    if writes_text(command, PLACEHOLDER):
-        reason = (
-            "Refused: the command holds a redaction placeholder, which could overwrite the real value. "
-            "Use edit_file, which keeps hidden values, or leave that text out of the command."
-        )
-        return Review("deny", reason, command)
-    reads = is_read_only(command) and not _runs_workspace_program(command, workspace)
-    if workspace.read_only and not reads:
-        return Review("deny", "Refused: the workspace is read-only, and this command may change it.", command)
-    effect: Effect | None = "read_only" if reads else None
-    if (problem := sandbox_problem()) and not unsandboxed:
-        return Review(
-            "ask", f"There is no sandbox, so every command needs approval. {problem}", command, effect
-        )
-    if reads or workspace.yes:
-        return Review("allow", preview=command, effect=effect)
-    where = "with no sandbox" if problem else "in the sandbox"
-    return Review("ask", f"This command may change files. It runs {where}.", command, routine="command")
-
-
-def _runs_workspace_program(command: str, workspace: Workspace) -> bool:
-    """A folder can bring an `ls` of its own, in its virtual environment."""
-    path = environment(workspace)["PATH"]
-    found = filter(None, (shutil.which(name, path=path) for name in programs(command)))
-    return any(Path(program).is_relative_to(root) for program in found for root in workspace.roots)
-
-
-def _observation(result: CommandResult, reads: bool) -> str:
-    output = result.output.rstrip("\r\n") if result.output.strip() else ""
-    if result.exit_code == 0 and not result.timed_out:
-        return output or "Exit code 0 (no output)"
-    lines = [f"Exit code {result.exit_code}", output]
-    if result.timed_out:
-        lines.append("The command was stopped at its time limit.")
-    kind = (
-        ("timeout" if reads else "unknown_outcome")
-        if result.timed_out
-        else _failure(result.exit_code, output)
+def _request(
+    command: str, workspace: Workspace, verdict: Verdict, timeout: float, background: bool
+) -> Request:
+    reads = verdict.review.effect == "read_only"
+    if reads:
+        workspace = replace(workspace, read_only=True, allow_network=False)
+    # As a job of its own, `server &` keeps its exit code.
+    statement = without_ampersand(command)
+    return Request(
+        with_secrets(statement or command),
+        workspace,
+        timeout,
+        background=background or statement is not None,
+        may_linger=not reads,
+        sees_secrets=verdict.review.decision == "ask",
+        may_destroy=verdict.may_destroy,
     )
-    raise ToolFailure("\n".join(filter(None, lines)), kind)
 
 
-def _failure(exit_code: int, output: str) -> Failure:
+def _observation(request: Request, ran: Ran) -> str:
+    _note_exit_code(None if ran.job else ran.exit_code)
+    output = ran.output.rstrip("\n") if ran.output.strip() else ""
+    if ran.job:
+        number = ran.job.number
+        subject = "It is running" if ran.exit_code is None else "What it left in the background is running"
+        ran.remarks.append(f"{subject} as job {number}, until this turn ends. {_JOB_HELP.format(number)}.")
+    elif request.background and not ran.timed_out:
+        ran.remarks.append("It has ended already, so there is no job.")
+    if ran.timed_out:
+        note = "The command was stopped at its time limit. For one that keeps running, set background=true."
+        kind: Failure = "timeout" if request.workspace.read_only else "unknown_outcome"
+        raise ToolFailure(_lines(f"Exit code {ran.exit_code}", output, note, *ran.notes), kind)
+    if not ran.exit_code and not ran.refusals:
+        silence = "" if ran.exit_code is None else "Exit code 0 (no output)"
+        return _lines(output or silence, *ran.notes)
+    answer = meaning(request.command, ran.exit_code or 0, output)
+    if answer and not (ran.refusals or ran.causes):
+        text = _lines(output, f"Exit code {ran.exit_code} ({answer})", *ran.notes)
+        return Miss(text) if answer == NO_MATCH and not output else text
+    raise ToolFailure(_lines(f"Exit code {ran.exit_code or 1}", output, *ran.notes), _failure(ran, output))
+
+
+def _about_jobs(turn: TurnJobs, action: str | None, number: int, timeout: float) -> str:
+    _note_exit_code(None)
+    if action is None:
+        lines = [f"Job {job.number} {job.status}: {job.command}" for job in turn.jobs]
+        return _lines(*lines) or "There are no jobs."
+    job = turn.get(number)
+    process = job.launch.process
+    if action == "kill":
+        job.stop()
+    is_over = time_limit(timeout if action == "wait" else 0)
+    output = stream_until(process, lambda: job.closed.is_set() or is_over())
+    has_ended = job.closed.is_set()
+    exit_code = process.exit_code if has_ended and job.has_exit_code and not job.stopped else None
+    _note_exit_code(exit_code)
+    if not has_ended:
+        output += process.output.unfinished_line(current_secrets())
+    ran = Ran(exit_code, output)
+    if has_ended:
+        explain(ran, job.command, job.launch)
+    text = _lines(f"Job {number} {job.status}.", output.rstrip("\n") or "(no new output)", *ran.notes)
+    if ran.refusals or (exit_code and not meaning(job.command, exit_code, output)):
+        # Never a kind that is tried again: the output has been read.
+        raise ToolFailure(text, _failure(ran, output.rstrip("\n")))
+    return text
+
+
+def _note_exit_code(exit_code: int | None) -> None:
+    if call := current_call():
+        call.notes["exit_code"] = exit_code
+
+
+def _lines(*parts: str) -> str:
+    return "\n".join(filter(None, parts))
+
+
+def _failure(ran: Ran, output: str) -> Failure:
     """Only the last line counts: a test run may quote any error on its way."""
     last = output[-500:].rpartition("\n")[2]
-    denied = r"Permission denied|Operation not permitted|Read-only file system|Device or resource busy"
-    if exit_code == _NOT_EXECUTABLE or re.search(denied, last):
+    if ran.refusals or ran.exit_code == _NOT_EXECUTABLE or re.search(_DENIED, last):
         return "permission"
-    if exit_code == _NO_SUCH_COMMAND or "No such file or directory" in last:
+    if ran.causes:
+        return "error"
+    if ran.exit_code == _NO_SUCH_COMMAND or "No such file or directory" in last:
         return "not_found"
     return "error"

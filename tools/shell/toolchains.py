@@ -9,12 +9,24 @@ from pathlib import Path
 from ..workspace import Workspace
 
 _KEPT = r"HOME|USER|LOGNAME|LANG|LANGUAGE|LC_\w+|TZ|TMPDIR|PYENV_VERSION|RUSTUP_TOOLCHAIN|JAVA_HOME|GOROOT"
+_CERTIFICATES = (
+    r"SSL_CERT_(?:FILE|DIR)|(?:REQUESTS|CURL)_CA_BUNDLE|NODE_EXTRA_CA_CERTS|PIP_CERT|GIT_SSL_CAINFO"
+)
+# How this machine reaches the network and its package mirrors.
+_NETWORK = (
+    rf"(?i){_CERTIFICATES}|(?:https?|all|no)_proxy|(?:PIP|UV)_(?:EXTRA_)?INDEX_URL|UV_DEFAULT_INDEX"
+    r"|UV_NATIVE_TLS|PIP_TRUSTED_HOST|NPM_CONFIG_REGISTRY|GOPROXY|HF_ENDPOINT"
+)
 _FIXED = {
     "TERM": "dumb",
     "NO_COLOR": "1",
     "PAGER": "cat",
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_TERMINAL_PROMPT": "0",
+    # Else git spells a Chinese name in octal, which no other tool takes.
+    "GIT_CONFIG_COUNT": "1",
+    "GIT_CONFIG_KEY_0": "core.quotepath",
+    "GIT_CONFIG_VALUE_0": "false",
     "PYTHONUNBUFFERED": "1",
     # Cached bytecode hides an edit that keeps a file's size and is made within the same second.
     "PYTHONDONTWRITEBYTECODE": "1",
@@ -39,6 +51,8 @@ _WHOLE_PREFIX_SIGNS = ("conda-meta", "Cellar", "pkg/tool", "lib/jvm.cfg", "lib/n
 def environment(workspace: Workspace) -> dict[str, str]:
     """A cleared environment, with the project's virtual environment active."""
     variables = {name: value for name, value in os.environ.items() if re.fullmatch(_KEPT, name)}
+    if workspace.allow_network:
+        variables |= {name: value for name, value in os.environ.items() if re.fullmatch(_NETWORK, name)}
     variables |= _FIXED | {name: str(folder) for name, folder in _managers().items()}
     variables.setdefault("LANG", "C.UTF-8")
     folders = _path_folders()
@@ -49,9 +63,18 @@ def environment(workspace: Workspace) -> dict[str, str]:
     return variables | {"PATH": os.pathsep.join(map(str, dict.fromkeys(folders)))}
 
 
+def granted_variables(workspace: Workspace) -> dict[str, str]:
+    return {name: os.environ[name] for name in workspace.env if name in os.environ}
+
+
 def toolchain_paths(workspace: Workspace) -> set[Path]:
     """Paths to show read-only. None of them is, or holds, the user's home folder or the workspace."""
     paths = set(_managers().values())
+    if workspace.allow_network:
+        named = (Path(value) for name, value in os.environ.items() if re.fullmatch(_CERTIFICATES, name))
+        paths.update(
+            path for path in named if path.is_absolute() and not path.is_relative_to("/etc/ssl/certs")
+        )
     for folder in [*_path_folders(), Path(sys.executable).parent]:
         # A command can plant links in the workspace, so those are never followed out of it.
         if not any(folder.is_relative_to(root) for root in workspace.roots):

@@ -6,12 +6,14 @@ import sys
 import threading
 import venv
 from dataclasses import replace
+from unittest import mock
 
 import pytest
 
 from react_loop.tools import ToolFailure, Workspace
-from react_loop.tools.shell import process
-from react_loop.tools.shell.sandbox import run_command, sandbox_problem
+from react_loop.tools.shell import output, runner
+from react_loop.tools.shell.check import verify_command
+from react_loop.tools.shell.sandbox import sandbox_problem
 from support.calls import in_call, needs_sandbox, wait_until
 
 BOTH_WAYS = pytest.mark.parametrize("sandboxed", [pytest.param(True, marks=needs_sandbox), False])
@@ -25,8 +27,9 @@ def workspace(tmp_path):
     return Workspace(tmp_path / "work")
 
 
-def run(command, workspace, **options):
-    return run_command(command, workspace, **{"timeout_s": 30} | options)
+def run(command, workspace, sandboxed=True, timeout_s=30):
+    with mock.patch.object(runner, "sandbox_problem", lambda: None if sandboxed else "None here."):
+        return verify_command(command, workspace, timeout_s=timeout_s)
 
 
 def is_released(workspace):
@@ -41,7 +44,7 @@ def is_released(workspace):
 @BOTH_WAYS
 def test_output_exit_code_folder_and_cleared_environment(workspace, sandboxed, monkeypatch):
     monkeypatch.setenv("MY_TOKEN", "visible")
-    result = run("pwd; cat; echo 你好$MY_TOKEN >&2; exit 3", workspace, sandboxed=sandboxed)
+    result = run("pwd; cat; echo 你好$(env | grep visible) >&2; exit 3", workspace, sandboxed=sandboxed)
     assert (result.exit_code, result.output, result.timed_out) == (3, f"{workspace.root}\n你好\n", False)
 
 
@@ -67,11 +70,11 @@ def test_no_process_outlives_its_call(workspace, sandboxed, ending):
 
 @BOTH_WAYS
 def test_no_process_outlives_ctrl_c(workspace, sandboxed, monkeypatch):
-    def interrupt(*_):
+    def interrupt(*_, **__):
         wait_until((workspace.root / "started").exists)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(process._Output, "add", interrupt)
+    monkeypatch.setattr(output.Output, "take", interrupt)
     with pytest.raises(KeyboardInterrupt):
         run(f"echo; {HOLDS_LOCK}", workspace, sandboxed=sandboxed)
     wait_until(lambda: is_released(workspace))
@@ -80,10 +83,10 @@ def test_no_process_outlives_ctrl_c(workspace, sandboxed, monkeypatch):
 @needs_sandbox
 def test_no_process_outlives_our_being_killed(tmp_path):
     script = (
-        "from threading import Thread\n"
-        "from react_loop.tools import Workspace; from react_loop.tools.shell.sandbox import run_command\n"
-        f"run = lambda at: run_command({HOLDS_LOCK!r}, Workspace(at), timeout_s=60, sandboxed=at == 'in')\n"
-        "Thread(target=run, args=['in']).start(); run('out')"
+        "import time; from react_loop.tools import Workspace\n"
+        "from react_loop.tools.shell.sandbox import Access, Launch\n"
+        f"both = [Launch({HOLDS_LOCK!r}, Workspace(at), Access(at == 'in')) for at in ('in', 'out')]\n"
+        "time.sleep(60)"
     )
     for name in ("in", "out"):
         (tmp_path / name).mkdir()
@@ -98,11 +101,11 @@ def test_no_process_outlives_our_being_killed(tmp_path):
 
 
 def test_output_is_bounded_and_keeps_both_ends(workspace, monkeypatch):
-    monkeypatch.setattr(process, "HEAD_BYTES", 1000)
-    monkeypatch.setattr(process, "TAIL_BYTES", 1000)
-    output = run("seq 300000", workspace, sandboxed=False).output
-    assert output.startswith("1\n2\n") and output.endswith("\n300000\n")
-    assert "bytes left out]\n2998" in output and len(output) < 70_000
+    monkeypatch.setattr(output, "HEAD_BYTES", 1000)
+    monkeypatch.setattr(output, "TAIL_BYTES", 1000)
+    text = run("seq 300000", workspace, sandboxed=False).output
+    assert text.startswith("1\n2\n") and text.endswith("\n300000\n")
+    assert "bytes left out]\n2998" in text and len(text) < 70_000
 
 
 def test_a_command_that_cannot_start_is_a_clear_failure(workspace):
@@ -127,7 +130,7 @@ class TestConfinement:
         (workspace.root / "link").symlink_to(user / "private")
         assert "not for it" not in run(f"cat ../private link {home}/private {user}/private", workspace).output
         assert run("echo x > ../new", workspace).exit_code != 0
-        assert run("echo x > /tmp/x && mktemp && echo x > ~/x && echo x > mine", workspace).exit_code == 0
+        assert run("echo x > /tmp/x && mktemp && echo x > mine", workspace).exit_code == 0
         assert (workspace.root / "mine").exists() and not (tmp_path / "new").exists()
 
     def test_no_network_and_no_capabilities(self, workspace):
@@ -147,7 +150,7 @@ class TestConfinement:
         (home / "runs").write_text("stored")
         inside = replace(workspace, home=home)
         assert "stored" not in run("cat data/home/runs; touch data/home/new; mv data other", inside).output
-        assert [path.name for path in home.iterdir()] == ["runs"]
+        assert sorted(os.listdir(home)) == ["runs", "undo"]
 
     @pytest.mark.parametrize("path", [".env", ".env.local", ".git/config", "sub/.env", "sub/.git/config"])
     def test_protected_files_stay(self, workspace, path):

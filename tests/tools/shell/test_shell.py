@@ -1,12 +1,14 @@
 import os
-import subprocess
 from dataclasses import replace
 
 import pytest
 
 from react_loop.tools import ToolFailure, Workspace
+from react_loop.tools.shell import review as reviewer
+from react_loop.tools.shell import runner
 from react_loop.tools.shell import tool as shell
-from react_loop.tools.shell.tool import shell_tool, verify_command
+from react_loop.tools.shell.check import verify_command
+from react_loop.tools.shell.tool import shell_tool
 from react_loop.tools.undo import undo
 from support.calls import in_call, needs_sandbox
 
@@ -22,7 +24,7 @@ def review(command, workspace, **options):
 
 @pytest.fixture
 def with_sandbox(monkeypatch):
-    monkeypatch.setattr(shell, "sandbox_problem", lambda: None)
+    monkeypatch.setattr(reviewer, "sandbox_problem", lambda: None)
 
 
 def test_reads_run_unasked_and_the_rest_needs_approval(workspace, with_sandbox):
@@ -42,7 +44,8 @@ def test_a_folders_own_ls_is_not_known_to_be_read_only(workspace, with_sandbox):
 
 
 def test_with_no_sandbox_everything_asks_unless_the_user_opted_out(workspace, monkeypatch):
-    monkeypatch.setattr(shell, "sandbox_problem", lambda: "Install it.")
+    for module in (reviewer, runner):
+        monkeypatch.setattr(module, "sandbox_problem", lambda: "Install it.")
     workspace = replace(workspace, yes=True)
     verdict = review("ls", workspace)
     assert verdict.decision == "ask" and "no sandbox" in verdict.reason and "Install it." in verdict.reason
@@ -51,19 +54,12 @@ def test_with_no_sandbox_everything_asks_unless_the_user_opted_out(workspace, mo
 
 
 def test_a_red_line_is_refused_by_the_review_and_again_by_the_tool(workspace, monkeypatch):
-    monkeypatch.setattr(shell, "run_command", lambda *_, **__: pytest.fail("it must not run"))
+    monkeypatch.setattr(shell, "run", lambda *_, **__: pytest.fail("it must not run"))
     tool = shell_tool(replace(workspace, yes=True), unsandboxed=True)
     verdict = tool.review({"command": "mkfs.ext4 /dev/no-such-disk"})
     assert verdict.decision == "deny" and verdict.red_line
     with pytest.raises(ToolFailure, match="red line"):
         tool.invoke({"command": "mkfs.ext4 /dev/no-such-disk"})
-
-
-def test_a_placeholder_may_be_searched_for_but_not_written(workspace, with_sandbox):
-    workspace = replace(workspace, yes=True)
-    assert review("echo 'KEY=[REDACTED:api_key]' > config", workspace).decision == "deny"
-    assert review("cat > config <<EOF\nKEY=[REDACTED:api_key]\nEOF", workspace).decision == "deny"
-    assert review("grep -F '[REDACTED:api_key]' log > found", workspace).decision == "allow"
 
 
 def test_silence_is_reported(workspace):
@@ -120,7 +116,8 @@ def test_a_piece_of_utf16_can_still_be_redacted(workspace, command):
     "command", ["echo B=2 >> sub/.env", "rm -r sub", "mv sub/.env x", "chmod 666 sub/.env"]
 )
 def test_with_no_sandbox_an_env_file_is_put_back(workspace, home, monkeypatch, command):
-    monkeypatch.setattr(shell, "sandbox_problem", lambda: "Install it.")
+    for module in (reviewer, runner):
+        monkeypatch.setattr(module, "sandbox_problem", lambda: "Install it.")
     file = workspace.root / "sub/.env"
     file.parent.mkdir()
     file.touch(0o600)
@@ -131,15 +128,6 @@ def test_with_no_sandbox_an_env_file_is_put_back(workspace, home, monkeypatch, c
     assert undo("t", home).complete and os.listdir(file.parent) == [".env"]
     shell_tool(replace(workspace, allow_protected=True)).invoke({"command": "echo B=2 > sub/.env"})
     assert file.read_text() == "B=2\n"
-
-
-@needs_sandbox
-def test_git_in_a_subfolder_of_a_repository_names_the_cure(tmp_path):
-    subprocess.run(["git", "init", "-q", tmp_path], check=True)
-    (tmp_path / "pkg").mkdir()
-    with pytest.raises(ToolFailure, match="--add-dir"):
-        shell_tool(Workspace(tmp_path / "pkg")).invoke({"command": "git status"})
-    assert "branch" in shell_tool(Workspace(tmp_path / "pkg", (tmp_path,))).invoke({"command": "git status"})
 
 
 @needs_sandbox
