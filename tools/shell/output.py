@@ -16,7 +16,8 @@ _NOT_TEXT = re.compile(r"\x1b\[[0-9;]*[mK]|\0")
 
 
 def output_text(data: bytes) -> str:
-    return re.sub(r"\r\n?", "\n", _NOT_TEXT.sub("", decode(data).text))
+    """A lone carriage return stays: it marks a line that was drawn over."""
+    return _NOT_TEXT.sub("", decode(data).text).replace("\r\n", "\n")
 
 
 class Output:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, nullcontext, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -58,8 +58,8 @@ def run(request: Request, turn: TurnJobs) -> Ran:
     workspace, sandboxed = request.workspace, sandbox_problem() is None
     # With no sandbox a command can reach `.env`, so undo needs a copy of that too.
     reach = workspace if sandboxed else replace(workspace, allow_protected=True)
-    record = nullcontext([]) if workspace.read_only and sandboxed else recorded(reach)
-    with record as uncopied, ExitStack() as stack:
+    with ExitStack() as record, ExitStack() as stack:
+        uncopied = [] if workspace.read_only and sandboxed else record.enter_context(recorded(reach))
         is_over = time_limit(request.timeout_s)
         if is_over():
             return Ran(137, "", timed_out=True)

@@ -6,14 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from io import StringIO
 from pathlib import Path
-
-from dotenv import dotenv_values
 
 from ...rules.secrets.thread import Secrets
 from ...state.charset import decode
 from ..context import current_call, current_secrets
+from ..env_files import learn_env_file
 from ..undo import thread_folder
 from ..workspace import Workspace
 from . import git
@@ -71,7 +69,7 @@ class ViewBuilder:
         if len(frozen) > MAX_FROZEN:
             frozen -= committed()
         while len(frozen) > MAX_FROZEN:
-            excess, folders = len(frozen) - MAX_FROZEN, set()
+            excess, folders = len(frozen) - MAX_FROZEN, set[Path]()
             counts = Counter(path.parent for path in frozen if path not in self._workspace.roots)
             for folder in sorted(counts, key=lambda path: (path in self._workspace.roots, -counts[path])):
                 if excess > 0 and not (folders and folder in self._workspace.roots):
@@ -149,7 +147,7 @@ def without_secrets(file: Path, secrets: Secrets) -> str | None:
     except OSError:
         return None
     if file.name != "config":
-        secrets.learn_settings(dotenv_values(stream=StringIO(text), interpolate=False), private=True)
+        learn_env_file(file, secrets)
     clean = secrets.redact(text)
     return None if clean == text else clean
 
