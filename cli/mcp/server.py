@@ -1,9 +1,6 @@
 """Serves the built-in tools, and the agent as one more, over MCP."""
 
-import asyncio
 import json
-import time
-import uuid
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -15,18 +12,14 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from ... import __version__
-from ...rules.excerpt import excerpt
 from ...rules.secrets.redaction import redact
-from ...runtime.flow import arun_flow
 from ...state.errors import ModelError, SettingsError
-from ...threads.archive import thread_config
-from ...tools.context import CallContext
-from ...tools.executor import Execution, execute
+from ...tools.base import ReviewedTool
 from ...tools.toolset import DeclaredTool, Toolset
-from .agent import ServedAgent, new_thread_id
+from .agent import ServedAgent
 from .approval import Approvals, Ask
+from .direct import DirectCalls
 
-MAX_RESULT_CHARS = 50_000
 AGENT_TOOL = "run_task"
 _AGENT_DESCRIPTION = (
     "Give a task to the react-loop agent, which works in the workspace step by step. "
@@ -38,9 +31,10 @@ _TASK_SCHEMA = {"type": "object", "properties": {"task": {"type": "string"}}, "r
 class McpServer:
     def __init__(self, tools: Sequence[BaseTool], agent: ServedAgent, timeout_s: float) -> None:
         self._tools = Toolset(tools).declared
-        self._agent, self._timeout_s = agent, timeout_s
+        self._agent = agent
+        self._direct = DirectCalls(timeout_s)
         self._approvals = Approvals()
-        self.thread_id = new_thread_id()  # what direct calls change is undone under this id
+        self.thread_id = self._direct.thread_id
 
     def protocol_server(self) -> Server[Any]:
         return Server(
@@ -54,8 +48,13 @@ class McpServer:
 
     async def serve_stdio(self) -> None:
         server = self.protocol_server()
-        async with stdio_server() as (incoming, outgoing):
-            await server.run(incoming, outgoing, server.create_initialization_options())
+        try:
+            async with stdio_server() as (incoming, outgoing):
+                await server.run(incoming, outgoing, server.create_initialization_options())
+        finally:
+            for declared in self._tools.values():
+                if isinstance(declared.tool, ReviewedTool) and declared.tool.end_turn:
+                    declared.tool.end_turn(self._direct.turn_id)
 
     async def _list_tools(self, context: object, params: object) -> types.ListToolsResult:
         listed = [
@@ -79,21 +78,8 @@ class McpServer:
         return await self._approvals.run(context, params, work)
 
     async def _run_tool(self, tool: DeclaredTool, args: dict[str, Any], ask: Ask) -> types.CallToolResult:
-        if problem := tool.argument_problem(args):
-            return _failure(problem)
-        review = await asyncio.to_thread(tool.review, args)
-        if review.decision == "deny":
-            return _failure(review.reason)
-        if review.decision == "ask":
-            refusal = await ask(f"Allow {tool.name}? {review.reason}\n\n{review.preview}")
-            if refusal:
-                return _failure(f"{refusal} {review.reason}")
-        call_id, effect = uuid.uuid4().hex, review.effect or tool.effect
-        context = CallContext(call_id, time.monotonic() + self._timeout_s, self.thread_id)
-        job = Execution(tool, args, call_id, effect, context, thread_config(self.thread_id))
-        outcome = await arun_flow(execute(job))
-        text = excerpt(outcome["text"], MAX_RESULT_CHARS)
-        return types.CallToolResult(content=[types.TextContent(text=text)], is_error="failure" in outcome)
+        text, ok = await self._direct.run(tool, args, ask)
+        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=not ok)
 
     async def _run_task(self, task: object, ask: Ask) -> types.CallToolResult:
         if not isinstance(task, str) or not task.strip():

@@ -136,3 +136,17 @@ async def test_a_call_ends_at_the_time_limit():
 
     async with connect([wait], timeout_s=0.05) as client:
         assert "timed out" in text(await client.call_tool("wait"))
+
+
+async def test_direct_calls_remember_what_the_client_was_shown(tmp_path):
+    file = tmp_path / "app.ini"
+    file.write_text(f"port = 8443\ntoken = {SECRET}\n")
+    async with connect(builtin_tools(tmp_path, yes=True)) as client:
+        (mark,) = re.findall(
+            r"\[REDACTED.*\]", text(await client.call_tool("read_file", {"path": "app.ini"}))
+        )
+        await client.call_tool("write_file", {"path": "copy.ini", "content": f"token = {mark}\n"})
+        file.write_text("port = 9000\n")
+        stale = await client.call_tool("write_file", {"path": "app.ini", "content": "port = 1\n"})
+    assert (tmp_path / "copy.ini").read_text() == f"token = {SECRET}\n"
+    assert (stale.is_error, file.read_text()) == (True, "port = 9000\n")
