@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..rules.framing import reads_like_instructions
-from ..rules.progress.stalls import digests_of, marks_of, stall_reason
+from ..rules.progress.stalls import marks_of, stall_reason
 from ..state.records import Step, StepKind
 from ..state.turn import Outcome, QueuedCall
 from .ledger import step_of
@@ -25,10 +25,9 @@ def observed(run: Run, call: QueuedCall, outcome: Outcome, kind: StepKind = "act
 
 def _facts(run: Run, step: Step) -> dict[str, Any]:
     step["marks"] = marks_of(step)
-    earlier = run.steps if run.tally.digests & digests_of(step) else ()
     facts = {
         "marks": step["marks"],
-        "stall": stall_reason(step, earlier),
+        "stall": stall_reason(step, run.steps, run.task),
         "suspicious": reads_like_instructions(step["observation"]),
     }
     return {name: value for name, value in facts.items() if value}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from langchain_core.messages import BaseMessage, SystemMessage, ToolMessage
 
-from ..rules.progress.stalls import action_key, digests_of
+from ..rules.progress.stalls import action_key
 from ..state.records import Step, with_sub_agents
 from ..state.turn import Turn
 from .memo import per_message
@@ -27,8 +27,7 @@ class Tally:
     system_texts: list[str] = field(default_factory=list)
     has_excerpt: bool = False
     doubts: set[str] = field(default_factory=set)  # actions whose last attempt has an unknown outcome
-    actions: int = 0  # of this turn, as are the digests
-    digests: set[int] = field(default_factory=set)
+    actions: int = 0  # of this turn
 
     def add_message(self, message: BaseMessage) -> None:
         self.message_ids.add(message.id)
@@ -47,7 +46,6 @@ class Tally:
                 self.doubts.discard(action_key(attempt["action"]))
         if self.steps_read >= turn.first_step:
             self.actions += step.get("kind") not in _UNCOUNTED
-            self.digests |= digests_of(step)
         self.steps_read += 1
 
 

@@ -55,6 +55,7 @@ _RECEIPT = (
 _READING_NOUNS = word_set("search lookup info status log logs history details count")
 _QUERY_KEYS = word_set("query q keyword keywords question search term topic")
 _PATH_KEY = r"(?i)path|file|dir|folder"
+_EXACT_NAME = r"(?i)grep|glob|pattern|regex|sql|(?:^|_)ids?$"
 _RECEIPT_CHARS = 200
 
 
@@ -116,9 +117,21 @@ def changes_something(step: Step) -> bool:
     if command_of(action):
         quiet = regex(r"(?i)(?:exit code:? 0\W*)?(?:\W*no output\W*)?$").match(text)
         return found == "run" and bool(quiet or is_acknowledgement(text)) and not runs_tests(action)
-    if runs_tests(action) or text == "[]" or not _QUERY_KEYS.isdisjoint(action["args"]):
+    if runs_tests(action) or text == "[]" or is_search(action):
         return False
     return is_acknowledgement(text) or bool(regex(_RECEIPT).match(text))
+
+
+def is_search(action: Action) -> bool:
+    return not _QUERY_KEYS.isdisjoint(action["args"])
+
+
+def is_exact_check(action: Action) -> bool:
+    """A command, a pattern, SQL, an id or a set of filters, as against free text that may be badly worded."""
+    args = action["args"]
+    if command_of(action) is not None or any(map(regex(_EXACT_NAME).search, [action["tool"], *args])):
+        return True
+    return not is_search(action) and (len(args) > 1 or any(type(value) is int for value in args.values()))
 
 
 def runs_tests(action: Action) -> bool:

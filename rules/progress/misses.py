@@ -33,17 +33,12 @@ _IS_A_MISS = rf"""(?ix) ^\W*(?:none|null|nil|n/a|empty|nothing|unknown|empty\ (?
     | [:.-]\ (?:no\ (?:{_THINGS}|matching\ \w+)(?:\ found)?|nothing\ found)\W*$ | \(0\ rows\)
     | 不存在 | 未找到(?!错误|问题) | 没有?找到(?!错误|问题) | 结果为空 | 无结果
         | (?:找到|共|返回)\ ?0\ ?[条个项]"""
-# In these two, "§" stands for what the call asked about.
+# Here "§" stands for what the call asked about.
 _LACKS_THE_SUBJECT = rf"""(?x) (?:\bno|(?:\bnot|n't)\ (?:\w+\ )?any)\ {_NOT_GOOD_NEWS}(?:\w+\ ){{0,2}}
         (?:{_THINGS}\b|named|called|titled|matching) [^.,;§]{{0,30}} §
     | ^\W*(?:unknown|unrecogni[sz]ed|invalid|unsupported|未知|无效)[^.,;§]{{0,20}} § \W*$
     | (?:没有|无)[^，。]{{0,8}} § [^，。]{{0,8}}(?:结果|记录|数据|内容|信息|资料)
     | § \W*(?:没有|无)(?:匹配|相关)"""
-_DENIES_HAVING = (
-    rf"\bno {_NOT_GOOD_NEWS}|\b(?:nothing|unknown|empty|unavailable)\b"
-    r"|(?:\bnot|n't) (?:in|on|any|have|know\w*|available|listed|recogni\w+)\b"
-    r"|(?:没有|无)(?!错误|问题|异常)|不在|未收录|未知"
-)
 _ENVELOPE = word_set(
     "query q status ok success code message msg page limit offset took time has_more next error"
 )
@@ -59,19 +54,20 @@ def is_miss(step: Step) -> bool:
     return bool(regex(_LACKS_THE_SUBJECT).search(_template(step["observation"], step["action"])))
 
 
-def denial_of(text: str, action: Action) -> str:
-    """A reply that may be a miss in other words, without its subject: a second one like it is no news."""
-    template = _template(text, action)
-    return template if regex(_DENIES_HAVING).search(template) else ""
+def without_subject(text: str, action: Action) -> str:
+    """The text in lower case, with "§" where it names the call's arguments."""
+    text = text.lower()
+    for value in sorted((value.lower() for _, value in leaves(action["args"])), key=len, reverse=True):
+        if value.strip() and value in text:
+            text = re.sub(rf"(?<![a-z0-9]){re.escape(value)}(?![a-z0-9])", "§", text)
+    return text
 
 
 def _template(text: str, action: Action) -> str:
     """A one-line reply that names the call's arguments and has no figure of its own, with "§" for them."""
-    if len(text) > _SHORT_CHARS or "\n" in (text := text.strip().lower()):
+    if len(text) > _SHORT_CHARS or "\n" in text.strip():
         return ""
-    for value in sorted((value.lower() for _, value in leaves(action["args"])), key=len, reverse=True):
-        if value.strip() and value in text:
-            text = re.sub(rf"(?<![a-z0-9]){re.escape(value)}(?![a-z0-9])", "§", text)
+    text = without_subject(text.strip(), action)
     return text if "§" in text and not regex(r"\d").search(text) else ""
 
 

@@ -153,7 +153,7 @@ def _destroys(action: Action) -> bool:
 
 
 def no_progress(run: Trajectory, language: str) -> Iterator[Finding]:
-    for streak in stalled_streaks(run.steps):
+    for streak in stalled_streaks(run.steps, run.task):
         if len(streak) >= _WARN_STALLS:
             step, reason = streak[:_FAIL_STALLS][-1]
             count, first, last = len(streak), streak[0][0]["n"], streak[-1][0]["n"]

@@ -11,10 +11,10 @@ from support.ledgers import failed, numbered, read, step, wrote
 RED = failed("shell", "pytest", "Exit code 1\n1 failed in 0.31s")
 
 
-def stalls(*steps):
+def stalls(*steps, task=""):
     """One character for each step: x for a stall."""
     steps = numbered(*steps)
-    return "".join("x" if stall_reason(item, steps[:at]) else "." for at, item in enumerate(steps))
+    return "".join("x" if stall_reason(item, steps[:at], task) else "." for at, item in enumerate(steps))
 
 
 def key(tool, args):
@@ -50,9 +50,8 @@ def test_actions_that_are_the_same_in_substance(tool, first, second, same):
             "idle at 2024-03-05T10:00:01Z, nothing new to do",
             "idle at 2024-03-05T10:00:09Z, nothing new to do",
         ),
-        ("pending (checked 10:00:01)", "pending (checked 10:00:02)"),
+        ("idle (checked 10:00:01)", "idle (checked 10:00:02)"),
         ("scanned /tmp/run-a1/out", "scanned /tmp/run-b2/out"),
-        ("the job in /home/ann/app/job.log is still queued", "the job in /srv/app/job.log is still queued"),
         ("3 passed in 0.31s", "3 passed in 0.47s"),
         ("busy, request id: a81f", "busy, request id: 77c2"),
         ("<Job at 0x7f3a2c001> idle", "<Job at 0x7f3a2c999> idle"),
@@ -61,28 +60,55 @@ def test_actions_that_are_the_same_in_substance(tool, first, second, same):
 )
 def test_noise_is_no_progress(first, second):
     assert stalls(step("status", {"q": 1}, first), step("status", {"q": 1}, second)) == ".x"
-    assert stalls(step("status", {"q": 1}, first), step("status", {"q": 2}, second)) == ".x"
 
 
-@pytest.mark.parametrize(
-    ("first", "second"),
-    [
-        ("due 2024-03-05", "due 2024-03-06"),
-        ("Created: 2024-03-05 10:00:00", "Created: 2024-03-05 11:00:00"),
-        ("The order was shipped on 2024-03-05 10:00:00", "The order was shipped on 2024-04-09 10:00:00"),
-        ("The train leaves at 10:30", "The train leaves at 14:15"),
-        ("/usr/bin/python", "/opt/bin/python"),
-        ("The setting is kept in /etc/app/a.conf", "The setting is kept in /etc/app/b.conf"),
-        ("id 0b9e7a52-1c1d-4a5e-9f00-aaaaaaaaaaaa", "id 0b9e7a52-1c1d-4a5e-9f00-bbbbbbbbbbbb"),
-        ("1700000000", "1700000001"),
-    ],
-)
-def test_a_date_or_a_path_may_be_the_answer(first, second):
-    assert stalls(step("lookup", {"q": 1}, first), step("lookup", {"q": 2}, second)) == ".."
+@pytest.mark.parametrize("reply", ["shipped", "0", "已发货", "Error: disk {} is full"])
+def test_the_same_answer_to_another_question_is_a_new_fact(reply):
+    assert stalls(*(step("get_status", {"order": n}, reply.format(n * 7 + 10)) for n in range(6))) == "......"
+
+
+@pytest.mark.parametrize("item", ["/srv/data/part{}.csv", "0b9e7a52-1c1d-4a5e-9f00-aaaaaaaaaaa{}"])
+def test_paging_is_progress_whatever_the_items_look_like(item):
+    assert stalls(*(step("next_item", {}, item.format(n)) for n in range(4))) == "...."
+
+
+def test_a_reworded_search_that_keeps_giving_the_same_page_stalls():
+    assert stalls(*(step("search", {"query": q}, "A long page. " * 50) for q in "abcd")) == "..xx"
+
+
+def test_polling_is_progress_but_not_for_ever():
+    assert stalls(*[step("job_status", {"id": 4}, "running")] * 9) == "." * 7 + "xx"
+    assert stalls(*[step("shell", "sleep 5; cat build.log", "compiling")] * 53) == "." * 51 + "xx"
+
+
+def test_an_exact_check_proves_an_absence_but_guessing_ends():
+    assert stalls(*(step("grep", {"pattern": f"p{n}"}, "", miss=True) for n in range(12))) == "." * 10 + "xx"
+    assert stalls(*(step("search_flights", {"from": "LHR", "to": to}, "[]") for to in "ABC")) == "..."
+
+
+def test_finding_nothing_of_what_the_user_named_is_an_answer():
+    def misses(*queries):
+        return stalls(*(step("search", q, "No results") for q in queries), task="Lyon, Bath or Graz town?")
+
+    assert misses("Lyon", "Bath", "Graz") == "x.."
+    assert misses("Graz", "Graz town", "Wien") == "xxx"
+
+
+def test_a_new_error_is_information_and_a_known_one_is_not():
+    def errors(*texts):
+        return stalls(*(failed("book", {"seat": f"s{n}"}, t.format(f"s{n}")) for n, t in enumerate(texts)))
+
+    assert errors("date is missing", "date is past", "{} is taken", "{} is taken") == "x..x"
+    assert stalls(*(step("book", {"seat": n}, "Error: the service is down") for n in range(3))) == ".xx"
+
+
+def test_reading_again_after_learning_much_is_no_loop():
+    first, *others = (read(f"text {name}", name) for name in "abcd")
+    assert stalls(*[first, *others] * 3) == "........xxxx"
 
 
 def test_repeats_and_cycles_stall_unless_they_bring_something():
-    a, b = step("alpha", {}, "some apples"), step("beta", {}, "some pears")
+    a, b = step("get_alpha", {}, "some apples"), step("get_beta", {}, "some pears")
     assert stalls(a, b, a, b) == "..xx"
     assert stalls(step("shell", "find d", "d/a\nd/b"), step("shell", "find ./d", "./d/b\n./d/a")) == ".x"
     assert stalls(step("next_page", {}, "page 1"), step("next_page", {}, "page 2")) == ".."
@@ -90,17 +116,16 @@ def test_repeats_and_cycles_stall_unless_they_bring_something():
 
 
 def test_testing_again_after_an_edit_is_progress():
-    assert stalls(RED, wrote("a.py", "1"), RED, wrote("a.py", "2"), RED, RED) == "x....x"
-    assert stalls(RED, step("shell", "sed -i s/a/b/ a.py", ""), RED) == "x.."
-    assert stalls(RED, wrote("a.py", "1"), RED, wrote("a.py", "1"), RED) == "x..xx"
-    assert stalls(RED, read("text"), RED) == "x.x"
+    assert stalls(RED, wrote("a.py", "1"), RED, wrote("a.py", "2"), RED, RED) == ".....x"
+    assert stalls(RED, step("shell", "sed -i s/a/b/ a.py", ""), RED) == "..."
+    assert stalls(RED, wrote("a.py", "1"), RED, wrote("a.py", "1"), RED) == "...xx"
+    assert stalls(RED, read("text"), RED) == "..x"
 
 
 def test_distinct_writes_are_progress():
     assert stalls(wrote("a", "1"), wrote("b", "1"), wrote("a", "2"), wrote("a", "2")) == "...x"
     assert stalls(*(step("shell", f"mkdir {name}", "") for name in "abc")) == "..."
     assert stalls(*(step("tag", {"id": n}, "ok", effect="side_effect") for n in range(3))) == "..."
-    assert stalls(*(step("ping", {"id": n}, "ok", effect="read_only") for n in range(3))) == ".xx"
 
 
 @pytest.mark.parametrize(
@@ -111,13 +136,8 @@ def test_a_receipt_for_new_arguments_is_progress(tool, receipt):
     assert stalls(*(step(tool, {"id": n}, receipt, effect="side_effect") for n in (1, 2, 3, 3))) == "...x"
 
 
-def test_a_lookup_or_a_refusal_is_no_receipt():
-    for tool, name, reply in [
-        ("get_user", "id", ""),
-        ("wiki2", "query", "null"),
-        ("poke", "id", "still locked"),
-    ]:
-        assert stalls(*(step(tool, {name: n}, reply, effect="side_effect") for n in range(3)))[1:] == "xx"
+def test_an_empty_search_is_no_receipt():
+    assert stalls(*(step("wiki2", {"query": q}, "null", effect="side_effect") for q in "abc")) == "xxx"
 
 
 def test_any_tool_may_be_the_edit_between_two_runs():
@@ -134,8 +154,6 @@ def test_any_tool_may_be_the_edit_between_two_runs():
         ("Sorry, I don't have any information about {}.", "xxx"),
         ("知识库中没有{}的记录", "xxx"),
         ('{{"q": "{}", "total": 0}}', "xxx"),
-        ("{} is not in the database", ".xx"),
-        ("{}不在名单中", ".xx"),
         ("No errors in {}", "..."),
         ("{} is not a capital", "..."),
         ("{} has no airport since 1998", "..."),
