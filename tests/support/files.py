@@ -1,6 +1,9 @@
 """A workspace with the built-in tools, and small real documents to put in it."""
 
 import io
+import shutil
+import subprocess
+import zipfile
 
 import pytest
 
@@ -73,7 +76,31 @@ def picture(kind, size=(60, 40), **options):
     return buffer.getvalue()
 
 
+def rezipped(data, change):
+    """An Office file with `change` applied to the bytes of each part."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(buffer, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, change(old.read(name)))
+    return buffer.getvalue()
+
+
+def converted(data, kind, to, folder):
+    """The file opened in LibreOffice, and saved as another kind."""
+    if not shutil.which("soffice"):
+        pytest.skip("needs LibreOffice")
+    (folder / f"a.{kind}").write_bytes(data)
+    profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
+    command = ["soffice", profile, "--headless", "--convert-to", to, "--outdir", "out", f"a.{kind}"]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True, timeout=120)
+    return (folder / f"out/a.{to}").read_bytes()
+
+
 def pdf(*pages, password=None):
+    return drawn_pdf(*(f"BT /F1 12 Tf 50 700 Td ({text}) Tj ET" for text in pages), password=password)
+
+
+def drawn_pdf(*pages, password=None):
     pypdf = pytest.importorskip("pypdf")
     from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
@@ -84,7 +111,7 @@ def pdf(*pages, password=None):
     writer, buffer = pypdf.PdfWriter(), io.BytesIO()
     for text in pages:
         page, stream = writer.add_blank_page(600, 800), StreamObject()
-        stream.set_data(f"BT /F1 12 Tf 50 700 Td ({text}) Tj ET".encode())
+        stream.set_data(text.encode())
         page[NameObject("/Resources")] = entries(Font=entries(F1=font))
         page.replace_contents(stream)
     if password:

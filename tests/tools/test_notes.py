@@ -25,6 +25,13 @@ def test_a_plain_folder_costs_nothing(workspace):
     assert skill_tools(workspace) == []
 
 
+def test_claude_md_is_read_only_where_there_is_no_agents_md(workspace):
+    write(workspace, "CLAUDE.md", "Use tabs.")
+    assert "CLAUDE.md:\nUse tabs." in project_notes(workspace)
+    write(workspace, "AGENTS.md", "Use spaces.")
+    assert "spaces" in project_notes(workspace) and "tabs" not in project_notes(workspace)
+
+
 def test_notes_are_decoded_redacted_and_framed(workspace):
     token = "ghp_" + "a1B2c3D4e5F6" * 3
     write(

@@ -11,6 +11,7 @@ from .documents import unread_note
 from .passages import query_terms
 from .search_index import Passage, find_passages
 from .secrets import keeps_placeholders
+from .walk import passed_note
 
 MAX_PASSAGES = 5
 _PER_FILE = 2
@@ -24,14 +25,12 @@ def search_tool(workspace: Workspace) -> ReviewedTool:
         terms = query_terms(query)
         if not terms:
             raise ToolFailure("The query has no words in it. Give keywords, or use grep for symbols.")
-        passages, unread = find_passages(workspace, terms, _CANDIDATES)
-        if not passages:
-            return Miss(f"No results for {query}.{unread_note(unread)}")
-        shown = (
-            f"{passage.name}:{passage.line}: {passage.text}"
-            for passage in _choose(_favour_named(passages, terms))
-        )
-        return "\n\n".join(shown) + unread_note(unread)
+        found = find_passages(workspace, terms, _CANDIDATES)
+        if not found.passages:
+            return Miss(f"No results for {query}.{unread_note(found.unread)}{passed_note(found.passed)}")
+        best = _choose(_favour_named(found.passages, terms))
+        shown = (f"{passage.name}:{passage.line}: {passage.text}" for passage in best)
+        return "\n\n".join(shown) + unread_note(found.unread)
 
     return keeps_placeholders(declare(search, "read_only"))
 

@@ -45,8 +45,14 @@ class Passage:
     score: float
 
 
-def find_passages(workspace: Workspace, terms: list[str], limit: int) -> tuple[list[Passage], list[str]]:
-    """The best passages by BM25, and why any file could not be searched."""
+@dataclass(frozen=True)
+class Results:
+    passages: list[Passage]  # the best by BM25
+    unread: list[str]  # why any file or folder could not be searched
+    passed: list[str]  # what is ignored or installed
+
+
+def find_passages(workspace: Workspace, terms: list[str], limit: int) -> Results:
     key = hashlib.sha256(b"\0".join(map(bytes, workspace.roots))).hexdigest()[:24]
     path = workspace.home / "index" / f"{key}.sqlite"
     try:
@@ -79,15 +85,20 @@ def _stop_if_abandoned() -> None:
         raise ToolFailure("The index is still being built. Search again to go on, or use grep.", "timeout")
 
 
-def _search(
-    path: Path | str, workspace: Workspace, terms: list[str], limit: int
-) -> tuple[list[Passage], list[str]]:
+def _search(path: Path | str, workspace: Workspace, terms: list[str], limit: int) -> Results:
+    unread: list[str] = []
+    passed: list[str] = []
+    files = {
+        name: entry
+        for root in workspace.roots
+        for name, entry in walk(workspace, root, unread=unread, passed=passed)
+    }
     with closing(sqlite3.connect(path)) as db:
         db.execute("PRAGMA secure_delete = ON")
         if db.execute("PRAGMA user_version").fetchone()[0] != VERSION:
             db.executescript(_SCHEMA)
         try:
-            unread = _refresh(db, workspace)
+            _refresh(db, files)
         except ToolFailure:
             db.commit()  # the next search goes on from here
             raise
@@ -95,7 +106,7 @@ def _search(
         problems = [
             problem for (problem,) in db.execute("SELECT problem FROM files WHERE problem IS NOT NULL")
         ]
-        return _best(db, terms, limit), unread + problems
+        return Results(_best(db, terms, limit), unread + problems, passed)
 
 
 def _best(db: sqlite3.Connection, terms: list[str], limit: int) -> list[Passage]:
@@ -125,11 +136,8 @@ def _best(db: sqlite3.Connection, terms: list[str], limit: int) -> list[Passage]
                 checked.add(_add_passage(db, name, line, hidden))
 
 
-def _refresh(db: sqlite3.Connection, workspace: Workspace) -> list[str]:
-    """Returns why any folder could not be listed."""
-    unread: list[str] = []
+def _refresh(db: sqlite3.Connection, files: dict[str, os.DirEntry[str]]) -> None:
     known: dict[str, str] = dict(db.execute("SELECT name, stamp FROM files"))
-    files = {name: entry for root in workspace.roots for name, entry in walk(workspace, root, unread=unread)}
     for name in known.keys() - files.keys():
         _forget(db, name)
     for name, entry in files.items():
@@ -137,7 +145,6 @@ def _refresh(db: sqlite3.Connection, workspace: Workspace) -> list[str]:
         if not stamp or stamp != known.get(name):
             _stop_if_abandoned()
             _index(db, name, Path(entry.path), stamp)
-    return unread
 
 
 def _stamp(entry: os.DirEntry[str]) -> str:

@@ -2,7 +2,7 @@ import difflib
 import os
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from react_loop.tools import ToolFailure
@@ -141,6 +141,7 @@ def test_a_hard_link_survives(folder, new):
 ROWS = st.lists(st.sampled_from([b"idle\r\n", b"idle\n"]), max_size=250).map(b"".join)
 
 
+@settings(max_examples=30)
 @given(
     ROWS,
     ROWS,

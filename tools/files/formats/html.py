@@ -181,7 +181,7 @@ class _Reader:
         lines = table.texts
         if table.has_headings or not table.holds_page_parts:
             self.tables.append(table.grid.finish())
-            lines = self.tables[-1].lines()
+            lines = [line.translate(_PROTECT) for line in self.tables[-1].lines()]
         self.pieces.append("\n" + "\n".join(lines))
 
 

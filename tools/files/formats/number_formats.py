@@ -117,9 +117,9 @@ def _section(tokens: list[str]) -> _Format:
     middle = "".join(map(_literal, tokens[first:last]))
     if codes[last : last + 1] == [","] or {"!.", "\\.", '"."'} & set(codes):
         return _Format()  # shown in thousands or in 万, so the unit is not that of the whole number
-    if re.fullmatch(r"0{2,}|[0#]+(?:\)?[- ]+[0#]{2,})+", middle):
+    if re.fullmatch(r"0{2,}|[0#]+(?:\)?[- ]+[0#]{2,})+", middle) and not middle.endswith(" ##0"):
         return _Format("code", layout=(before + middle + after).strip())
-    return _Format("number", before.lstrip("( -+").rstrip("(-+."), after.rstrip(") -").lstrip(".)"))
+    return _Format("number", before.lstrip("( -+▲△").rstrip("(-+."), after.rstrip(") -").lstrip(".)"))
 
 
 def _literal(token: str) -> str:

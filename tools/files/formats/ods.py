@@ -11,6 +11,7 @@ from .table import MAX_CELLS, Grid, SheetNumber, Table, TooLarge
 
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T(\d+)H(\d+)M([\d.]+)S")
 _FIGURE = re.compile(r"\d(?:[\d.,'\s]*\d)?")
+_CODE = re.compile(r"0\d+|\(?\d+\)? ?\d*(?:-\d+)+")  # a postcode or a phone number
 _SUM = re.compile(r"of:=(?:SUM\(|SUBTOTAL\(\d+;)\[\.\$?([A-Z])\$?\d+:\.\$?\1\$?(\d+)\]\)")
 _LAST_ROW, _LAST_COLUMN = 1_048_576, 16_384
 _Styles = dict[str | None, dict[str, str]]
@@ -123,10 +124,12 @@ def _number(value: float, kind: str | None, text: str) -> str:
     if kind == "percentage":
         return SheetNumber(f"{plain_number(value * 100)}%")
     number, figures = plain_number(value), _FIGURE.findall(text)
-    if text.isdigit() and text.lstrip("0") == number:  # a postcode shown as 00501
-        return text if text != number else SheetNumber(number)
+    if text != number and _CODE.fullmatch(text) and re.sub(r"\D", "", text).lstrip("0") == number:
+        return text
+    if not figures and any(map(str.isalpha, text)):
+        return SheetNumber(number).shown_as(text)
     # Where the cell shows thousands, its unit is not that of the whole number.
     if len(figures) != 1 or sum(map(str.isdigit, figures[0])) < len(f"{abs(value):.0f}"):
         return SheetNumber(number)
-    before, after = (part.strip("()-−") for part in text.split(figures[0], 1))
+    before, after = (part.strip("()-−▲△") for part in text.strip().split(figures[0], 1))
     return SheetNumber(number).shown_as(f"{'-' * (value < 0)}{before}{number.lstrip('-')}{after}".strip())

@@ -1,6 +1,7 @@
 """The words and ruled lines on a PDF file's pages, and a page as a picture."""
 
 import io
+import logging
 import math
 import re
 import threading
@@ -8,8 +9,9 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from ctypes import c_float
+from functools import cache
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import pypdf
 import pypdfium2 as pdfium
@@ -26,21 +28,31 @@ _PDFIUM = threading.Lock()  # the library must not be entered by two threads at 
 _PRINTED_FORMS = re.compile("[\ufb00-\ufb06\u2f00-\u2fd5]")
 _MOST_SEGMENTS = 20_000  # more make a drawing, not a table
 _FEW_WORDS = 100  # characters, such as a scanner's stamp or a page number
+_BULLETS = "\uf0b7\uf0a7\uf0d8\uf06c\uf06e"  # of the Symbol and Wingdings fonts
 _HIDDEN_FLAGS = 2 | 32
 
 
+class _Annotation(NamedTuple):
+    kind: str
+    text: str
+    corners: list[float]
+
+
 def pdf_text(data: bytes) -> str:
+    log = logging.getLogger("pypdf")
+    if not log.handlers:
+        log.addHandler(logging.NullHandler())  # or its remarks on each odd file go to the terminal
+    reader = cache(lambda: pypdf.PdfReader(io.BytesIO(data)))
     pages = []
     with _opened(data) as document:
-        annotated = None
         for index in range(len(document)):
             if is_abandoned():
                 raise ToolFailure("Reading it ran out of time.", "timeout")
             with closing(document[index]) as page:
-                annotations = []
-                if _has_annotations(page):
-                    annotated = annotated or pypdf.PdfReader(io.BytesIO(data))
-                    annotations = [found.get_object() for found in annotated.pages[index].annotations or ()]
+                try:
+                    annotations = _annotations(reader().pages[index]) if _has_annotations(page) else []
+                except Exception:  # pypdf is stricter, and the page's own text is still worth having
+                    annotations = [_Annotation("", "its form fields and comments could not be read", [0] * 4)]
                 pages.append(_page_text(page, annotations, index + 1))
     if len(pages) == 1:
         return pages[0]
@@ -72,19 +84,18 @@ def _opened(data: bytes) -> Iterator[Any]:
             yield document
 
 
-def _page_text(page: Any, annotations: list[Any], number: int) -> str:
+def _page_text(page: Any, annotations: list[_Annotation], number: int) -> str:
     with closing(page.get_textpage()) as text_page:
         turns, words, aslant = _words(text_page)
-    comments = []
-    for annotation in annotations:
-        text, is_on_page = _annotation_text(annotation)
-        if text and is_on_page:
-            box = _upright(*map(float, annotation["/Rect"]), turns)
-            words.append(Word(*box, text, is_typed_in=True))
+    rules, comments = list(_rules(page, turns)), []
+    for kind, text, (x0, y0, x1, y1) in annotations:
+        left, top, right, bottom = _upright(x0, y0, x1, y1, turns)
+        if kind == "/StrikeOut":
+            rules.append((left, (top + bottom) / 2, right, (top + bottom) / 2))
+        if text and kind in ("/Widget", "/FreeText"):
+            words.append(Word(left, top, right, bottom, text, is_typed_in=True))
         elif text:
             comments.append(f"[Comment: {text}]")
-    rules = list(_rules(page, turns))
-    rules += [_struck_line(found, turns) for found in annotations if found.get("/Subtype") == "/StrikeOut"]
     text = "\n".join([*page_lines(words, rules), *filter(None, [aslant]), *comments])
     is_garbled = text.count("\ufffd") > len(text) / 4
     if is_garbled or (len(text) < _FEW_WORDS and _is_drawn(page, bool(text))):
@@ -117,17 +128,20 @@ def _words(text_page: Any) -> tuple[int, list[Word], str]:
             continue
         if char < " ":
             char = "\ufffd"
+        elif char in _BULLETS:
+            char = "•"
         raw.FPDFText_GetLooseCharBox(handle, at, rectangle)
         box = _upright(rectangle.left, rectangle.bottom, rectangle.right, rectangle.top, turns)
         if word and not is_spaced and word.continues_at(box):
             word.text += char
             word.right = max(word.right, box[2])
+            word.centres.append((box[0] + box[2]) / 2)
         elif (
             abs(math.remainder(raw.FPDFText_GetCharAngle(handle, at) - turns * math.pi / 2, math.tau)) > 0.45
         ):
             aslant.append(" " * is_spaced + char)
         else:
-            words.append(word := Word(*box, char, is_spaced))
+            words.append(word := Word(*box, char, is_spaced, centres=[(box[0] + box[2]) / 2]))
         is_spaced = False
     for word in words:
         word.text = _paired(word.text)
@@ -178,30 +192,31 @@ def _has_annotations(page: Any) -> bool:
     return False
 
 
-def _annotation_text(annotation: Any) -> tuple[str, bool]:
-    """What a form field or comment says, and whether that is shown in its place on the page."""
-    kind = annotation.get("/Subtype")
-    if kind in ("/Link", "/Popup") or int(_entry(annotation, "/F") or 0) & _HIDDEN_FLAGS:
-        return "", False
-    if kind != "/Widget":
-        return " ".join(str(_entry(annotation, "/Contents") or "").split()), kind == "/FreeText"
-    field_kind, value, flags = (annotation.get_inherited(key) for key in ("/FT", "/V", "/Ff"))
-    if field_kind == "/Btn" and not int(flags or 0) & 1 << 16:  # not a push button
-        return "☐" if (_entry(annotation, "/AS") or value or "/Off") == "/Off" else "☒", True
-    if field_kind == "/Sig":
-        return "[signed]" if value else "", True
-    options = (option.get_object() for option in annotation.get_inherited("/Opt") or ())
+def _annotations(page: Any) -> list[_Annotation]:
+    found = []
+    for annotation in (reference.get_object() for reference in page.annotations or ()):
+        kind = annotation.get("/Subtype")
+        if kind not in ("/Link", "/Popup") and not int(_entry(annotation, "/F") or 0) & _HIDDEN_FLAGS:
+            text = (
+                _field_text(annotation) if kind == "/Widget" else str(_entry(annotation, "/Contents") or "")
+            )
+            found.append(
+                _Annotation(kind, " ".join(text.split()), [float(x) for x in annotation["/Rect"][:4]])
+            )
+    return found
+
+
+def _field_text(widget: Any) -> str:
+    kind, value, flags = (widget.get_inherited(key) for key in ("/FT", "/V", "/Ff"))
+    if kind == "/Btn" and not int(flags or 0) & 1 << 16:  # not a push button
+        return "☐" if (_entry(widget, "/AS") or value or "/Off") == "/Off" else "☒"
+    if kind == "/Sig":
+        return "[signed]" if value else ""
+    options = (option.get_object() for option in widget.get_inherited("/Opt") or ())
     labels = {option[0]: option[1] for option in options if isinstance(option, list)}
     chosen = value if isinstance(value, list) else [value]
-    return " ".join(
-        ", ".join(str(labels.get(one, one)) for one in chosen if isinstance(one, str)).split()
-    ), True
+    return ", ".join(str(labels.get(one, one)) for one in chosen if isinstance(one, str))
 
 
 def _entry(annotation: Any, key: str) -> Any:
     return annotation[key] if key in annotation else None  # noqa: SIM401 (`get` would not follow a reference)
-
-
-def _struck_line(annotation: Any, turns: int) -> Box:
-    left, top, right, bottom = _upright(*map(float, annotation["/Rect"]), turns)
-    return left, (top + bottom) / 2, right, (top + bottom) / 2

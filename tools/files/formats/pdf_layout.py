@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from typing import Any
 
@@ -12,7 +12,7 @@ from .table import Grid
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 _SNAP = 3  # points within which two rules are one
 _COLUMN_GAP = 0.8  # of the text's height; a space between words is about a quarter
-_PROSE = 11  # a phrase wider than this many heights, in several words, is a line of a paragraph
+_WIDEST_CELL = 22  # heights
 
 
 @dataclass(slots=True, eq=False)
@@ -24,6 +24,7 @@ class Word:
     text: str
     is_spaced: bool = True  # from the word before it
     is_typed_in: bool = False  # a form field's value, whose box is the field's
+    centres: list[float] = field(default_factory=list)  # of its characters
 
     @property
     def height(self) -> float:
@@ -50,8 +51,14 @@ def page_lines(words: list[Word], rules: list[Box]) -> list[str]:
     phrases = _phrases([word for word in words if word not in tables])
     rows = _rows(phrases)
     # Columns of prose are drawn one after the other, and must not be read across.
-    if sum(sum(map(_is_prose, row)) > 1 for row in rows) > 2:
-        rows = _rows_as_drawn(phrases)
+    if sum(sum(map(_is_prose, row)) > 1 for row in rows) > 1:
+        rows = _rows_as_drawn([phrase for phrase in phrases if not phrase.is_typed_in])
+        for value in (phrase for phrase in phrases if phrase.is_typed_in):
+            labels = [row for row in rows if row[-1].is_level_with(value) and row[-1].left < value.left]
+            if labels:
+                max(labels, key=lambda row: row[-1].left).append(value)
+            else:
+                rows.append([value])
     for table in set(tables.values()):
         below = (at for at, row in enumerate(rows) if row[0].top > table.top and row[0].left < table.right)
         rows.insert(next(below, len(rows)), [table])
@@ -63,19 +70,31 @@ def _mark_struck(words: list[Word], rules: list[Box]) -> None:
     for word in words if across else ():
         first = bisect_left(across, (word.middle - word.height / 8,))
         last = bisect_left(across, (word.middle + word.height / 5,))
-        if not word.is_typed_in:
-            for _, left, right in across[first:last]:
-                if min(right, word.right) - max(left, word.left) > (word.right - word.left) / 3:
-                    word.text = marked(word.text, struck=True)
-                    break
+        if strokes := across[first:last] if word.centres else None:
+            pairs = zip(word.text, word.centres, strict=False)
+            word.text = joined(
+                [marked(char, struck=any(a < x < b for _, a, b in strokes)) for char, x in pairs]
+            )
+
+
+def _justified(words: list[Word]) -> set[Word]:
+    """The words of sentences that were stretched to the margin, whose wide spaces part no columns."""
+    found: set[Word] = set()
+    for line in _rows_as_drawn(words):
+        gaps = [after.left - before.right for before, after in pairwise(line) if after.is_spaced]
+        is_even = len(gaps) > 1 and max(gaps) - min(gaps) < 0.5 and gaps[0] < 5 * line[0].height
+        if is_even and 2 * sum(word.text[0].islower() for word in line) >= len(line):
+            found.update(line[1:])
+    return found
 
 
 def _phrases(words: list[Word]) -> list[Word]:
     """Words that stand close on a line, as one."""
     phrases: list[Word] = []
+    stretched = _justified(words)
     for word in words:
         last = phrases[-1] if phrases else None
-        if not (last and _follows(last, word)):
+        if not (last and (word in stretched or _follows(last, word))):
             phrases.append(
                 Word(word.left, word.top, word.right, word.bottom, word.text, True, word.is_typed_in)
             )
@@ -96,12 +115,13 @@ def _phrases(words: list[Word]) -> list[Word]:
 
 def _follows(last: Word, word: Word) -> bool:
     gap, height = word.left - last.right, max(last.height, word.height)
-    return -height / 2 < gap < _COLUMN_GAP * height and last.is_level_with(word) and not word.is_typed_in
+    widest = height * (3 if last.text == "•" else _COLUMN_GAP)
+    is_apart = word.is_typed_in or last.is_typed_in or not last.is_level_with(word)
+    return -height / 2 < gap < widest and not is_apart
 
 
 def _is_prose(phrase: Word) -> bool:
-    is_wordy = phrase.text.count(" ") > 3 or not phrase.text.isascii()
-    return is_wordy and phrase.right - phrase.left > _PROSE * phrase.height
+    return phrase.text.count(" ") > 3 or sum(char >= "\u2e80" for char in phrase.text) > 11
 
 
 def _rows(phrases: list[Word]) -> list[list[Word]]:
@@ -142,7 +162,7 @@ def _aligned(rows: list[list[Word]]) -> list[str]:
 
 
 def _is_short(phrase: Word) -> bool:
-    return "\n" not in phrase.text and phrase.right - phrase.left < 2 * _PROSE * phrase.height
+    return "\n" not in phrase.text and phrase.right - phrase.left < _WIDEST_CELL * phrase.height
 
 
 def _unruled_table(rows: list[list[Word]]) -> list[str]:
@@ -169,20 +189,21 @@ def _unruled_table(rows: list[list[Word]]) -> list[str]:
 
 def _without_false_gaps(columns: list[list[float]], rows: list[list[Word]]) -> list[list[float]]:
     """A heading set to the left of figures that are set to the right is still their heading."""
-
-    def users(column: list[float]) -> set[int]:
-        return {
-            at for at, row in enumerate(rows) if any(p.left < column[1] and column[0] < p.right for p in row)
-        }
-
-    used = [users(column) for column in columns]
-    head = max(range(len(rows)), key=lambda at: (not any(map(_has_digit, rows[at]))) * len(rows[at]))
+    headings = [at for at, row in enumerate(rows) if len(row) > 1 and not any(map(_has_digit, row))]
+    if not headings:
+        return columns
+    head = max(headings, key=lambda at: len(rows[at]))
     kept: list[list[float]] = []
-    for at, column in enumerate(columns):
-        if at and used[at - 1] == {head} and head not in used[at]:
-            kept[-1][1] = column[1]
+    before: set[int] = set()
+    for left, right in columns:
+        users = {at for at, row in enumerate(rows) if any(p.left < right and left < p.right for p in row)}
+        is_one = (head in before and head not in users) or (users == {head} and len(kept) > 1)
+        if is_one and not users & before:
+            kept[-1][1] = right
+            before |= users
         else:
-            kept.append(column)
+            kept.append([left, right])
+            before = users
     return kept
 
 

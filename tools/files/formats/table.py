@@ -99,10 +99,10 @@ class Grid:
         for top, first, height, width in self._merged:
             rows = range(top, min(top + height, last_row + 1))
             columns = range(first, min(first + width, used[-1] + 1))
-            self._spend(len(rows) * len(columns))
             text = cells.get(top, {}).get(first)
             if text is None or (top in alone and width > 1):  # a title is not a row of headings
                 continue
+            self._spend(len(rows) * len(columns))
             is_amount = _AMOUNT.fullmatch(text) and not _YEAR.fullmatch(text) and first != used[0]
             is_label = not is_amount and len(text) <= _LONGEST_LABEL
             for row in filter(cells.__contains__, rows):

@@ -97,12 +97,14 @@ class _Document:
         text = joined(list(self._pieces(paragraph, styles)))
         holders = [paragraph, *styles]
         is_gone = paragraph.find("pPr/rPr/del") is not None or is_on(value_of(paragraph, "pPr/rPr/vanish"))
+        name, _, level = _setting(styles, "name").lower().rpartition(" ")
         if not is_gone and (list_id := _setting(holders, "pPr/numPr/numId")):
             depth = min(int(_setting(holders, "pPr/numPr/ilvl") or 0), 8)
             label = self._lists.next_label(list_id, depth)
+            if name in ("list bullet", "list number") and level in ("2", "3", "4", "5"):
+                depth = int(level) - 1
             if label and text.strip():
-                text = f"{'  ' * depth * (label == '-')}{label} {text}"
-        name, _, level = _setting(styles, "name").lower().partition(" ")
+                text = f"{'  ' * depth * (name != 'heading')}{label} {text}"
         if name == "heading" and level.isdigit() and text.strip():
             return f"{'#' * min(int(level), 6)} {text}"
         return text
