@@ -77,4 +77,6 @@ def builtin_tools(
 
 def _listed(values: Sequence[str | Path] | Path) -> list[str]:
     """One bare name counts as a list of one, not as its letters."""
-    return list(dict.fromkeys(map(str, [values] if isinstance(values, str | Path) else values)))
+    if isinstance(values, str | Path):
+        return [str(values)]
+    return list(dict.fromkeys(map(str, values)))

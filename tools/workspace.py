@@ -55,7 +55,8 @@ class Workspace:
 
     def resolve(self, path: str, *, write: bool = False) -> Path:
         """The real path, after `..` and symlinks, or a refusal."""
-        named = _unspelt(self.root, os.path.expanduser(path) if path.partition("/")[0] == "~" else path)
+        is_in_home = path.partition("/")[0] == "~"
+        named = _unspelt(self.root, os.path.expanduser(path) if is_in_home else path)
         real = _follow(named, path)
         base = self._base(real)
         if base is None:
@@ -83,8 +84,9 @@ class Workspace:
         return any(os.path.islink(link) and _is_within(real, Path(os.path.realpath(link))) for link in links)
 
     def display(self, path: Path) -> str:
-        shown = path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else str(path)
-        return shown_name(shown)
+        if path.is_relative_to(self.root):
+            return shown_name(path.relative_to(self.root).as_posix())
+        return shown_name(str(path))
 
     def _base(self, path: Path) -> Path | None:
         """The innermost root that holds `path`."""

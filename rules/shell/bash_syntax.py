@@ -229,7 +229,9 @@ class _Reader:
 
     def _words(self, node: Node, command: Command) -> list[str]:
         value = self._value(node, command)
-        words = [word for word in value.split(_SPLIT) if word] if value or "$" in _text(node) else [""]
+        if not value and "$" not in _text(node):
+            return [""]
+        words = [word for word in value.split(_SPLIT) if word]
         braces = re.fullmatch(r"([^{}]*)\{([^{},]*,[^{}]*)\}([^{}]*)", value)
         if braces and len(words) == 1 and not set(_text(node)) & set("'\""):
             return [braces[1] + choice + braces[3] for choice in braces[2].split(",")[:100]]
@@ -285,4 +287,6 @@ def _unescape(found: re.Match[str]) -> str:
     code = found[1]
     if len(code) > 1 and code[0] == "x":
         return chr(int(code[1:], 16))
-    return chr(int(code, 8)) if code[0] in "01234567" else {"n": "\n", "t": "\t"}.get(code, code)
+    if code[0] in "01234567":
+        return chr(int(code, 8))
+    return {"n": "\n", "t": "\t"}.get(code, code)

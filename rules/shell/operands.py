@@ -72,7 +72,7 @@ def moves(line: str) -> list[tuple[list[str], str]]:
     found = []
     for call in calls(line):
         paths = call.paths(call.operands)
-        if call.name == "mv" and len(paths) == len(call.args) > 1 and not call.command.writes:
+        if call.command.words[:1] == ["mv"] and len(paths) == len(call.args) > 1 and not call.command.writes:
             found.append((paths[:-1], paths[-1]))
         elif call.command.writes or not (call.name == "mkdir" or only_reads(call.command)):
             return []

@@ -4,20 +4,21 @@ import re
 import shlex
 from collections.abc import Mapping
 
+from ..text import word_set
 from .bash_syntax import UNKNOWN, Command, is_single_quoted, parse
 from .red_lines import red_line
 
 __all__ = ["is_read_only", "programs", "red_line", "with_values"]
 
-_PLAIN_SYNTAX = frozenset(
+_PLAIN_SYNTAX = word_set(
     """program list pipeline command command_name word number string string_content raw_string concatenation
     redirected_statement file_redirect file_descriptor comment negated_command subshell
-    " ( ) ! ; && || | |& < > >> >& &> $""".split()  # noqa: SIM905
+    " ( ) ! ; && || | |& < > >> >& &> $"""
 )
-_ALWAYS = frozenset(
+_ALWAYS = word_set(
     """ls cat head tail wc grep egrep fgrep pwd echo cd stat du df cut tr nl tac rev paste join comm cmp diff
     basename dirname realpath readlink which type whoami id uname nproc true false seq od hexdump strings
-    column fold expand jq md5sum sha1sum sha256sum sha512sum cksum zcat""".split()  # noqa: SIM905
+    column fold expand jq md5sum sha1sum sha256sum sha512sum cksum zcat"""
 )
 # Programs that only read unless an argument matches.
 _UNLESS = {
@@ -32,8 +33,8 @@ _UNLESS = {
     "iconv": r"-[a-z]*o|--o",
     "base64": r"-[a-z]*o|--o",
 }
-_GIT_READS = frozenset(
-    "status log diff show blame ls-files ls-tree rev-parse rev-list describe shortlog grep cat-file".split()  # noqa: SIM905
+_GIT_READS = word_set(
+    "status log diff show blame ls-files ls-tree rev-parse rev-list describe shortlog grep cat-file"
 )
 _GIT_LISTS = {"branch": "-a -r -v -vv --all --list --show-current", "tag": "-l --list", "remote": "-v"}
 _SED_PRINTS = r"(?:(?:\d+|\$|/[^/\\]*/)(?:,(?:\+?\d+|\$|/[^/\\]*/))?[pq];? ?)+"

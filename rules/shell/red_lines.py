@@ -106,11 +106,17 @@ class _Judge:
             yield "it is a fork bomb"
         elif name in ("cd", "pushd"):
             self.folder = self._path(next(iter(_operands(args)), "~"))
-        elif name in SHELLS or name in ("su", "runuser", "source", "."):
-            yield from self._shell(_without_user(args) if name in ("su", "runuser") else args, command)
-        elif name in ("eval", "trap", "ssh"):
-            yield from self._downloads(command.inner if name == "eval" else [])
-            yield from self.script(" ".join({"eval": args, "trap": args[:1], "ssh": _remote(args)}[name]))
+        elif name in ("su", "runuser"):
+            yield from self._shell(_without_user(args), command)
+        elif name in SHELLS or name in ("source", "."):
+            yield from self._shell(args, command)
+        elif name == "eval":
+            yield from self._downloads(command.inner)
+            yield from self.script(" ".join(args))
+        elif name == "trap":
+            yield from self.script("".join(args[:1]))
+        elif name == "ssh":
+            yield from self.script(" ".join(_remote(args)))
         elif re.fullmatch(INTERPRETERS, name):
             yield from self._code(args, command)
         elif name == "find":
@@ -125,14 +131,16 @@ class _Judge:
             rest = args[flag + 1 :]
             rest = rest[next((n for n, arg in enumerate(rest) if not arg.startswith("-")), 0) :]
             if rest:
-                yield from self._downloads(command.inner if rest[0] == UNKNOWN else [])
+                if rest[0] == UNKNOWN:
+                    yield from self._downloads(command.inner)
                 yield from self.script(rest[0], rest[1:])
         elif "-s" in args or _operands(args) in ([], ["/dev/stdin"]):
             yield from self._downloads([*_upstream(command), *command.inner])
             if text := command.stdin or printed(command.source):
                 yield from self.script(text)
         elif command.inner:  # bash <(...)
-            yield from self._downloads(command.inner if _operands(args)[0] == UNKNOWN else [])
+            if _operands(args)[0] == UNKNOWN:
+                yield from self._downloads(command.inner)
             yield from self.script(printed(command.inner[-1]) or "")
 
     def _code(self, args: list[str], command: Command) -> Iterator[str]:
@@ -141,7 +149,8 @@ class _Judge:
         code = " ".join([*args, command.stdin or ""])
         yield from self._files("rm", ["-r", *re.findall(_DELETES_IN_CODE, code)])
         for _, text in re.findall(_RUNS_IN_CODE, code):
-            yield from self.script(text) if " " in text else ()
+            if " " in text:
+                yield from self.script(text)
 
     def _downloads(self, commands: list[Command]) -> Iterator[str]:
         for command in commands:

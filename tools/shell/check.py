@@ -26,9 +26,8 @@ def verify_tool(
 
     def verify() -> str:
         folder = workspace or Workspace(Path.cwd())
-        return read_exit(
-            verify_command(command, folder, timeout_s=timeout_s, jobs=shell.jobs if shell else None)
-        )
+        jobs = shell.jobs if shell else None
+        return read_exit(verify_command(command, folder, timeout_s=timeout_s, jobs=jobs))
 
     schema = {"type": "object", "properties": {}}
     teach = shell.teach if shell else None

@@ -19,10 +19,10 @@ _READ_ONLY = (
 _NO_NETWORK = (
     r"(?i)name resolution|could(?:n't| not) resolve|unable to resolve|network is unreachable|EAI_AGAIN"
     r"|name or service not known|ENETUNREACH|dns error|dial tcp|UnknownHostException|NewConnectionError"
-    r"|ENOTFOUND|from versions: none"
+    r"|\bENOTFOUND|from versions: none"
 )
 _REFUSED = r"(?i)connection refused|ECONNREFUSED|failed to connect to|couldn't connect to server"
-_MISSING = r"(?i)no such file|not found|does not exist|cannot (?:access|open|find)|ENOENT"
+_MISSING = r"(?i)no such file|not found|does not exist|cannot (?:access|open|find)|\bENOENT"
 _OUTER_PATH = r"""(?<![\w./:])(?:/|\.\./)[^\s'"`:,)\u2019]+"""
 _SET_BY_BASH = ("PWD", "OLDPWD", "SHELL", "SHLVL", "HOSTNAME", "HOME", "_")
 _END_CHARS = 20_000
@@ -131,8 +131,8 @@ def _read_only_causes(lines: str, launch: Launch, workspace: Workspace) -> Itera
     outside = [word for word in re.findall(_OUTER_PATH, lines) if _is_outside(word, workspace)]
     if named or (launch.frozen and not outside):
         yield (
-            f"Undo can keep no copy of {listed(named or launch.frozen, workspace)}, which is therefore "
-            "read-only. To change it, call again with ask=true."
+            f"Read-only, because undo cannot copy so much: {listed(named or launch.frozen, workspace)}. "
+            "To write there, call again with ask=true."
         )
     else:
         yield (

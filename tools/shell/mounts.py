@@ -57,7 +57,7 @@ class View:
         # Without this, a write beside a workspace or into a home under /tmp would go to the scratch space.
         sealed = {top for top in self.tops() if top.is_dir() and not inside(top, [*roots, *shown])}
         options = system_mounts() + self._scratch_options()
-        options += _each("--tmpfs", sealed) + _each("--dir", [user])
+        options += _each("--tmpfs", sealed) + _each("--dir", filter(os.path.isdir, [user]))
         options += _bind("--ro-bind-try", shown)
         mode = "--ro-bind" if workspace.read_only else "--bind"
         options += _bind(mode, [*roots, *self.writable])

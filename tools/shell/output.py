@@ -13,11 +13,32 @@ _CONTEXT_CHARS = 16_000
 _QUIET_S = 0.5
 # Redaction would miss a secret with colour codes after its label, or in a piece of UTF-16.
 _NOT_TEXT = re.compile(r"\x1b\[[0-9;]*[mK]|\0")
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
+_UTF8_BY_CHANCE = re.compile("[\0-\u017f]*+[\u0180-\u07ff][\0-\u07ff]*")  # as two bytes of GBK can be
 
 
 def output_text(data: bytes) -> str:
     """A lone carriage return stays: it marks a line that was drawn over."""
-    return _NOT_TEXT.sub("", decode(data).text).replace("\r\n", "\n")
+    if b"\0" in data:  # UTF-16, which cannot be cut into lines as bytes
+        text = decode(data).text
+    else:
+        text = _by_line(data.decode("utf-8-sig", errors="surrogateescape"))
+    return _NOT_TEXT.sub("", text).replace("\r\n", "\n")
+
+
+def _by_line(text: str) -> str:
+    """Output has many sources: one line of a GBK file must not garble the UTF-8 around it."""
+    if not _STRAY_BYTE.search(text):
+        return text
+    lines = text.split("\n")
+    others = [
+        n for n, line in enumerate(lines) if _STRAY_BYTE.search(line) or _UTF8_BY_CHANCE.fullmatch(line)
+    ]
+    data = "\n".join(lines[n] for n in others).encode(errors="surrogateescape")
+    decoded = iter(decode(data).text.split("\n"))
+    for n in others:
+        lines[n] = next(decoded, "\ufffd")
+    return "\n".join(lines)
 
 
 class Output:

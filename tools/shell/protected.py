@@ -109,7 +109,9 @@ class EnvFiles:
         path.touch(0o600)
         path.write_bytes(data)
         path.chmod(mode)
-        return "was put back" + (f"; the changed file is {self._workspace.display(aside)}" if aside else "")
+        if aside:
+            return f"was put back; the changed file is {self._workspace.display(aside)}"
+        return "was put back"
 
 
 def _contents(path: Path) -> tuple[bytes, int] | None:

@@ -4,7 +4,7 @@ import glob
 import os
 import re
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...rules.secrets.placeholders import PLACEHOLDER
@@ -43,32 +43,43 @@ def judge(command: str, workspace: Workspace, *, ask: bool, background: bool, un
         uses_secret = with_secrets(command) != command
     except ToolFailure as refusal:
         return Verdict(Review("deny", str(refusal), command))
-    reads = is_read_only(command) and not background and not _runs_workspace_program(command, workspace)
+    is_genuine = not _runs_workspace_program(command, workspace)
+    reads = is_genuine and is_read_only(command) and not background
     if workspace.read_only and not reads:
         reason = "Refused: the workspace is read-only, and this command may change it."
         return Verdict(Review("deny", reason, command))
-    effect: Effect | None = "read_only" if reads else None
 
-    only_moves = not reads and _only_moves(command, workspace)
+    only_moves = is_genuine and _only_moves(command, workspace)
     losses = [] if reads or only_moves else _losses(command, workspace, ask)
-    reasons = list(losses)
+    doubts = list(losses)
     if ask or (not reads and _copies_secrets(command, workspace)):
-        reasons.append("It can read the secrets in .env files.")
+        doubts.append("It can read the secrets in .env files.")
     if uses_secret and (workspace.allow_network or not workspace.yes):
-        reasons.append("It is given the secret that its placeholder stands for.")
-    problem = sandbox_problem()
-    if reasons:
-        if problem:
-            reasons.append("There is no sandbox.")
-        return Verdict(Review("ask", " ".join(reasons), command, effect), bool(losses) or only_moves)
+        doubts.append("It is given the secret that its placeholder stands for.")
+    review = _review(workspace, doubts, reads, unsandboxed)
+    effect: Effect | None = "read_only" if reads else None
+    # An approval does not cover a loss that has come up since.
+    review = replace(review, preview=command, effect=effect, basis=" ".join(losses))
+    return Verdict(review, may_destroy=bool(losses) or only_moves)
 
+
+def _review(workspace: Workspace, doubts: list[str], reads: bool, unsandboxed: bool) -> Review:
+    """A doubt asks even with `yes`, and no standing approval answers it."""
+    problem = sandbox_problem()
+    if problem:
+        where = "It runs with no sandbox."
+    elif workspace.allow_network and not reads:
+        where = "It runs in the sandbox, with the network."
+    else:
+        where = "It runs in the sandbox."
+    if doubts:
+        return Review("ask", " ".join([*doubts, where]))
     if problem and not unsandboxed:
         reason = f"There is no sandbox, so every command needs approval. {problem}"
-    elif reads or workspace.yes:
-        return Verdict(Review("allow", preview=command, effect=effect), only_moves)
-    else:
-        reason = f"This command may change files. It runs {_where(workspace, problem)}."
-    return Verdict(Review("ask", reason, command, effect, routine="command"), only_moves)
+        return Review("ask", reason, routine="command")
+    if reads or workspace.yes:
+        return Review()
+    return Review("ask", f"This command may change files. {where}", routine="command")
 
 
 def with_secrets(command: str) -> str:
@@ -102,12 +113,6 @@ def expanded(word: str, workspace: Workspace) -> list[Path]:
 def listed(paths: list[Path], workspace: Workspace) -> str:
     names = ", ".join(map(workspace.display, paths[:_LISTED])).replace("\n", "\\n")
     return f"{names} and {len(paths) - _LISTED} more" if len(paths) > _LISTED else names
-
-
-def _where(workspace: Workspace, problem: str | None) -> str:
-    if problem:
-        return "with no sandbox"
-    return "in the sandbox, with the network" if workspace.allow_network else "in the sandbox"
 
 
 def _losses(command: str, workspace: Workspace, ask: bool) -> list[str]:

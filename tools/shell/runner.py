@@ -59,7 +59,9 @@ def run(request: Request, turn: TurnJobs) -> Ran:
     # With no sandbox a command can reach `.env`, so undo needs a copy of that too.
     reach = workspace if sandboxed else replace(workspace, allow_protected=True)
     with ExitStack() as record, ExitStack() as stack:
-        uncopied = [] if workspace.read_only and sandboxed else record.enter_context(recorded(reach))
+        uncopied: list[Path] = []
+        if not (workspace.read_only and sandboxed):
+            uncopied = record.enter_context(recorded(reach))
         is_over = time_limit(request.timeout_s)
         if is_over():
             return Ran(137, "", timed_out=True)
@@ -74,9 +76,9 @@ def run(request: Request, turn: TurnJobs) -> Ran:
             job_record.enter_context(recorded(reach))
             ran.job = turn.add(request.command, launch, job_record, has_exit_code=ran.exit_code is None)
             stack.pop_all()
-    process = launch.process
+
     if ran.job is None:
-        ran.exit_code, ran.output = process.exit_code, process.output.text()
+        ran.exit_code, ran.output = launch.process.exit_code, launch.process.output.text()
     explain(ran, request.command, launch)
     return ran
 
@@ -109,12 +111,13 @@ def time_limit(seconds: float) -> Callable[[], bool]:
 def stream_until(process: Process, is_done: Callable[[], bool]) -> str:
     """Send each new line to the graph's custom stream while waiting. Returns the last of what was sent."""
     secrets, call, sent = current_secrets(), current_call(), ""
+    step = call.step if call else 0
     while True:
         done = is_done()
         if text := process.output.take(secrets, ended=process.all_ended.is_set()):
             sent = _last_lines(sent + text)
             with suppress(RuntimeError, KeyError):  # outside a graph
-                get_stream_writer()({"type": "output", "step": call.step if call else 0, "text": text})
+                get_stream_writer()({"type": "output", "step": step, "text": text})
         if done:
             return sent
         process.wait(_TICK_S)

@@ -115,7 +115,9 @@ def _committed_files(workspace: Workspace) -> set[Path]:
     launch = Launch("git ls-files -t -c -m", reader, Access(sees_secrets=True))
     launch.process.wait(_GIT_TIMEOUT_S)
     launch.close()
-    lines = launch.process.output.text().splitlines() if launch.process.exit_code == 0 else []
+    if launch.process.exit_code != 0:
+        return set()
+    lines = launch.process.output.text().splitlines()
     cached, changed = ({line[2:] for line in lines if line.startswith(tag)} for tag in ("H ", "C "))
     return {workspace.root / name for name in cached - changed}
 

@@ -10,11 +10,12 @@ from pydantic import BaseModel, Field
 from ...rules.secrets.thread import Secrets
 from ...rules.shell.bash_syntax import without_ampersand
 from ...rules.shell.exit_codes import NO_MATCH, meaning
+from ...rules.shell.operands import calls
 from ...state.records import Failure
 from ..base import Miss, Review, ReviewedTool, ToolFailure
 from ..context import current_call, current_secrets
 from ..workspace import Workspace
-from .jobs import JOB_COMMAND, Jobs, TurnJobs
+from .jobs import JOB_COMMAND, Job, Jobs, TurnJobs
 from .review import Verdict, judge, with_secrets
 from .runner import Ran, Request, explain, run, stream_until, time_limit
 from .toolchains import granted_variables
@@ -22,6 +23,7 @@ from .toolchains import granted_variables
 DEFAULT_TIMEOUT_S = 120
 _NOT_EXECUTABLE, _NO_SUCH_COMMAND = 126, 127
 _DENIED = r"Permission denied|Operation not permitted|Read-only file system|Device or resource busy"
+_PROCESS_TOOLS = frozenset({"kill", "pkill", "killall", "jobs", "wait", "ps", "pgrep"})
 _JOB_HELP = "`jobs %{0}` gives its new output, `wait %{0}` waits for its end and `kill %{0}` stops it"
 
 
@@ -58,11 +60,7 @@ def shell_tool(workspace: Workspace, *, unsandboxed: bool = False) -> ShellTool:
                 return _about_jobs(turn, asked[1], int(asked[2] or 0), timeout)
             request = _request(command, workspace, verdict, timeout, background)
             ran = run(request, turn)
-            if ran.exit_code and turn.running and re.search(r"\b(?:p?kill|killall|wait)\b", command):
-                help_text = _JOB_HELP.format(turn.running[-1].number)
-                ran.remarks.append(
-                    f"A command cannot see a job's processes. Each as a whole command: {help_text}."
-                )
+            ran.remarks += _unseen_jobs(command, [job for job in turn.running if job is not ran.job])
             return _observation(request, ran)
 
     def teach(secrets: Secrets) -> None:
@@ -118,7 +116,9 @@ def _observation(request: Request, ran: Ran) -> str:
     output = ran.output.rstrip("\n") if ran.output.strip() else ""
     if ran.job:
         number = ran.job.number
-        subject = "It is running" if ran.exit_code is None else "What it left in the background is running"
+        subject = "It is running"
+        if ran.exit_code is not None:
+            subject = "What it left in the background is running"
         ran.remarks.append(f"{subject} as job {number}, until this turn ends. {_JOB_HELP.format(number)}.")
     elif request.background and not ran.timed_out:
         ran.remarks.append("It has ended already, so there is no job.")
@@ -148,7 +148,9 @@ def _about_jobs(turn: TurnJobs, action: str | None, number: int, timeout: float)
     is_over = time_limit(timeout if action == "wait" else 0)
     output = stream_until(process, lambda: job.closed.is_set() or is_over())
     has_ended = job.closed.is_set()
-    exit_code = process.exit_code if has_ended and job.has_exit_code and not job.stopped else None
+    exit_code = None
+    if has_ended and job.has_exit_code and not job.stopped:
+        exit_code = process.exit_code
     _note_exit_code(exit_code)
     if not has_ended:
         output += process.output.unfinished_line(current_secrets())
@@ -157,9 +159,17 @@ def _about_jobs(turn: TurnJobs, action: str | None, number: int, timeout: float)
         explain(ran, job.command, job.launch)
     text = _lines(f"Job {number} {job.status}.", output.rstrip("\n") or "(no new output)", *ran.notes)
     if ran.refusals or (exit_code and not meaning(job.command, exit_code, output)):
-        # Never a kind that is tried again: the output has been read.
         raise ToolFailure(text, _failure(ran, output.rstrip("\n")))
     return text
+
+
+def _unseen_jobs(command: str, jobs: list[Job]) -> list[str]:
+    """Else `pkill server` would seem to have stopped it, and `ps` to show that it has ended."""
+    if not jobs or _PROCESS_TOOLS.isdisjoint(call.name for call in calls(command)):
+        return []
+    number = jobs[-1].number
+    ways = _JOB_HELP.format(number)
+    return [f"Job {number} is running, out of other commands' sight. Each as a whole command: {ways}."]
 
 
 def _note_exit_code(exit_code: int | None) -> None:

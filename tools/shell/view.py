@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ...rules.secrets.thread import Secrets
 from ...state.charset import decode
+from ..base import ToolFailure
 from ..context import current_call, current_secrets
 from ..env_files import learn_env_file
 from ..undo import thread_folder
@@ -158,6 +159,12 @@ def _scratch(workspace: Workspace) -> Path | None:
     folder = thread_folder(workspace.home, (call and call.thread_id) or str(workspace.root))
     if workspace.read_only and not folder.exists():
         return None
-    for step in (workspace.home, folder.parent, folder):
-        step.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        for step in (workspace.home, folder.parent, folder):
+            step.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise ToolFailure(
+            f"The sandbox's /tmp cannot be kept in {folder}: {error.strerror}. "
+            "Set REACT_HOME to a writable folder."
+        ) from None
     return folder

@@ -167,7 +167,9 @@ class Restorer:
         if not _is_real(path):
             self._leave(path, self.result.failed, "a folder above it is now a link")
             return
-        os.makedirs(path if before.kind == "folder" else os.path.dirname(path), exist_ok=True)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        if before.kind == "folder":
+            os.makedirs(path, exist_ok=True)
         if before.content is None:
             return
         draft = Path(path).with_name(_DRAFT)
@@ -202,7 +204,8 @@ class Restorer:
         if change.before and change.before.kind != "link":
             os.chmod(path, change.before.mode)
             self._locked.pop(path, None)
-        (self.result.restored if change.before else self.result.removed).insert(0, Path(path))
+        done = self.result.restored if change.before else self.result.removed
+        done.insert(0, Path(path))
 
 
 def _is_real(path: str) -> bool:

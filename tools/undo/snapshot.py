@@ -54,7 +54,9 @@ def same(one: Entry | None, other: Entry | None) -> bool:
         return False
     if one.kind == "folder":
         return True
-    return one.content == other.content if one.content and other.content else one.identity == other.identity
+    if one.content and other.content:
+        return one.content == other.content
+    return one.identity == other.identity
 
 
 def look(path: str, keep: Keep = digest) -> Entry | None:
@@ -154,7 +156,8 @@ def _entry(path: str, status: os.stat_result) -> Entry | None:
         return Entry("closed", mode, None, inode, 0)
     if stat.S_ISREG(status.st_mode):
         tick_ns = 20_000_000 if status.st_ctime_ns % 1_000_000_000 else 2_000_000_000
-        changed_ns = status.st_ctime_ns if time.time_ns() - status.st_ctime_ns > tick_ns else 0
+        is_settled = time.time_ns() - status.st_ctime_ns > tick_ns
+        changed_ns = status.st_ctime_ns if is_settled else 0
         return Entry("file", mode, None, f"{inode}:{status.st_size}:{status.st_mtime_ns}", changed_ns)
     if stat.S_ISDIR(status.st_mode):
         return Entry("folder", mode, None, inode, 0)

@@ -72,7 +72,6 @@ class Scope(NamedTuple):
 
 class Pending(NamedTuple):
     order: int
-    turn: int
     scope: Scope
     before: Snapshot
 
@@ -117,8 +116,11 @@ class Store:
         ]
 
     def pending(self, name: str) -> Pending | None:
-        row = self._run("SELECT rowid, turn, scope, snapshot FROM pending WHERE id = ?", (name,)).fetchone()
-        return Pending(row[0], row[1], Scope(*json.loads(row[2])), _snapshot(row[3])) if row else None
+        row = self._run("SELECT rowid, scope, snapshot FROM pending WHERE id = ?", (name,)).fetchone()
+        if row is None:
+            return None
+        order, scope, before = row
+        return Pending(order, Scope(*json.loads(scope)), _snapshot(before))
 
     def end(self, name: str, thread: str, changes: Mapping[str, Change]) -> None:
         row = self._run("SELECT rowid, turn FROM pending WHERE id = ?", (name,)).fetchone()

@@ -107,3 +107,13 @@ def test_git_in_a_subfolder_sees_the_history_and_not_the_other_files(repository)
     assert "private" not in bash(part, "git status; cat ../untracked")
     bash(replace(part, allow_git=True), "git commit -qam second")
     assert user(repository, "git show --format=%s --name-status").split() == ["second", "M", "pkg/a"]
+
+
+def test_package_mirrors_come_with_the_network_but_not_their_credentials(workspace, tmp_path, monkeypatch):
+    (tmp_path / "user").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    (tmp_path / "user/.npmrc").write_text(
+        "registry=https://example.com/\n//example.com/:_authToken=Xk9mQ2vLp7Fake01\n"
+    )
+    said = bash(replace(workspace, allow_network=True), "touch a; cat ~/.npmrc")
+    assert said == "registry=https://example.com/"

@@ -85,7 +85,7 @@ class TestFilesTooLargeToCopy:
         monkeypatch.setattr(view, "MAX_FROZEN", 2)
         for name in ("data/a", "data/b", "c"):
             (workspace.root / name).write_text("x" * 200)
-        assert "c, data, " in bash(workspace, "find . -type f -delete")
+        assert "c, data. " in bash(workspace, "find . -type f -delete")
         assert large.exists() and (workspace.root / "c").exists() and not (workspace.root / "small").exists()
 
 

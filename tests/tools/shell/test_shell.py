@@ -1,16 +1,20 @@
 import os
+import re
 from dataclasses import replace
 
 import pytest
 
-from react_loop.tools import ToolFailure, Workspace
+from react_loop import ScriptedModel, create_agent
+from react_loop.rules.secrets.thread import Secrets
+from react_loop.tools import Miss, ToolFailure, Workspace, builtin_tools
 from react_loop.tools.shell import review as reviewer
 from react_loop.tools.shell import runner
 from react_loop.tools.shell import tool as shell
-from react_loop.tools.shell.check import verify_command
+from react_loop.tools.shell.check import exited_with_zero, verify_command
+from react_loop.tools.shell.output import Output
 from react_loop.tools.shell.tool import shell_tool
 from react_loop.tools.undo import undo
-from support.calls import in_call, needs_sandbox
+from support.calls import bash, in_call, needs_sandbox
 
 
 @pytest.fixture
@@ -138,3 +142,37 @@ def test_root_in_another_users_folder_is_told_why(workspace, mode):
     workspace.root.chmod(mode)
     with pytest.raises(ToolFailure, match="--user 1234:1234"):
         shell_tool(workspace).invoke({"command": "touch a"})
+
+
+def test_files_in_two_encodings_are_each_read(workspace):
+    (workspace.root / "a").write_text("发票须在三十天内提交\n小\n", encoding="gbk")
+    said = bash(workspace, "echo 测试通过 ✓; cat a; echo 上海的销售额")
+    assert said == "测试通过 ✓\n发票须在三十天内提交\n小\n上海的销售额"
+
+
+def test_no_match_and_a_difference_are_results_but_no_passed_check(workspace):
+    with in_call() as call:
+        assert isinstance(bash(workspace, "echo a | grep b"), Miss)
+        assert bash(workspace, "echo a | cmp -s - /dev/null") == "Exit code 1 (they differ)"
+    assert not exited_with_zero({"ok": True, "notes": call.notes})
+
+
+def test_output_is_streamed_while_the_command_runs_and_without_its_secrets(workspace, monkeypatch):
+    monkeypatch.setenv("SHOP_HANDLE", "q7Zk2Lm9Xw4")
+    command = "echo $SHOP_HANDLE; printf DB_PASSWORD=Xk9m; until [ -e go ]; do sleep 0.01; done; echo Q2vLp7"
+    tools = builtin_tools(workspace, yes=True, unsandboxed=True, env=["SHOP_HANDLE"])
+    agent = create_agent(ScriptedModel([ScriptedModel.call("shell", command=command), "Done."]), tools)
+    sent = []
+    for event in agent.stream({"messages": "Run it."}, stream_mode="custom"):
+        if event.get("type") == "output":
+            sent.append(re.sub(r"\[REDACTED:\w+\]", "*", event["text"]))
+            (workspace.root / "go").touch()
+    assert sent == ["*\n", "DB_PASSWORD=*\n"]
+
+
+def test_a_key_that_arrives_in_pieces_is_hidden_in_each():
+    output, secrets = Output(), Secrets()
+    body = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj"
+    for line in ("-----BEGIN PRIVATE KEY-----", body, body[::-1]):
+        output.add(f"{line}\n".encode())
+        assert line not in output.take(secrets) or "BEGIN" in line
