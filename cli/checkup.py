@@ -8,7 +8,7 @@ from pydantic import SecretStr
 
 from ..models.endpoint.advice import public_url
 from ..models.endpoint.diagnosis import Check, Diagnosis
-from ..models.resolve import is_local, resolve_model
+from ..models.resolve import is_local, resolve_model, vendor_of
 from ..state.errors import SettingsError
 from ..state.settings import Settings, load_settings
 
@@ -46,14 +46,20 @@ class Checkup:
             advice = f"Set REACT_MODEL. {diagnosis.offered_names()}".strip()
             yield Check("settings", "fail", "an endpoint is set, but no model", advice)
             return
-        yield Check("settings", "ok", "a key is set" if settings.api_key else "no key is set")
+        vendor = vendor_of(settings.model, settings)
+        if vendor:
+            yield Check("settings", "ok", f"the model goes to the client for {vendor}")
+        else:
+            yield Check("settings", "ok", "a key is set" if settings.api_key else "no key is set")
         others = (
             *settings.fallback_models,
             settings.summary_model,
             settings.reflection_model,
             settings.judge_model,
         )
-        names = [name.removeprefix("openai:") for name in others if name and not is_local(name)]
+        remote = [name for name in others if name and not is_local(name)]
+        prefix = f"{vendor or 'openai'}:"
+        names = [name.removeprefix(prefix) for name in remote if vendor_of(name, settings) == vendor]
         yield from diagnosis.checks(names, settings.protocol)
 
 

@@ -2,9 +2,10 @@
 
 import logging
 import math
+import re
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
@@ -16,12 +17,17 @@ from ..state.errors import ModelError, SettingsError
 from .endpoint.advice import cause, explain, without_secrets
 from .endpoint.attempt import Attempt, StreamingAttempt
 from .endpoint.backend import Backend
+from .endpoint.blocks import mark_of, media_count, suspects
 from .endpoint.errors import ContextOverflow, ToolsRefused
 from .endpoint.faults import Fault, read_fault
-from .endpoint.quirks import ROLE_ORDER, Drop, Habit, Lesson, lessons, notice
+from .endpoint.ollama import FINGERPRINT
+from .endpoint.quirks import ROLE_ORDER, Drop, Habit, lessons, notice
 from .endpoint.replies import stopped_while_thinking, truncation_notice, without_stop_fragment
 from .endpoint.retries import Retries
-from .endpoint.turns import arrange
+from .endpoint.turns import ORDERS, arrange
+from .endpoint.vendors import Ollama
+from .messages import MALFORMED_CALL
+from .tokens import prompt_tokens
 from .types import Prompt, Response
 
 __all__ = ["ContextOverflow", "ModelClient", "ToolsRefused"]
@@ -101,7 +107,7 @@ def _failure(failures: Sequence[tuple[Backend, Fault]]) -> Exception:
     for backend, fault in failures:
         if fault.kind == "timeout":
             return CallTimeout(f"{backend.name} gave {fault.text}")
-    return ModelError("\n".join(explain(fault, b.name, b.url, b.secrets) for b, fault in failures))
+    return ModelError("\n".join(explain(fault, b.name, b.vendor, b.secrets) for b, fault in failures))
 
 
 @dataclass
@@ -119,45 +125,66 @@ class _Call:
         """Try one model until it replies or is given up. Each lesson applies once, so this ends."""
         if self.prompt.tools and backend.refuses_tools:
             raise ToolsRefused(f"{backend.name} takes no native tool calls.")
-        retries = Retries(self.timeout_s, has_fallback, backend.own_retries)
+        if isinstance(backend.vendor, Ollama):
+            yield from self._fit_window(backend)
+        retries = Retries(self.timeout_s, has_fallback, backend.vendor.own_retries)
+        doubted: set[int] = set()  # blocks that this call is trying without
         while True:
+            prompt = replace(self.prompt, messages=backend.readable(self.prompt, doubted))
             attempt = self._prepare(backend, retries)
             try:
-                message = yield from backend.send(self.prompt, self.config, attempt)
+                message = yield from backend.send(prompt, self.config, attempt)
             except SettingsError:
                 raise
             except Exception as error:
                 failure, fault = error, read_fault(error)
             else:
-                if not (attempt.transcript and attempt.sent.get("stop") and stopped_while_thinking(message)):
-                    if retries.kinds["unfinished"] >= BROKEN_STREAMS:
-                        backend.learn(Habit.NEVER_STREAM)
-                    return self._deliver(message, attempt)
-                self._withdraw(attempt)
-                backend.learn(Drop("stop"))
-                continue
+                if attempt.transcript and attempt.sent.get("stop") and stopped_while_thinking(message):
+                    self._withdraw(attempt)
+                    backend.learn(Drop("stop"))
+                    continue
+                if retries.kinds["unfinished"] >= BROKEN_STREAMS:
+                    backend.learn(Habit.NEVER_STREAM)
+                backend.learn_blocks(doubted)
+                return (yield from self._deliver(backend, message, prompt, attempt))
+
             self._withdraw(attempt)
             said = f"{backend.name} {cause(fault, backend.secrets)}"
             log_event(logging.INFO, self.config, type="model_fault", observation=said)
             if fault.kind == "bad_generation":
-                return AIMessage(fault.generation, response_metadata={"finish_reason": "tool_use_failed"})
-            if self._learn(backend, fault, attempt):
+                return AIMessage(fault.generation, response_metadata={"finish_reason": MALFORMED_CALL})
+            if self._learn(backend, fault, prompt, attempt):
+                continue
+            if marks := set(map(mark_of, suspects(fault, prompt.messages, is_first_try=not doubted))):
+                doubted |= marks
                 continue
             if not self.retry and fault.kind != "tools":
                 raise failure
             self._raise_if_prompt_must_change(backend, fault)
-            self._time_left()
-            wait_s = retries.wait_after(fault, was_streaming=attempt.message_id is not None)
-            if wait_s is None or (has_fallback and wait_s >= self._time_left()):
+            # Only a request can be lost on its way. A model that is slow would be as slow again.
+            if fault.kind == "timeout" and (attempt.is_writing or not backend.vendor.url):
                 return fault
-            if wait_s >= self._time_left():
-                raise CallTimeout(f"no time is left to retry: {backend.name} {cause(fault, backend.secrets)}")
+            time_left = self._time_left()
+            wait_s = retries.wait_after(fault, was_streaming=attempt.message_id is not None)
+            if wait_s is None or (has_fallback and wait_s >= time_left):
+                return fault
+            if wait_s >= time_left:
+                raise CallTimeout(f"no time is left to retry: {said}")
             yield from sleep(wait_s)
 
     def _time_left(self) -> float:
-        if (left := self.deadline - time.monotonic()) <= 0:
+        left = self.deadline - time.monotonic()
+        if left <= 0:
             raise CallTimeout("the run's time ran out")
         return left
+
+    def _fit_window(self, backend: Backend) -> Flow[None]:
+        """The prompt was fitted before the server had told its window, and it would be cut in silence."""
+        if backend.knows_window:
+            return
+        yield from backend.learn_window()
+        if backend.context_tokens and prompt_tokens(self.prompt) > backend.context_tokens:
+            raise ContextOverflow(backend.context_tokens)
 
     def _prepare(self, backend: Backend, retries: Retries) -> Attempt:
         quirks = backend.quirks
@@ -165,22 +192,20 @@ class _Call:
             quirks |= {Habit.NEVER_STREAM}
         timeout_s = min(self.timeout_s, self._time_left())
         attempt_type = StreamingAttempt if self.on_token else Attempt
-        messages = arrange(self.prompt.messages, quirks)
-        return attempt_type(messages, quirks, timeout_s, retries.kinds["stalled"], self.on_token)
+        return attempt_type(quirks, timeout_s, retries.kinds["stalled"], self.on_token)
 
-    def _learn(self, backend: Backend, fault: Fault, attempt: Attempt) -> bool:
+    def _learn(self, backend: Backend, fault: Fault, prompt: Prompt, attempt: Attempt) -> bool:
         """Judged by what this attempt knew: a concurrent call may have learnt the same lesson since."""
-        for lesson in lessons(fault, attempt.sent):
-            if lesson not in attempt.quirks and self._applies(lesson, attempt):
-                backend.learn(lesson)
-                self.notices += filter(None, [notice(lesson, backend.name)])
-                return True
+        known = attempt.quirks
+        arranged = arrange(prompt.messages, known)
+        for lesson in lessons(fault, attempt.sent, known):
+            changes_nothing = lesson in ORDERS and arrange(prompt.messages, known | {lesson}) == arranged
+            if lesson in known or changes_nothing:
+                continue
+            backend.learn(lesson)
+            self.notices += filter(None, [notice(lesson, backend.name)])
+            return True
         return False
-
-    def _applies(self, lesson: Lesson, attempt: Attempt) -> bool:
-        if lesson in (Habit.NO_USER_AFTER_TOOL, Habit.NO_SYSTEM_ROLE):
-            return arrange(self.prompt.messages, attempt.quirks | {lesson}) != attempt.messages
-        return True
 
     def _raise_if_prompt_must_change(self, backend: Backend, fault: Fault) -> None:
         if fault.kind == "overflow":
@@ -188,7 +213,8 @@ class _Call:
                 backend.lower_context(fault.limit)
             raise ContextOverflow(fault.limit)
         # A template that no order of turns satisfies has no place for tool results.
-        no_tool_role = ROLE_ORDER.search(fault.text) and any(m.type == "tool" for m in self.prompt.messages)
+        has_results = any(message.type == "tool" for message in self.prompt.messages)
+        no_tool_role = has_results and re.search(ROLE_ORDER, fault.text, re.I)
         if no_tool_role or (fault.kind == "tools" and self.prompt.tools):
             backend.refuses_tools = True
             said = without_secrets(fault.text, backend.secrets)
@@ -198,10 +224,20 @@ class _Call:
         if attempt.message_id and self.on_restart:
             self.on_restart(attempt.message_id)
 
-    def _deliver(self, message: AIMessage, attempt: Attempt) -> AIMessage:
+    def _deliver(
+        self, backend: Backend, message: AIMessage, sent: Prompt, attempt: Attempt
+    ) -> Flow[AIMessage]:
+        if message.response_metadata.get("system_fingerprint") == FINGERPRINT:
+            try:
+                yield from self._fit_window(backend)
+            except ContextOverflow:
+                self._withdraw(attempt)
+                raise
         if attempt.sent.get("stop") and isinstance(message.content, str):
             message.content = without_stop_fragment(message.content, self.prompt.stop)
-        if truncated := truncation_notice(message, attempt.sent):
+        if media_count(sent.messages) < media_count(self.prompt.messages):
+            self.notices.append(f"{backend.name} could not read an image or a file, so it was left out.")
+        if backend.vendor.url and (truncated := truncation_notice(message, sent.messages)):
             self.notices.append(truncated)
         if self.on_token and not attempt.spoke and message.text:
             self.on_token(str(message.text))

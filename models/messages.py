@@ -12,6 +12,16 @@ Ending = Literal["whole", "length", "filtered"]
 # {"version": 1, "message": {field: value}, "calls": [{field: value}, ...]}, the calls by position.
 EXTRAS, EXTRAS_VERSION = "endpoint_extras", 1
 
+# Each kind of block, and the field of a model's profile that says whether the model takes it.
+MEDIA = {
+    "image": "image_inputs", "image_url": "image_inputs", "input_image": "image_inputs",
+    "file": "pdf_inputs", "input_file": "pdf_inputs", "document": "pdf_inputs",
+    "audio": "audio_inputs", "input_audio": "audio_inputs", "video": "video_inputs",
+}  # fmt: skip
+# Finish reasons of our own: for a server that could not parse the model's call, and one that gave no reason.
+MALFORMED_CALL, NO_REASON = "tool_use_failed", "unknown"
+
+_MALFORMED = {MALFORMED_CALL, "malformed_function_call", "unexpected_tool_call", "malformed_tool_use"}
 _REASON_FIELDS = ("normalized_finish_reason", "finish_reason", "stop_reason", "stopReason", "done_reason")
 _CUT_OFF = {
     "length", "incomplete",  # openai.types: Choice.finish_reason, ResponseStatus
@@ -40,11 +50,26 @@ _KEYED_BY_CALL_ID = ("__gemini_function_call_thought_signatures__", "__openai_fu
 
 def ending_of(message: AIMessage) -> Ending:
     """Whether the model finished, was cut off by a limit, or was stopped by a filter or its own refusal."""
-    metadata = message.response_metadata
-    reasons = {str(metadata.get(name)).lower() for name in _REASON_FIELDS}
+    reasons = _reasons(message)
     if reasons & _FILTERED:
         return "filtered"
     return "length" if reasons & _CUT_OFF else "whole"
+
+
+def may_be_cut(message: AIMessage) -> bool:
+    """Also true when a real provider did not say why the reply ended."""
+    is_unsaid = "model_provider" in message.response_metadata and _reasons(message) <= {NO_REASON, "other"}
+    return is_unsaid or ending_of(message) != "whole"
+
+
+def lost_its_call(message: AIMessage) -> bool:
+    """The model tried to make a call, and the server could not read it."""
+    return bool(_reasons(message) & _MALFORMED)
+
+
+def _reasons(message: AIMessage) -> set[str]:
+    metadata = message.response_metadata
+    return {str(metadata[name]).lower() for name in _REASON_FIELDS if metadata.get(name)}
 
 
 def calls_of(message: AIMessage) -> list[ToolCall | InvalidToolCall]:

@@ -4,6 +4,7 @@ import json
 
 from langchain_core.messages import AIMessage, BaseMessage
 
+from .messages import MEDIA
 from .types import Prompt
 
 _PER_MESSAGE = 8
@@ -22,7 +23,7 @@ def message_tokens(message: BaseMessage) -> int:
     tokens = _PER_MESSAGE + text_tokens(message.text)
     if isinstance(message.content, list):
         tokens += _PER_IMAGE * sum(
-            isinstance(block, dict) and "image" in str(block.get("type")) for block in message.content
+            isinstance(block, dict) and block.get("type") in MEDIA for block in message.content
         )
     if isinstance(message, AIMessage) and (message.tool_calls or message.additional_kwargs):
         extras = [message.tool_calls, message.additional_kwargs]

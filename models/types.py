@@ -79,6 +79,7 @@ class Prompt:
     provider_tools: Sequence[Mapping[str, Any]] = ()
     tool_choice: Any = None
     settings: Mapping[str, Any] = field(default_factory=dict)  # keyword arguments for `bind_tools`
+    passing: int = 0  # how many of the last messages the next prompt will not hold, and so no cache should
 
 
 @dataclass(frozen=True)

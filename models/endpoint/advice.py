@@ -7,21 +7,21 @@ from urllib.request import getproxies, proxy_bypass
 
 from ...rules.secrets.redaction import redact
 from .faults import Fault, Kind
+from .vendors import Vendor
 
 _QUOTED_CHARS = 400
 _SHORTEST_KEY = 7  # below this it is a placeholder such as "none" or "ollama"
 _TRY_LATER = "Try again later, or name other models in REACT_FALLBACK_MODELS."
-_CHECK_URL = "Check REACT_BASE_URL: it usually ends in /v1, once."
 _ADVICE: dict[Kind, tuple[str, str]] = {
-    "key": ("refused the API key", "Set REACT_API_KEY to a valid key for this endpoint."),
+    "key": ("refused the API key", "Set {key} to a valid key for this endpoint."),
     "forbidden": ("denied access", "Check that the API key may use this model, and from this region."),
     "credit": ("has no credit or quota left", "Top up the account's billing, or use another key."),
-    "not_found": ('answered "not found"', f"Check the model name in REACT_MODEL. {_CHECK_URL}"),
+    "not_found": ('answered "not found"', "Check the model name in REACT_MODEL, and {url}."),
     "refused": ("refused the request", "Check the model's settings; `react-loop doctor` tests them."),
     "rate_limit": ("is over its rate limit", _TRY_LATER),
     "server": ("keeps failing", _TRY_LATER),
-    "connection": ("cannot be reached", "Check that the server is running and that REACT_BASE_URL is right."),
-    "empty": ("sent a reply without choices", f"{_CHECK_URL} It must serve OpenAI's chat completions."),
+    "connection": ("cannot be reached", "Check that the server is running and that {url} is right."),
+    "empty": ("sent a reply without choices", "Check {url}: it must serve OpenAI's chat completions."),
     "timeout": ("timed out", _TRY_LATER),
     "stalled": ("keeps stalling", _TRY_LATER),
     "unfinished": ("keeps breaking off its reply", _TRY_LATER),
@@ -29,11 +29,11 @@ _ADVICE: dict[Kind, tuple[str, str]] = {
 _OTHERWISE = ("failed", "Check the model's settings, then try again.")
 
 
-def explain(fault: Fault, model: str, url: str | None, secrets: Iterable[str]) -> str:
+def explain(fault: Fault, model: str, vendor: Vendor, secrets: Iterable[str]) -> str:
     if fault.kind == "explained":
         return fault.text
-    where = f" at {public_url(url)}" if url else ""
-    return f"The model {model}{where} {cause(fault, secrets)} {cure(fault, url)}"
+    where = f" at {public_url(vendor.url)}" if vendor.url else ""
+    return f"The model {model}{where} {cause(fault, secrets)} {cure(fault, vendor)}"
 
 
 def cause(fault: Fault, secrets: Iterable[str]) -> str:
@@ -42,8 +42,11 @@ def cause(fault: Fault, secrets: Iterable[str]) -> str:
     return f"{_ADVICE.get(fault.kind, _OTHERWISE)[0]}{status}: {said}."
 
 
-def cure(fault: Fault, url: str | None) -> str:
-    advice = _ADVICE.get(fault.kind, _OTHERWISE)[1]
+def cure(fault: Fault, vendor: Vendor) -> str:
+    url = vendor.url
+    advice = _ADVICE.get(fault.kind, _OTHERWISE)[1].format(key=vendor.key_setting, url=vendor.url_setting)
+    if fault.kind in ("not_found", "empty") and vendor.url_setting == "REACT_BASE_URL":
+        advice += " It usually ends in /v1, once."
     if fault.retry_after_s:
         advice = f"It asks for a wait of {fault.retry_after_s:.0f} s. {advice}"
     if "CERTIFICATE_VERIFY_FAILED" in fault.text:
@@ -59,8 +62,10 @@ def cure(fault: Fault, url: str | None) -> str:
 def proxy_for(url: str) -> str | None:
     """The variable whose proxy carries requests to `url`."""
     parts, proxies = urlsplit(url), getproxies()
-    scheme = next((scheme for scheme in (parts.scheme, "all") if scheme in proxies), None)
-    return f"{scheme.upper()}_PROXY" if scheme and not proxy_bypass(parts.netloc.rpartition("@")[2]) else None
+    schemes = [scheme for scheme in (parts.scheme, "all") if scheme in proxies]
+    if not schemes or proxy_bypass(parts.netloc.rpartition("@")[2]):
+        return None
+    return f"{schemes[0].upper()}_PROXY"
 
 
 def public_url(url: str) -> str:

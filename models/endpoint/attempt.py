@@ -35,13 +35,13 @@ class Attempt(BaseCallbackHandler):
 
     def __init__(
         self,
-        messages: Sequence[BaseMessage],
         quirks: Quirks,
         timeout_s: float,
         stalls: int,
         on_token: Callable[[str], None] | None,
     ) -> None:
-        self.messages, self.quirks, self.timeout_s = messages, quirks, timeout_s
+        self.quirks, self.timeout_s = quirks, timeout_s
+        self.messages: Sequence[BaseMessage] = ()  # as they were sent
         self.sent: dict[str, Any] = {}
         self.transcript: Transcript | None = None
         self.message_id: str | None = None  # set once a chunk has gone out to the listeners
@@ -50,7 +50,8 @@ class Attempt(BaseCallbackHandler):
         self._ends_at = time.monotonic() + timeout_s
         self._idle_s = min(IDLE_S, timeout_s / 3) * 2**stalls
         self._heard_at: float | None = None
-        self._writing = self._abandoned = self._hears_chunks = False
+        self.is_writing = False
+        self._abandoned = self._hears_chunks = False
         self._call_chunks: list[Any] = []
 
     def listening(self, config: RunnableConfig) -> RunnableConfig:
@@ -68,7 +69,7 @@ class Attempt(BaseCallbackHandler):
         if self._abandoned:
             raise Abandoned
         self._heard_at = time.monotonic()
-        self._writing |= writing
+        self.is_writing |= writing
 
     def on_chat_model_start(self, *args: Any, **kwargs: Any) -> None:
         """Without this, LangChain would render the whole prompt as text for `on_llm_start`."""
@@ -133,7 +134,7 @@ class Attempt(BaseCallbackHandler):
         if now >= self._ends_at:
             raise CallTimeout(f"no reply within {self.timeout_s:.3g} s")
         # A model may read and think in silence for long before it writes its first word.
-        patience = self._idle_s if self._writing else max(self._idle_s, self.timeout_s / 2)
+        patience = self._idle_s if self.is_writing else max(self._idle_s, self.timeout_s / 2)
         silence = 0.0 if self._heard_at is None else now - self._heard_at
         if silence >= patience:
             raise StreamStalled(f"the stream was silent for {patience:.3g} s")

@@ -43,13 +43,13 @@ class Check:
 class Diagnosis:
     def __init__(self, model: BaseChatModel, timeout_s: float) -> None:
         backend = Backend(model)
-        self._name, self._url, self._secrets = backend.name, backend.url, backend.secrets
+        self._name, self._url, self._secrets = backend.name, backend.vendor.url, backend.secrets
+        self._vendor = backend.vendor
         self._client = ModelClient(model)
-        self._sdk: Any = getattr(model, "root_client", None)
         self._timeout_s = timeout_s
 
     def offered_names(self) -> str:
-        listing = self._list_models(self._url)
+        listing = self._offered()
         return "" if isinstance(listing, Fault) else _offer(listing)
 
     def checks(self, other_names: Sequence[str], protocol: str) -> Iterator[Check]:
@@ -58,7 +58,7 @@ class Diagnosis:
         A real request decides. The model list only helps to explain: many endpoints have none, or
         serve it without a key.
         """
-        listing = self._list_models(self._url)
+        listing = self._offered()
         unreachable = isinstance(listing, Fault) and listing.kind == "connection"
         reply = listing if unreachable else self._ask(Prompt([HumanMessage(_HELLO)]))
         names = [] if isinstance(listing, Fault) else listing
@@ -79,12 +79,16 @@ class Diagnosis:
         except Exception as error:
             return read_fault(error)
 
-    def _probe(self, url: str | None, path: str, key: str, body: Any = None) -> list[Any] | Fault:
+    def _offered(self) -> list[str] | Fault:
+        try:
+            return self._vendor.model_names(min(self._timeout_s, LISTING_TIMEOUT_S))
+        except Exception as error:
+            return read_fault(error)
+
+    def _probe(self, url: str, path: str, key: str, body: Any = None) -> list[Any] | Fault:
         """One request, whose reply must hold a list under `key`."""
-        if not url or self._sdk is None:
-            return Fault("unknown", "not an OpenAI-compatible endpoint")
         timeout_s = self._timeout_s if body else min(self._timeout_s, LISTING_TIMEOUT_S)
-        sdk = self._sdk.with_options(base_url=url, max_retries=0, timeout=timeout_s)
+        sdk = self._vendor.model.root_client.with_options(base_url=url, max_retries=0, timeout=timeout_s)
         try:
             reply = sdk.post(path, cast_to=object, body=body) if body else sdk.get(path, cast_to=object)
         except Exception as error:
@@ -92,14 +96,8 @@ class Diagnosis:
         found = reply.get(key) if isinstance(reply, dict) else None
         return found if isinstance(found, list) else Fault("empty", f"no {key} in the reply")
 
-    def _list_models(self, url: str | None) -> list[str] | Fault:
-        found = self._probe(url, "/models", "data")
-        if isinstance(found, Fault):
-            return found
-        return [str(entry.get("id")) for entry in found if isinstance(entry, dict)]
-
     def _blame(self, fault: Fault, names: list[str]) -> Check:
-        detail, advice = f"The endpoint {cause(fault, self._secrets)}", cure(fault, self._url)
+        detail, advice = f"The endpoint {cause(fault, self._secrets)}", cure(fault, self._vendor)
         proxied = self._url and proxy_for(self._url) and not names
         if fault.kind == "connection" or (proxied and fault.status in (403, 502, 503, 504)):
             return Check("connection", "fail", detail, advice)
@@ -121,7 +119,7 @@ class Diagnosis:
 
     def _working_url(self, has_listing: bool) -> str | None:
         """Try the usual slips of the path, on the same host."""
-        if not self._url:
+        if not self._url or self._vendor.url_setting != "REACT_BASE_URL":
             return None
         parts = urlsplit(self._url.rstrip("/"))
         stem = re.sub(r"(/v1|/chat/completions|/completions|/models)+$", "", parts.path)
@@ -129,7 +127,7 @@ class Diagnosis:
         for path in (path for path in (f"{stem}/v1", stem) if path != parts.path):
             url = parts._replace(path=path).geturl()
             if not has_listing:
-                listing = self._list_models(url)
+                listing = self._probe(url, "/models", "data")
                 if not isinstance(listing, Fault) or listing.kind == "key":
                     return url
             choices = self._probe(url, "/chat/completions", "choices", hello)
@@ -177,7 +175,7 @@ def _shape(response: Response) -> Check:
     if not reply.usage_metadata:
         advice = "Bound runs by steps or time, since token counts are not reliable here."
         return Check("reply", "warn", "the reply reports no token usage", advice)
-    return Check("reply", "ok", "a chat completion with text and token usage")
+    return Check("reply", "ok", "a reply with text and token usage")
 
 
 def _offer(names: Sequence[str]) -> str:

@@ -25,6 +25,7 @@ _BY_TYPE: tuple[tuple[type[BaseException], Kind], ...] = (
     (ToolsRefused, "tools"),
     (ContextOverflow, "overflow"),
     (ModelError, "explained"),
+    (RecursionError, "bad_generation"),  # a client's parser, on arguments nested too deeply
     (NotACompletion, "empty"),
     (StreamStalled, "stalled"),
     (StreamUnfinished, "unfinished"),
@@ -48,7 +49,24 @@ _BILLING_CODES = {
     "exceeded_current_quota_error", "arrearage", "1113",
 }  # fmt: skip
 _KEY_CODES = {"invalid_api_key", "authentication_error", "unauthenticated"}
-_BAD_KEY = re.compile(r"api key not valid|(?:invalid|incorrect) api[ _-]?key|pass a valid api key", re.I)
+_BAD_KEY = re.compile(
+    r"api key not valid|(?:invalid|incorrect) api[ _-]?key|pass a valid api key"
+    r"|could not resolve authentication",  # anthropic's client, given no key
+    re.I,
+)
+# Anthropic's 400, and the quotas of Gemini that a wait does not refill (google.rpc.QuotaFailure).
+_USED_UP = re.compile(r"credit balance is too low|quotaId\W+\w*PerDay|limit: 0\b")
+# OpenAI's 429 and Groq's 413 for one request that is larger than a whole minute's allowance.
+_ALLOWANCE = re.compile(r"\bLimit:? (\d+), (?:Used:? \d+, )?Requested:? ~?(\d+)")
+# A 500 for the model's own malformed call: Ollama's parsers (tools/, model/parsers/), and llama.cpp's.
+_MALFORMED_CALL = re.compile(
+    r"error parsing tool call|XML syntax error|failed to parse (?:XML|JSON|input at pos)"
+    r"|tool call parsing failed|invalid character .{1,8} (?:after|in) ",
+    re.I,
+)
+# OpenAI and Groq say "try again in 1m2.5s", Azure "retry after 6 seconds", and Gemini sends a RetryInfo.
+_STATED_WAIT = re.compile(r"(?:(?:try again|retry) (?:in|after) |retryDelay\W+)((?:[\d.]+ ?[a-z]+)+)", re.I)
+_SECONDS = {"ms": 0.001, "mil": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "hou": 3600}
 _THROTTLED = re.compile(r"rate[ _-]?limit|throttl|too many requests|too many tokens,? please wait", re.I)
 _OVERFLOW = re.compile(
     r"maximum context length|context[ _]length[ _]exceeded|exceeds? (?:the )?(?:\S+ ){0,3}context"
@@ -97,15 +115,16 @@ def read_fault(error: BaseException) -> Fault:
     evidence = f"{text} {_as_text(fields)}"
     kind = _classify(error, status, fields, evidence)
     # The prompt's own size may be stated too, and it is the larger number.
-    sizes = _STATED_LIMIT.findall(evidence) if kind == "overflow" else []
+    sizes = [int(size.replace(",", "")) for size in _STATED_LIMIT.findall(evidence)]
+    sizes += filter(None, [_allowance_exceeded(evidence)])
     generation = fields.get("failed_generation") or ""
     return Fault(
         kind,
         text,
         status,
         param=str(fields.get("param") or "") or None,
-        retry_after_s=_retry_after(error),
-        limit=min((int(size.replace(",", "")) for size in sizes), default=None),
+        retry_after_s=_retry_after(error) or _stated_wait(evidence),
+        limit=min(sizes) if sizes and kind == "overflow" else None,
         generation=generation if isinstance(generation, str) else json.dumps(generation, ensure_ascii=False),
     )
 
@@ -114,8 +133,12 @@ def _classify(error: BaseException, status: int | None, fields: Mapping[str, Any
     codes = {str(fields.get(name)).lower() for name in ("code", "type", "status")}
     if "tool_use_failed" in codes or "failed_generation" in fields:
         return "bad_generation"
-    if codes & _BILLING_CODES:
+    if status in (None, 500) and _MALFORMED_CALL.search(evidence):
+        return "bad_generation"
+    if codes & _BILLING_CODES or _USED_UP.search(evidence):
         return "credit"
+    if _allowance_exceeded(evidence):
+        return "overflow"
     if status in (401, 402):
         return _BY_STATUS[status]
     # A 413 that names a rate limit is one request above the allowance, and waiting will not shrink it.
@@ -136,9 +159,15 @@ def _classify(error: BaseException, status: int | None, fields: Mapping[str, Any
     return "server" if fields else "unknown"
 
 
+def _allowance_exceeded(evidence: str) -> int | None:
+    stated = _ALLOWANCE.search(evidence)
+    return int(stated[1]) if stated and 0 < int(stated[1]) < int(stated[2]) else None
+
+
 def _error_fields(error: BaseException) -> Mapping[str, Any]:
     """The innermost error object: Gemini wraps it in a list, and most others in `error`."""
-    body = getattr(error, "body", None)
+    bodies = (vars(cause).get(name) for cause in _causes(error) for name in ("body", "details"))
+    body = next(filter(None, bodies), None)  # `details` is google.genai's name
     if body is None and error.args and isinstance(error.args[0], Mapping):
         body = error.args[0]
     if isinstance(body, list) and body:
@@ -180,7 +209,8 @@ def _status(error: BaseException, fields: Mapping[str, Any]) -> int | None:
         *(fields.get(name) for name in ("code", "status", "status_code")),
         *(status for error_type, status in _STATUS_BY_TYPE if isinstance(error, error_type)),
     )
-    return next((int(str(code)) for code in candidates if re.fullmatch(r"[345]\d\d", str(code))), None)
+    statuses = [int(str(code)) for code in candidates if re.fullmatch(r"[345]\d\d", str(code))]
+    return statuses[0] if statuses else None
 
 
 def _retry_after(error: BaseException) -> float | None:
@@ -192,6 +222,14 @@ def _retry_after(error: BaseException) -> float | None:
         return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
     except (ValueError, OverflowError):
         return None
+
+
+def _stated_wait(evidence: str) -> float | None:
+    waits = []
+    for duration in _STATED_WAIT.findall(evidence):
+        parts = re.findall(r"(\d+(?:\.\d+)?) ?([a-z]{1,3})", duration.lower())
+        waits.append(sum(float(number) * _SECONDS.get(unit, 0) for number, unit in parts))
+    return max(waits, default=None) or None
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

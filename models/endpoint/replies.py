@@ -7,7 +7,8 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.messages.tool import invalid_tool_call, tool_call
 
-from ..messages import EXTRAS, EXTRAS_VERSION, calls_of
+from ..messages import EXTRAS, EXTRAS_VERSION, calls_of, with_calls
+from ..parsing.binding import TOO_DEEP, is_too_deep
 from .transcript import REASONING_TEXTS, Json, RawCall, read_arguments
 
 # Kept in `additional_kwargs` under their own names, as vendors' clients keep them.
@@ -22,6 +23,8 @@ def settle(message: BaseMessage, raw_calls: Sequence[RawCall], fields: Mapping[s
     """Judge each call by its raw text, if that was seen: parsing a stream completes cut-off JSON."""
     if not isinstance(message, AIMessage):
         message = AIMessage(message if isinstance(message, str) else message.content)
+    if not raw_calls and any(is_too_deep(call["args"]) for call in message.tool_calls):
+        return _without_deep_arguments(message)
     changes: Json = {}
     kwargs = message.additional_kwargs | {name: fields[name] for name in _REASONING if name in fields}
     named = [call for call in raw_calls if call.name]
@@ -38,6 +41,16 @@ def settle(message: BaseMessage, raw_calls: Sequence[RawCall], fields: Mapping[s
     if others or any(call_fields):
         kwargs[EXTRAS] = {"version": EXTRAS_VERSION, "message": others, "calls": call_fields}
     return message.model_copy(update=changes | {"additional_kwargs": kwargs})
+
+
+def _without_deep_arguments(message: AIMessage) -> AIMessage:
+    """No checkpoint or log could hold them."""
+    deep = [call for call in message.tool_calls if is_too_deep(call["args"])]
+    whole = [call for call in message.tool_calls if not is_too_deep(call["args"])]
+    emptied = [tool_call(name=call["name"], args={}, id=call["id"]) for call in deep]
+    broken = [invalid_tool_call(name=call["name"], id=call["id"], error=TOO_DEEP) for call in deep]
+    changes = {"tool_calls": whole, "invalid_tool_calls": [*broken, *message.invalid_tool_calls]}
+    return with_calls(message, whole + emptied).model_copy(update=changes)
 
 
 def restore_extras(turns: Sequence[Json], messages: Sequence[BaseMessage]) -> None:
@@ -70,16 +83,28 @@ def without_stop_fragment(text: str, stop: Sequence[str]) -> str:
     return text
 
 
-def truncation_notice(message: AIMessage, sent: Mapping[str, Any]) -> str | None:
-    read = message.usage_metadata["input_tokens"] if message.usage_metadata else 0
-    texts = [turn["content"] for turn in sent.get("messages", ()) if isinstance(turn.get("content"), str)]
-    if not read or read * 2 * _CHARS_PER_TOKEN > sum(map(len, texts)):
+def truncation_notice(message: AIMessage, sent: Sequence[BaseMessage]) -> str | None:
+    """Some servers drop the start of a long prompt, and only their count of tokens shows it."""
+    read = _tokens_read(message)
+    if not read or read * _CHARS_PER_TOKEN > sum(len(turn.text) for turn in sent):
         return None
-    # Padding and rules take very few tokens.
-    estimate = sum(len(re.sub(r"([\s=_*#.-])\1{3,}", " ", text)) for text in texts) // _CHARS_PER_TOKEN
-    if estimate < max(_SMALLEST_CHECKED_PROMPT, 2 * read):
+    estimate = _estimate(sent)
+    replies = [at for at, turn in enumerate(sent) if _tokens_read(turn)]
+    # The count did not grow with the prompt, so a smaller shortfall is proof enough.
+    stood_still = replies and read < _tokens_read(sent[replies[-1]]) + _estimate(sent[replies[-1] :]) / 2
+    if estimate < max(_SMALLEST_CHECKED_PROMPT, read * (1.35 if stood_still else 2)):
         return None
     return (
-        f"The endpoint read only {read} tokens of a much longer prompt, so it has probably truncated it. "
-        "Raise the server's context length (for Ollama, OLLAMA_CONTEXT_LENGTH), or set REACT_CONTEXT_TOKENS."
+        "The endpoint read only part of the prompt, so it has probably truncated it. Raise the server's "
+        "context length (for Ollama, OLLAMA_CONTEXT_LENGTH), or set REACT_CONTEXT_TOKENS."
     )
+
+
+def _tokens_read(message: BaseMessage) -> int:
+    usage = message.usage_metadata if isinstance(message, AIMessage) else None
+    return usage["input_tokens"] if usage else 0
+
+
+def _estimate(messages: Sequence[BaseMessage]) -> int:
+    """Padding and rules take very few tokens."""
+    return sum(len(re.sub(r"([\s=_*#.-])\1{3,}", " ", turn.text)) for turn in messages) // _CHARS_PER_TOKEN

@@ -11,7 +11,8 @@ TOTAL_RETRY_AFTER_S = 120.0
 # With another model at hand, waiting long for this one helps nobody.
 RETRIES_BEFORE_FALLBACK, RETRY_AFTER_BEFORE_FALLBACK_S = 2, 5.0
 RETRIES: dict[Kind, int] = {
-    "rate_limit": 4, "server": 4, "connection": 4, "empty": 4, "unfinished": 4, "stalled": 2, "unknown": 1,
+    "rate_limit": 4, "server": 4, "connection": 4, "empty": 4, "unfinished": 4, "stalled": 2,
+    "unknown": 1, "timeout": 1,
 }  # fmt: skip
 
 
@@ -34,7 +35,7 @@ class Retries:
         failures = self.kinds.total()
         allowed = RETRIES.get(fault.kind, 0)
         if self._has_fallback:
-            allowed = min(allowed, RETRIES_BEFORE_FALLBACK)
+            allowed = 0 if fault.kind == "timeout" else min(allowed, RETRIES_BEFORE_FALLBACK)
         elif fault.kind in ("rate_limit", "server", "connection"):
             allowed = max(allowed, self._at_least)
         if failures > allowed or (fault.retry_after_s or 0) > self._longest_s:

@@ -4,6 +4,8 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..messages import NO_REASON
+from ..parsing.binding import is_too_deep
 from .errors import ErrorInBody, NotACompletion, StreamUnfinished
 
 Json = dict[str, Any]
@@ -33,7 +35,9 @@ def read_arguments(raw: str) -> Json | None:
                 value = json.loads(value.strip() or "{}", strict=False)
     except (ValueError, RecursionError):
         return None
-    return {} if value is None else value if isinstance(value, dict) else None
+    if value is None:
+        return {}
+    return value if isinstance(value, dict) and not is_too_deep(value) else None
 
 
 class Transcript:
@@ -47,7 +51,7 @@ class Transcript:
         self._positions: dict[Any, int] = {}
         self._finish_reason: str | None = None
         self._logprobs: Any = None
-        self._has_choice = False
+        self._has_choice = self._came_whole = False
 
     def add_whole(self, body: Any) -> Json:
         """Take a whole completion, and return it as one chunk."""
@@ -59,8 +63,8 @@ class Transcript:
                 raise ErrorInBody(body, self._headers)
             raise NotACompletion(json.dumps(body, ensure_ascii=False))
         calls = [entry | {"index": at} for at, entry in enumerate(_objects(message.get("tool_calls")))]
-        reason = choice.get("finish_reason") or "stop"
-        whole = choice | {"delta": message | {"tool_calls": calls}, "finish_reason": reason}
+        self._came_whole = True
+        whole = choice | {"delta": message | {"tool_calls": calls}}
         return self.add(body | {"choices": [whole]})
 
     def add(self, chunk: Any) -> Json:
@@ -87,8 +91,9 @@ class Transcript:
     def last_chunk(self) -> Json:
         if not self._has_choice:
             raise NotACompletion("the stream held no choices")
-        if not self._finish_reason:
+        if not (self._finish_reason or self._came_whole):
             raise StreamUnfinished("the stream ended with no finish reason")
+        self._finish_reason = self._finish_reason or NO_REASON
         choice = {"index": 0, "delta": {"role": "assistant"}, "finish_reason": self._finish_reason}
         return self._envelope | {"choices": [choice]}
 

@@ -153,7 +153,7 @@ def load_local_model(name: str = "local", settings: Settings | None = None) -> B
         temperature=settings.temperature or 0,
         server=server,
         prompt_cache=prompt_cache,
-        profile={"max_input_tokens": max(context - MAX_REPLY_TOKENS, context // 2)},
+        profile={"max_input_tokens": max(context - MAX_REPLY_TOKENS, context // 2), "image_inputs": False},
     )
 
 

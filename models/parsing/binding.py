@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...rules.literals import CutOff, Unreadable, read_whole, scalar
+from ...rules.literals import MAX_DEPTH, CutOff, Unreadable, read_whole, scalar
 from ..types import Call, ToolSpec
 
 # `Action: Finish[...]` is read like any call, to this stand-in. No real tool can have its name.
@@ -26,10 +26,26 @@ _JSON_TYPES = {
     type(None): "null",
 }
 _MAX_ENCODINGS = 3
+TOO_DEEP = f"they are nested more than {MAX_DEPTH} levels deep"
 
 
 class Bare(str):
     """A value written without quotes, so that only the schema can tell its type."""
+
+
+def is_too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        inner: list[object] = []
+        for item in level:
+            if isinstance(item, Mapping):
+                inner += item.values()
+            elif isinstance(item, list):
+                inner += item
+        if not inner:
+            return False
+        level = inner
+    return True
 
 
 def properties(tool: ToolSpec) -> Mapping[str, Any]:
@@ -109,6 +125,8 @@ def bind_call(name: str, raw_args: object, tools: Sequence[ToolSpec], call_id: s
 
 def bind_value(tool: ToolSpec, value: object) -> Call:
     """Bind arguments that came as one value."""
+    if is_too_deep(value):
+        return unreadable(tool, Unreadable(TOO_DEEP))
     try:
         value = value if tool is FINISH else _decode(value)
     except Unreadable as error:
@@ -197,7 +215,8 @@ def _types(schema: object) -> set[str]:
     if not isinstance(schema, Mapping):
         return set()
     if declared := schema.get("type"):
-        return {declared} if isinstance(declared, str) else set(declared)
+        types = {declared} if isinstance(declared, str) else set(declared)
+        return types | {"null"} if schema.get("nullable") else types  # OpenAPI 3.0's way to say it
     if "$ref" in schema:
         return {"object"}
     branches = [_types(branch) for branch in schema.get("anyOf") or schema.get("oneOf") or ()]

@@ -1,11 +1,12 @@
 """The protocol for models without tool calls: Thought, Action and Observation as text."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
 
-from ..messages import ending_of
+from ..messages import may_be_cut
 from ..parsing.reply import parse_reply, signature
 from ..types import Prompt, Reply, ToolSpec, View
 from .guidance import closing_notes, framed, system_messages
@@ -20,6 +21,8 @@ Action Input: <the arguments, as one JSON object>
 
 Thought: <your reasoning>
 Final Answer: <the answer>"""
+_CUT_OFF = "Your reply was cut off in the action, so nothing was run. Send a shorter one, as one JSON object."
+_CLOSED = re.compile(r"[})\]>`]\Z|\n(?:Observ|Thought)")
 _EXAMPLES_COME_FIRST = "The conversation opens with worked examples. What they observed is no evidence now."
 
 
@@ -35,17 +38,26 @@ class TextProtocol:
         system = system_messages(view, tools, FORMAT, examples)
         # A stop word can match inside reasoning or an argument, so a corrected request goes without.
         stop = () if view.notes or view.purpose != "act" else ("\nObservation:",)
-        return Prompt([*system, *self._examples, *_transcript(view.history), *closing_notes(view)], stop=stop)
+        notes = closing_notes(view)
+        messages = [*system, *self._examples, *_transcript(view.history), *notes]
+        return Prompt(messages, stop=stop, passing=len(notes))
 
     def parse(self, message: AIMessage, view: View) -> Reply:
         if message.tool_calls:  # a model may make native calls unasked
             return NativeProtocol().parse(message, view)
-        reply = parse_reply(message.text, view.tools, many=view.purpose == "branch")
-        if reply.calls and ending_of(message) != "whole":
-            _, _, after_action = message.text.rpartition("Action")
-            if not any(mark in after_action for mark in ("\nObserv", "\nThought", "}")):
-                return Reply(problem="Your reply was cut off in the action. Send a shorter one.")
+        many = view.purpose == "branch"
+        reply = parse_reply(message.text, view.tools, many=many)
+        if reply.calls and may_be_cut(message) and _ends_in_action(message.text, reply, view, many):
+            return Reply(reply.thought, problem=_CUT_OFF)
         return reply
+
+
+def _ends_in_action(text: str, reply: Reply, view: View, many: bool) -> bool:
+    """Whether more text could have changed the action."""
+    longer = parse_reply(f"{text}x", view.tools, many=many)
+    if longer.calls and longer.calls != reply.calls:
+        return True
+    return not _CLOSED.search(text.rpartition("Action")[2].rstrip())
 
 
 def _describe(tool: ToolSpec) -> str:

@@ -54,10 +54,15 @@ def test_an_endpoint_whose_streams_never_finish_is_no_longer_streamed():
     assert [request["stream"] for request in endpoint.requests] == [True, True, False, False]
 
 
-def test_a_hung_endpoint_is_waited_for_once(way):
+def test_an_endpoint_that_keeps_hanging_is_waited_for_twice(way):
     with Endpoint(latency=30) as endpoint, pytest.raises(CallTimeout):
         Caller(way, endpoint.model())(timeout_s=0.1)
-    assert len(endpoint.requests) <= 1
+    assert len(endpoint.requests) <= 2
+
+
+def test_a_request_that_hangs_is_sent_again(way):
+    with Endpoint([answer("late").but(delay=30), "a hill"]) as endpoint:
+        assert Caller(way, endpoint.model())(timeout_s=1).content == "a hill"
 
 
 def test_the_deadline_bounds_waits_too(waits):
