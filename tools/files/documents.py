@@ -26,6 +26,7 @@ WORD = (".docx", ".docm", ".dotx")
 SLIDES = (".pptx", ".pptm", ".ppsx")
 _DOCUMENTS = (*WORKBOOKS, *WORD, *SLIDES, ".pdf")
 _KEPT_CHARS = 32_000_000
+_SURE_ENOUGH = 0.02  # chardet scores a short file low even where it is right
 _SAVE_AS = {
     **dict.fromkeys((".xlsb", ".et", ".numbers"), "xlsx"),
     **dict.fromkeys((".doc", ".odt", ".wps", ".pages"), "docx"),
@@ -111,6 +112,17 @@ def _document_text(data: bytes, suffix: str, raw: bool) -> str:
     from .formats.pdf import pdf_text
 
     return pdf_text(data)
+
+
+def encoding_note(data: bytes, suffix: str) -> str:
+    """A closing line where the encoding is little more than a guess, so that no misreading is silent."""
+    if suffix in _DOCUMENTS or data.isascii():
+        return ""
+    decoded = decode(data)
+    # A Western file with a few accents never scores more, and is the likeliest of all.
+    if decoded.confidence >= _SURE_ENOUGH or decoded.encoding == "cp1252":
+        return ""
+    return f"\n[Read as {decoded.encoding}, which is a guess. If letters look wrong, save the file as UTF-8]"
 
 
 def unread_note(reasons: list[str]) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from ..base import Miss, ReviewedTool, ToolFailure
 from ..builtin import PAGE_CHARS, declare, os_errors
 from ..workspace import Workspace, shown_name
-from .documents import HTML, Texts, read_bytes, unread_note
+from .documents import HTML, Texts, encoding_note, read_bytes, unread_note
 from .formats.package import parsing
 from .formats.pictures import PICTURES, open_picture, picture_block, scanned_pages
 from .globs import is_glob, matching_files
@@ -59,7 +59,7 @@ def read_file_tool(workspace: Workspace) -> ReviewedTool:
         if suffix == ".pdf" and (scans := scanned_pages(shown)[:MAX_PICTURES]):
             numbers = ", ".join(map(str, scans))
             return _with_pages(f"{shown}\n[Picture: {path}, page {numbers}]", data, path, scans)
-        return shown
+        return shown + encoding_note(data, suffix)
 
     return declare(read_file, "read_only")
 

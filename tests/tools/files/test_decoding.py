@@ -48,6 +48,14 @@ def test_a_cut_character_does_not_change_the_encoding():
     assert decode("发票须在三十天内提交".encode()[:-1]).text == "发票须在三十天内提\ufffd"
 
 
+def test_a_weak_guess_is_called_one(folder):
+    line = "华东地区增长明显，需要增加库存。\n"
+    folder.put("damaged.txt", (line * 5).encode() + b"\xff" + line.encode())
+    folder.put("sound.txt", line.encode("gbk"))
+    assert "is a guess" in folder.read_file(path="damaged.txt")
+    assert folder.read_file(path="sound.txt") == line.strip()
+
+
 def test_mixed_line_endings_stay_with_their_lines():
     assert opened(b"a\r\nb\nc\r\nd").encode("new\na\nb\nc\nd") == b"new\r\na\r\nb\nc\r\nd"
 

@@ -8,6 +8,7 @@ import posixpath
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import IO
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element, fromstring
 
@@ -59,8 +60,8 @@ class Package:
             raise TooLarge(f"it unpacks to over {MAX_UNPACKED_BYTES // 1_000_000} MB")
         self.parts = {member.filename.replace("\\", "/").lower(): member for member in members}
 
-    def open(self, part: str) -> io.BufferedReader:
-        return io.BufferedReader(self._zip.open(self.parts[part.lower()]))  # type: ignore[type-var,arg-type]
+    def open(self, part: str) -> IO[bytes]:
+        return self._zip.open(self.parts[part.lower()])
 
     def xml(self, part: str) -> Element:
         with self.open(part) as file:

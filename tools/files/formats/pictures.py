@@ -19,11 +19,11 @@ def scanned_pages(text: str) -> list[int]:
 
 def open_picture(data: bytes, page: int) -> tuple[Any, str]:
     """The picture the right way up, and a few words on it."""
-    from PIL import Image, ImageOps
+    from PIL import Image, ImageOps, UnidentifiedImageError
 
     try:
         picture = Image.open(io.BytesIO(data), formats=["PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF", "AVIF"])
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise ValueError("its binary data is of no known kind") from None
     if picture.width * picture.height > MAX_PIXELS:
         raise ValueError(f"it has over {MAX_PIXELS:,} pixels")
