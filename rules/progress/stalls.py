@@ -150,11 +150,12 @@ def _error_digest(step: Step, result: str) -> int:
 def _is_new_error(step: Step, history: list[dict[str, Any]]) -> bool:
     """A command that fails in a new way tells something, and so does an error that replaces another."""
     error = marks_of(step)["e"]
-    if step.get("failure") in ("permission", "transient", "timeout", "unknown_outcome"):
-        return False
     if any(old["e"] == error for old in history):
         return False
-    return command_of(step["action"]) is not None or bool(history and history[-1]["e"])
+    if command_of(step["action"]) is not None:
+        return True
+    is_about_the_call = step.get("failure", "error") in ("error", "not_found")
+    return is_about_the_call and bool(history and history[-1]["e"])
 
 
 def _absence_is_a_finding(

@@ -8,6 +8,7 @@ from collections.abc import Container, Iterator
 from itertools import accumulate, compress, count
 from urllib.parse import quote
 
+from .names import looks_generated
 from .shapes import Span, pattern
 
 _HEAD = 4  # whole values are indexed by their first characters
@@ -24,14 +25,6 @@ _DEFAULTS = frozenset(
     testing develop development production localhost administrator master system oracle ubuntu 123456
     1234567 12345678 123456789 1234567890 000000 111111""".split()  # noqa: SIM905
 )
-
-
-def looks_generated(text: str) -> bool:
-    """Whether letters, capitals and digits alternate more than they do in words and names."""
-    changes = len(pattern(r"[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[A-Za-z])").findall(text))
-    if changes >= 2 and changes * 6 >= len(text):
-        return True
-    return pattern(r"(?i)[bcdfghjklmnpqrstvwxz]{7}").search(text) is not None
 
 
 def is_plain(value: str) -> bool:

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from .data import rewritten
-from .labels import is_literal_secret, label_kind, labelled_secrets
+from .labels import labelled_secrets
+from .names import is_literal_secret, label_kind, shown_kind
 from .personal import personal_data
 from .placeholders import PLACEHOLDER, masked, put_back
 from .shapes import Span, pattern, shaped_secrets
-from .tables import column_secrets, row_secrets
+from .tables import column_secrets, inserted_secrets, row_secrets
 
 PASSES, _NEAR_CHARS = 4, 250
 _SHORTEST_REMEMBERED = 8
@@ -79,9 +80,9 @@ def labelled_spans(item: str | int, label: str, personal: bool) -> list[Span]:
     if not label or len(label) > 80:
         return []
     text = str(item)
-    kind = label_kind(label) if label not in ("PWD", "OLDPWD") else None
+    kind = label_kind(label)
     if kind and (isinstance(item, str) or kind == "password") and is_literal_secret(text, kind):
-        return merged(text, [(0, len(text), "api_key" if kind == "key" else kind)])
+        return merged(text, [(0, len(text), shown_kind(kind))])
     if telling := pattern(_TELLING_KEY).search(label):
         lead = f"{telling[0]}: "
         spans = pattern_spans(lead + text, personal)
@@ -93,7 +94,7 @@ def pattern_spans(text: str, personal: bool = False) -> list[Span]:
     """Where shapes and labels show secrets, in order and without overlap."""
     folded = text.encode("ascii", "replace").lower()
     found = [*shaped_secrets(text, folded), *_remembered_in(text), *labelled_secrets(text, folded)]
-    found += [*column_secrets(text, folded), *row_secrets(text, folded)]
+    found += [*column_secrets(text, folded), *row_secrets(text, folded), *inserted_secrets(text, folded)]
     if personal:
         found += personal_data(text, folded)
     return merged(text, found)

@@ -17,7 +17,8 @@ _ORDINARY_WORD = rb"(?:[0-9a-f-]++(?!\.\w{16})|(?>[a-z]{0,15}+_)++[a-z]{0,15}+)(
 _LONGEST_PREFIX = 40  # how far before its first long word a key can start
 _VENDORS = r"""(?ax) (?<![A-Za-z0-9](?<!\\[nrt])(?<!%3D)(?<!/bot)(?<![\d\[]m)(?<!\[K)) (?:
     (?P<api_key>
-        sk-(?:proj|ant|svcacct|admin|or|lf|live|test)-[\w-]{10,} | sk-(?=(?:[a-z_-]{0,20}+\d){6})[\w-]{16,}
+        sk-(?:proj|ant|svcacct|admin|or|lf|live|test)-[\w-]{10,}
+      | sk-(?=(?:[a-z_-]{0,20}+\d){6})(?![\w-]{0,60}?\b[a-z]{3,}-[a-z]{3,}\b)[\w-]{16,}
       | sk-(?=[\w-]{0,40}?[A-Z0-9]|[a-z]{20})(?=[\w-]{0,40}?[A-Za-z0-9]{10})[\w-]{16,}
       | [sr]k_(?:live|test)_[A-Za-z0-9]{10,} | whsec_[A-Za-z0-9+/=]{20,}
       | (?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b | LTAI[A-Za-z0-9]{12,24}\b | AKID[A-Za-z0-9]{28,}

@@ -1,14 +1,32 @@
-"""Finds secrets by the heading of their column or row, in CSV, tab-separated and Markdown tables."""
+"""Finds secrets by the heading of their column or row, in CSV, tab-separated text, Markdown and SQL."""
 
 from collections.abc import Iterator
 
-from .labels import is_literal_secret, label_kind, looks_the_part
+from .labels import looks_the_part
+from .names import is_literal_secret, label_kind, shown_kind
 from .shapes import Span, pattern
 
 _LONGEST_HEADER = 1000
 _HEADING = r"""[ ]*"?[\w][\w ./()#-]{0,60}"?[ ]*\r?"""
 _ROW_STEMS = (rb"word +\| ", rb"secret +\| ", rb"token +\| ", rb"key +\| ")
 _ROW_VALUE = r" {0,40}`?([!-_a-{}~]{6,200}+)`?(?: {1,80}\|| ?\r?\n|\Z)"
+_INSERT = rb"insert into [^\s(]{1,200} ?\(([^()]{1,4000})\)\s*values"
+_SQL_VALUE = r"\s*+(?:[EN]?'(?P<text>(?>[^'\\]|''|\\.)*+)'(?:::\w+)?|(?>[^,()']|\([^()]*+\))*+)\s*+[,)]"
+
+
+def inserted_secrets(text: str, folded: bytes) -> Iterator[Span]:
+    """The values that an INSERT gives to a column such as `password`."""
+    for insert in pattern(_INSERT).finditer(folded):
+        kinds = [label_kind(name.strip(' \n\t"`[]')) for name in text[slice(*insert.span(1))].split(",")]
+        at = insert.end()
+        while any(kinds) and (row := pattern(r"[\s,]*+\(").match(text, at)):
+            at = row.end()
+            for kind in kinds:
+                if not (value := pattern(_SQL_VALUE).match(text, at)):
+                    break
+                if kind and value["text"] and is_literal_secret(value["text"], kind):
+                    yield *value.span("text"), shown_kind(kind)
+                at = value.end()
 
 
 def row_secrets(text: str, folded: bytes) -> Iterator[Span]:
@@ -25,7 +43,7 @@ def row_secrets(text: str, folded: bytes) -> Iterator[Span]:
         is_row = len(cells) > 2 or not pattern(r"[a-z]\S* ").match(label)
         kind = label_kind(label) if is_row else None
         if kind and (value := pattern(_ROW_VALUE).match(text, bar)) and looks_the_part(value[1], kind):
-            yield *value.span(1), "api_key" if kind == "key" else kind
+            yield *value.span(1), shown_kind(kind)
 
 
 def column_secrets(text: str, folded: bytes) -> Iterator[Span]:
@@ -45,7 +63,7 @@ def column_secrets(text: str, folded: bytes) -> Iterator[Span]:
                 break
             for (left, right), kind in zip(cells, kinds, strict=True):
                 if kind and left < right and is_literal_secret(text[left:right], kind):
-                    yield left, right, "api_key" if kind == "key" else kind
+                    yield left, right, shown_kind(kind)
             done = end
 
 

@@ -11,8 +11,8 @@ from secrets import token_bytes
 from typing import Any, NamedTuple
 
 from .data import rewritten
-from .known import KnownValues, is_plain, looks_generated
-from .labels import is_literal_secret, label_kind
+from .known import KnownValues, is_plain
+from .names import is_literal_secret, is_stand_in, label_kind, looks_generated, shown_kind
 from .personal import PERSONAL_KINDS
 from .placeholders import PLACEHOLDER, placeholder
 from .redaction import DUMMY, PASSES, labelled_spans, merged, near_placeholders, pattern_spans
@@ -77,15 +77,16 @@ class Secrets:
         value = value.strip()
         if kind not in PERSONAL_KINDS and not pattern(DUMMY).fullmatch(value[:40]):
             with self._lock:
-                self._known.add(value, _shown_kind(kind))
+                self._known.add(value, shown_kind(kind))
 
     def learn_settings(self, settings: Mapping[str, str | None], *, private: bool = False) -> None:
         """Learn from variables. In a `private` file, such as .env, a generated value needs no label."""
-        given = {name: value for name, value in settings.items() if value and name not in ("PWD", "OLDPWD")}
+        given = {name: value for name, value in settings.items() if value}
         names = {value for name, value in given.items() if not label_kind(name)}
         for name, value in given.items():
             kind = label_kind(name)
-            if kind and is_literal_secret(value, kind):
+            is_password = private and kind == "password" and not is_stand_in(value)
+            if kind and (is_password or is_literal_secret(value, kind)):
                 if not (is_plain(value) and value in names):
                     self.add(value, kind)
             elif private and _is_generated_setting(name, value):
@@ -96,7 +97,7 @@ class Secrets:
     def placeholder_for(self, value: str, kind: str = "secret") -> str:
         """The same for the same value, and different for any other. The value is learnt too."""
         self.add(value, kind)
-        return self._issue(value, _shown_kind(kind))
+        return self._issue(value, shown_kind(kind))
 
     def places(self, text: str) -> list[Place]:
         """Learn the secrets that shapes and labels show, and say where any known secret is."""
@@ -244,10 +245,6 @@ def _masked(text: str, places: list[Place]) -> str:
         pieces += [text[done : place.start], place.shown]
         done = place.end
     return "".join([*pieces, text[done:]])
-
-
-def _shown_kind(kind: str) -> str:
-    return "api_key" if kind == "key" else kind
 
 
 def _is_generated_setting(name: str, value: str) -> bool:

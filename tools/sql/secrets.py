@@ -4,7 +4,7 @@ import json
 import re
 from typing import TYPE_CHECKING
 
-from ...rules.secrets.labels import is_literal_secret, label_kind
+from ...rules.secrets.names import is_literal_secret, label_kind
 from ...rules.secrets.placeholders import placeholder
 
 if TYPE_CHECKING:

@@ -84,6 +84,13 @@ LABELLED = [
     "postgres://u:p@ss/{}@h/db",
     "service;api_key\nmail;{}",
     'os.getenv("DB_PASSWORD", "{}")',
+    "DB_PASSWORD_READONLY={}",
+    "passwordForReports: {}",
+    "wifi_pass = '{}'",
+    "DSN=app:{}@tcp(db:3306)/app",
+    "docker login -u ann -p {}",
+    "redis-cli -h cache -a {} ping",
+    "INSERT INTO users (name, made, password) VALUES ('o''b', now(), NULL),\n('ann', now(), '{}');",
 ]
 TOKENS = [
     "Authorization: Bearer {}",
@@ -96,6 +103,12 @@ TOKENS = [
     "Cookie: session={}; theme=dark",
     "STRIPE_KEY={}",
     "API_KEY_2={}",
+    "API_KEY_OPENWEATHER={}",
+    "JWT_SECRET_REFRESH={}",
+    "TOKEN_GITHUB={}",
+    "API_KEYS={}",
+    "stripe_key: {}",
+    '"SecretString": "{}"',
     "//example.com/:_authToken={}",
     "Incorrect API key provided: {}",
     "Your API key is {}",
@@ -148,6 +161,21 @@ ORDINARY = [
     "| password | varchar(255) |",
     "if not password:\n    retries10\n",
     "password:\n  min_length: 12\n",
+    'CACHE_KEY = "user_profile_cache_v2"\nREPORT_KEY = "exports/2024/report_01.csv"',
+    "suite,n_pass,n_fail\nunit,1532,3",
+    "name,season_pass\nAnn,Gold",
+    "LOW_PASS=2000 high_pass: 20000Hz",
+    "day,input_token\n2024-03-01,1234567",
+    "MAX_TOKEN=100000",
+    "token,count\nCOVID-19,7\ninternationalization,3",
+    '{"forgot_password": "Forgot it?", "password": "Mot de passe"}',
+    '{"password": "Contraseña", "new_password": "新しいパスワード", "old_password": "Passwort"}',
+    '{"next-auth": "5.0.0-beta.4", "generate-password": "^1.7.0"}',
+    "sk-1234-fix-login-page-2024",
+    "PASSWORD_MIN_LENGTH=12\nPASSWORD_HASHER=argon2\nTOKEN_URL=https://example.com/oauth2/token",
+    "secret_name: prod-db-2024\nkey_id: 9fceb02d0ae598e95dc970b7",
+    "    password: the password of the user",
+    "password_changed_at: 2024-01-15T10:30:00Z",
 ]
 PERSONAL = [
     ("mail {}.", "bo.li+x@example.co.uk"),
@@ -249,6 +277,17 @@ def test_an_unquoted_value_ends_where_a_command_begins(form, rest):
 @pytest.mark.parametrize("value", ["Xk9;2mQ#v|L7p", "Tr0ub4dor&3", "pa$$w0rd>X1", "'abc123;touch a'"])
 def test_a_password_may_hold_the_shells_signs(value):
     assert redact(f"DB_PASSWORD={value}").replace("'", "") == "DB_PASSWORD=[REDACTED:password]"
+
+
+@pytest.mark.parametrize(
+    "form", ["BACKUP_PASSPHRASE={}\nA=1", "  password: {}  # old", "export DB_PASSWORD={}"]
+)
+def test_a_passphrase_goes_whole(form):
+    assert redact(form.format("violet anchor mango thistle")) == form.format("[REDACTED:password]")
+
+
+def test_a_command_after_a_variable_stays():
+    assert redact("PGPASSWORD=swordfish psql shop").endswith("] psql shop")
 
 
 def test_a_urls_host_and_path_stay():
