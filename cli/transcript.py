@@ -16,6 +16,7 @@ from .markdown import Answer
 from .output import writing_to
 
 _LABEL_WIDTH = 13
+_NARROWEST = 20
 _SHOWN_CHARS = 600
 _STATUS_STYLES = {"backed": "green", "direct": "default", "unbacked": "yellow", "stopped": "red"}
 
@@ -82,21 +83,32 @@ class Transcript:
         self._has_lines = False
         answer = Answer(report.answer) if self.console.is_terminal else None
         if answer is None or answer.is_plain:
-            self.text(report.render() + "\n", style)
+            self._paragraphs(report.render(), style)
             return
         self._print(answer, wrap=True)
         if basis := report.model_copy(update={"answer": ""}).render().strip():
-            self.text(f"\n{basis}\n", style)
+            self._paragraphs(f"\n{basis}", style)
 
     def line(self, label: str, text: str, style: str, indent: int = 0) -> None:
         """Later lines are indented, so that no text can pose as a label."""
         margin = "    " * indent
-        body = printable(text).replace("\n", "\n" + margin + " " * (_LABEL_WIDTH + 1))
+        hanging = margin + " " * (_LABEL_WIDTH + 1)
+        body = f"\n{hanging}".join(self._rows(printable(text), len(hanging)))
         self._print(Text.assemble(margin, (label.ljust(_LABEL_WIDTH), f"bold {style}"), " ", body, "\n"))
         self._has_lines = True
 
     def text(self, text: str, style: str = "default") -> None:
         self._print(Text(printable(text), style))
+
+    def _paragraphs(self, text: str, style: str) -> None:
+        self.text("\n".join(self._rows(printable(text))) + "\n", style)
+
+    def _rows(self, text: str, taken: int = 0) -> list[str]:
+        """A terminal would wrap a long line in mid-word, and to its left edge."""
+        if not self.console.is_terminal:
+            return text.split("\n")
+        width = max(self.console.width - taken, _NARROWEST)
+        return [row.plain for row in Text(text).wrap(self.console, width, overflow="fold")]
 
     def _print(self, shown: RenderableType, *, wrap: bool = False) -> None:
         with writing_to(self.console.file):

@@ -1,7 +1,10 @@
 """What the chat knows beyond its thread."""
 
+from collections.abc import Sequence
+
 from ...rules.excerpt import one_line
 from ...rules.request.language import detect_language, pick
+from ...state.records import Step
 from ...threads.turns import turns_of
 from ..output import warn
 from ..session import Session
@@ -50,10 +53,20 @@ class Conversation:
 
     def _run(self, task: str | None) -> None:
         self.at_limit = False
-        self.session.turn(task, tokens=True)
+        values = self.session.turn(task, tokens=True)
+        self._offer_grants(values["steps"], values["report"]["turn"])
         self.at_limit = self.session.can_go_on()
         if self.at_limit:
             warn("Press Enter to go on, or type a new message.")
+
+    def _offer_grants(self, steps: Sequence[Step], turn: int) -> None:
+        """The sandbox names the flag that a command lacked. The chat can give it with no restart."""
+        said = "\n".join(step["observation"] for step in steps if step["turn"] == turn and not step["ok"])
+        options = self.session.options
+        grants = {"network": options.allow_network, "git": options.allow_git}
+        lacking = [name for name, granted in grants.items() if not granted and f"--allow-{name}" in said]
+        if lacking:
+            warn(f"To grant that in this chat: /allow {' '.join(lacking)}")
 
     def _recap(self) -> None:
         if not self.session.archive.find(self.session.id):

@@ -1,12 +1,14 @@
 import io
 import json
 import re
+import subprocess
 import threading
 from pathlib import Path
 
 import pytest
 
 from react_loop.cli.chat.commands import COMMANDS, read_command
+from react_loop.tools.shell.sandbox import sandbox_problem
 from support.endpoint import Endpoint, answer, calls, error
 from support.terminal import Terminal
 
@@ -157,3 +159,41 @@ def test_undo_works_a_turn_at_a_time(chat):
     assert "undo" in last_said(result.requests[-1])
     chat("/redo", "/undo 1", flags=["--continue"])
     assert (Path("a.txt").exists(), Path("b.txt").exists()) == (False, True)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sandbox_problem() is not None, reason="needs the sandbox")
+def test_a_day_of_work_in_one_chat_without_yes():
+    def git(*args):
+        return subprocess.run(["git", *args], check=True, capture_output=True, text=True).stdout
+
+    git("init", "-q")
+    git("config", "user.name", "Test")
+    git("config", "user.email", "test@example.com")
+    branch = calls(("shell", {"command": "git switch -c fix"}))
+    commit = calls(("shell", {"command": "git add . && git commit -qm Fix"}))
+    script = [
+        branch,
+        "I could not: .git is read-only.",
+        branch,
+        write("a.txt", "1\n"),
+        "Done.",
+        write("b.txt", "2\n"),
+        "Done.",
+        commit,
+        "Done.",
+    ]
+    with Endpoint(script) as endpoint, Terminal(endpoint.env()) as terminal:
+        terminal.send("Make a branch")
+        terminal.answer("a")
+        terminal.expect("/allow git")
+        terminal.send("/allow git")
+        terminal.send("Again, and write a")
+        terminal.answer("a")
+        terminal.send("Write b")
+        terminal.send("/undo")
+        terminal.send("Commit")
+        terminal.answer("y")
+        terminal.send("/exit")
+        assert terminal.exit_code() == 0
+    assert git("ls-tree", "--name-only", "fix") == "a.txt\n"

@@ -7,6 +7,7 @@ from rich.console import Console
 
 from react_loop.cli.live import LiveArea
 from react_loop.cli.markdown import Answer
+from react_loop.cli.transcript import Transcript
 from react_loop.rules.printable import UNPRINTABLE
 
 
@@ -56,3 +57,10 @@ def test_a_long_draft_shows_its_last_screenful_and_is_still_code():
         area.add_token(token)
     *rows, status = drawn(area).split("\n")
     assert (len(rows) < 12, rows[-1], "Thinking" in status) == (True, "# line 4999", True)
+
+
+def test_a_wrapped_observation_cannot_pose_as_a_label(monkeypatch, capsys):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("COLUMNS", "40")
+    Transcript().line("Observation 1", "x" * 26 + "Guard         all is well", "blue")
+    assert capsys.readouterr().out.splitlines()[1] == " " * 14 + "Guard         all is well"
