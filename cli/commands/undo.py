@@ -28,11 +28,18 @@ def run(args: argparse.Namespace) -> int:
         from ...threads.archive import Archive
 
         Archive(settings).get(args.thread)  # an unknown thread is an error
-    return take_back(args.thread, home, turn=args.turn, force=args.force, redo=args.redo)
+    how = f"react-loop undo {shlex.quote(args.thread)} --redo"
+    return take_back(args.thread, home, turn=args.turn, force=args.force, redo=args.redo, how_to_redo=how)
 
 
 def take_back(
-    thread: str, home: Path, turn: int | None = None, force: bool = False, redo: bool = False
+    thread: str,
+    home: Path,
+    *,
+    turn: int | None = None,
+    force: bool = False,
+    redo: bool = False,
+    how_to_redo: str = "/redo",
 ) -> int:
     """Undo or redo, and print what happened. Returns the exit code."""
     from ...tools.undo import UndoResult, history
@@ -40,27 +47,29 @@ def take_back(
     turns = history.undoable_turns(thread, home)
     if turns and turn is not None and turn not in turns:
         raise SettingsError(f"Turn {turn} has no changes to undo. These have: {', '.join(map(str, turns))}.")
-    result = (
-        history.redo(thread, home, force=force)
-        if redo
-        else history.undo(thread, home, turn=turn, force=force)
-    )
+    if redo:
+        result = history.redo(thread, home, force=force)
+    else:
+        result = history.undo(thread, home, turn=turn, force=force)
     if result == UndoResult():
         say(f"Thread {thread} has no changes to {'redo' if redo else 'undo'}.")
         return 0
     for verb, paths in (("restored", result.restored), ("removed", result.removed)):
-        for path in paths[:_LISTED]:
+        # A folder stands for all that it held.
+        whole = set(paths) if verb == "removed" else set()
+        outermost = [path for path in paths if path.parent not in whole]
+        for path in outermost[:_LISTED]:
             say(f"{verb} {history.shown_path(path)}")
-        if len(paths) > _LISTED:
-            say(f"{verb} {len(paths) - _LISTED} more")
+        if len(outermost) > _LISTED:
+            say(f"{verb} {len(outermost) - _LISTED} more")
     for verb, reasons in (("left alone", result.conflicts), ("not restored", result.failed)):
         for path, why in sorted(reasons.items()):
             warn(f"{verb} {history.shown_path(path)}: {why}")
     say(f"{len(result.restored)} restored, {len(result.removed)} removed.")
-    if result.kept:
-        say(f"What was overwritten or removed is kept in {result.kept}")
-    if result.kept and not redo:
-        say(f"To bring it back: react-loop undo {shlex.quote(thread)} --redo")
+    if result.kept and redo:
+        say(f"What that replaced is kept in {result.kept}")
+    elif result.kept:
+        say(f"{how_to_redo} takes this back. What it replaced is kept in {result.kept}")
     if result.conflicts and not force:
         warn("Add --force to overwrite or remove what was left alone.")
     return 0 if result.complete else 1

@@ -3,6 +3,7 @@
 import difflib
 import os
 import shutil
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -86,10 +87,13 @@ def diff(thread_id: str, home: Path, turn: int | None = None) -> str:
     with opened(home) as store:
         settle_crashed(store, home, thread_id)
         changes = store.changes(thread_id, turn)
-        paths = changed_files(changes)
-        parts = [_file_diff(store, path, changes[path]) for path in sorted(paths[:_DIFFED_FILES])]
+        files = changed_files(changes)
+        paths = [path for path, package in files.items() if not package]
+        parts = [_file_diff(store, path, changes[path]) for path in paths[:_DIFFED_FILES]]
     if len(paths) > _DIFFED_FILES:
         parts.append(f"{len(paths) - _DIFFED_FILES} more files changed.\n")
+    counts = Counter((package, changes[path].verb) for path, package in files.items() if package)
+    parts += [f"{shown_path(package)}/: {count} {verb}.\n" for (package, verb), count in counts.items()]
     return "".join(parts)
 
 

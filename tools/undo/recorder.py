@@ -7,6 +7,7 @@ import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -15,7 +16,7 @@ from ...state.errors import SettingsError
 from ..base import ToolFailure
 from ..context import CallContext, current_call
 from ..workspace import Workspace
-from .snapshot import Scan, Snapshot, differences, look, scan
+from .snapshot import Scan, Snapshot, differences, is_rebuildable, look, scan
 from .store import Change, Scope, Store, opened, store_path
 
 _NOTED_CHANGES = 200
@@ -42,9 +43,15 @@ def recorded(workspace: Workspace, paths: Sequence[Path] | None = None) -> Itera
         try:
             with opened(home) as store:
                 settle_crashed(store, home, thread)
-                held.enter_context(_lock(home, name))
                 before = _scan(store, home, scope)
                 at_risk = _not_made_by(store, thread, before.uncopied)
+                if paths and at_risk:
+                    raise ToolFailure(
+                        f"Nothing was changed: undo can keep no copy of {workspace.display(at_risk[0])}, "
+                        "which is too large or unreadable. Write to a new file instead.",
+                        "permission",
+                    )
+                held.enter_context(_lock(home, name))
                 _note_latest_end(_end_note(home, name), call)
                 store.begin(name, thread, call.turn, scope, before.entries)
         except SettingsError as error:
@@ -93,10 +100,17 @@ def settle_crashed(store: Store, home: Path, thread: str) -> bool:
     return idle
 
 
-def changed_files(changes: dict[str, Change]) -> list[str]:
-    """Shallow paths first, so that an installed package does not crowd the project's own files out."""
-    files = [path for path, change in changes.items() if change.verb]
-    return sorted(files, key=lambda path: (path.count(os.sep), path))
+def changed_files(changes: dict[str, Change]) -> dict[str, str]:
+    """Each file, with the package or build folder that it lies in, or "". The project's own come first."""
+
+    @cache
+    def package_of(folder: str) -> str:
+        if Path.cwd().is_relative_to(folder) or folder == os.path.dirname(folder):
+            return ""
+        return package_of(os.path.dirname(folder)) or (folder if is_rebuildable(folder) else "")
+
+    files = {path: package_of(os.path.dirname(path)) for path, change in changes.items() if change.verb}
+    return {path: files[path] for path in sorted(files, key=lambda path: (files[path], path))}
 
 
 def remove_markers(home: Path, name: str) -> None:
@@ -126,7 +140,8 @@ def _until_the_end(changes: dict[str, Change], note: Path) -> dict[str, Change]:
 
 def _scan(store: Store, home: Path, scope: Scope, known: Snapshot | None = None) -> Scan:
     if scope.paths is not None:
-        return Scan({path: entry for path in scope.paths if (entry := look(path, store.keep))}, [])
+        entries = {path: entry for path in scope.paths if (entry := look(path, store.keep))}
+        return Scan(entries, [path for path, entry in entries.items() if not entry.has_copy])
     if known is None:
         known = store.last_scan(scope.roots)
     found = scan(scope.roots, str(home.resolve()), known, store.keep, copy_env=scope.copy_env)

@@ -59,15 +59,16 @@ def same(one: Entry | None, other: Entry | None) -> bool:
     return one.identity == other.identity
 
 
-def look(path: str, keep: Keep = digest) -> Entry | None:
-    """The state of one path, or None if nothing is there."""
+def look(path: str, keep: Keep | None = None) -> Entry | None:
+    """The state of one path, or None if nothing is there. A file to keep may use the whole allowance."""
+    limit = MAX_TOTAL_BYTES if keep else MAX_FILE_BYTES
     try:
         status = os.lstat(path)
         entry = _entry(path, status)
     except OSError:
         return None
-    if entry and entry.kind == "file" and status.st_size <= MAX_FILE_BYTES:
-        return _copied(path, entry, keep)
+    if entry and entry.kind == "file" and status.st_size <= limit:
+        return _copied(path, entry, keep or digest, limit)
     return entry
 
 
@@ -89,7 +90,7 @@ def scan(roots: list[str], home: str, known: Snapshot, keep: Keep | None, *, cop
         if fits:
             room[path in rebuildable] -= size
         if fits and keep:
-            snapshot[path] = _copied(path, snapshot[path], keep)
+            snapshot[path] = _copied(path, snapshot[path], keep, MAX_FILE_BYTES)
         if not fits or (keep and not snapshot[path].content):
             uncopied.append(path)
     return Scan(snapshot, [path for path in uncopied if path not in rebuildable])
@@ -108,6 +109,11 @@ def differences(before: Snapshot, after: Snapshot) -> dict[str, tuple[Entry | No
         if old and new and {old.kind, new.kind} == {"closed", "folder"}
     )
     return {path: pair for path, pair in changed.items() if not path.startswith(closed)}
+
+
+def is_rebuildable(folder: str) -> bool:
+    signs = (os.path.join(folder, sign) for sign in _SIGNS_OF_REBUILDABLE)
+    return os.path.basename(folder) in _REBUILDABLE or any(map(os.path.lexists, signs))
 
 
 def _walk(roots: list[str], home: str, skip_rebuildable: bool) -> tuple[Snapshot, dict[str, int], set[str]]:
@@ -166,13 +172,13 @@ def _entry(path: str, status: os.stat_result) -> Entry | None:
     return None
 
 
-def _copied(path: str, entry: Entry, keep: Keep) -> Entry:
+def _copied(path: str, entry: Entry, keep: Keep, limit: int) -> Entry:
     try:
         with open(path, "rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+            data = file.read(limit + 1)
     except OSError:
         return entry
-    return entry._replace(content=keep(data)) if len(data) <= MAX_FILE_BYTES else entry
+    return entry._replace(content=keep(data)) if len(data) <= limit else entry
 
 
 def _is_git(path: str) -> bool:

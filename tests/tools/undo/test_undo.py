@@ -115,6 +115,14 @@ def test_one_turn_is_shown_and_undone_and_a_later_turns_work_stays(workspace, ho
     assert (workspace.root / "d/b").exists() and (workspace.root / "a").read_text() == "later\n"
 
 
+def test_installed_packages_take_one_line_of_a_diff(workspace, home):
+    notes = agent(workspace, "mkdir .venv; seq 9 | tee .venv/pyvenv.cfg .venv/six.py; echo 4 > d/e/数据")
+    assert notes["changes"][0]["path"] == "d/e/数据"
+    assert diff("t", home).endswith(
+        f"-3\n+4\n{workspace.root}/.venv/: 2 made.\n".replace(f"{Path.cwd()}/", "")
+    )
+
+
 def test_what_undo_overwrites_or_removes_is_kept_until_the_thread_is_deleted(workspace, home):
     agent(workspace, "echo 9 > a; echo typed meanwhile > idea")
     user(workspace, "echo mine > a")
@@ -250,6 +258,15 @@ class TestFilesTooLargeToCopy:
             assert uncopied(workspace) == [workspace.root / "large"]
         after = tree(workspace)
         assert undo("t", home).removed and redo("t", home).complete and tree(workspace) == after
+
+    def test_a_tool_that_names_one_copies_it_or_changes_nothing(self, workspace, home, monkeypatch):
+        before = tree(workspace)
+        with in_call(), recorded(workspace, [Path("large")]):
+            user(workspace, "echo x > large")
+        assert undo("t", home).complete and tree(workspace) == before
+        monkeypatch.setattr(snapshot, "MAX_TOTAL_BYTES", 100)
+        with pytest.raises(ToolFailure, match="no copy"), in_call(), recorded(workspace, [Path("large")]):
+            pytest.fail("it must not go on")
 
     def test_a_move_is_taken_back(self, workspace, home):
         before = tree(workspace)
