@@ -31,6 +31,11 @@ def checkpointer_of(config: RunnableConfig) -> BaseCheckpointSaver[Any] | None:
     return saver if isinstance(saver, BaseCheckpointSaver) else None
 
 
+def with_checkpointer(config: RunnableConfig, saver: BaseCheckpointSaver[Any]) -> RunnableConfig:
+    """A config as a node would have it, for code that reads a thread from outside a run."""
+    return {**config, "configurable": {**config["configurable"], CONFIG_KEY_CHECKPOINTER: saver}}
+
+
 def run_config(own: RunnableConfig | None, given: RunnableConfig | None) -> RunnableConfig:
     """The config that a graph will run with. It inherits from a calling node by rules of LangGraph's own."""
     return ensure_config(own, given)

@@ -18,13 +18,17 @@ function light(id) {
   }
 }
 
+function reveal(target) {
+  for (let node = target; node; node = node.parentElement) {
+    if (node.localName === "details") node.open = true;
+  }
+}
+
 function jump() {
   const target = document.getElementById(location.hash.slice(1));
   light(target?.id ?? "");
   if (!target) return;
-  for (let node = target; node; node = node.parentElement) {
-    if (node.localName === "details") node.open = true;
-  }
+  reveal(target);
   target.scrollIntoView({ block: target.closest("mark") ? "center" : "start" });
 }
 
@@ -48,7 +52,7 @@ async function fetchExchange(link) {
 function fillOpening(link) {
   let messages = [];
   for (let from = link, wanted = Number(link.dataset.kept); from; ) {
-    const prompt = document.querySelector(`${from.hash} .prompt`);
+    const prompt = document.querySelector(`${from.hash} .rest`);
     if (!prompt) return;
     from = prompt.querySelector(".earlier");
     const inherited = Number(from?.dataset.kept ?? 0);
@@ -59,12 +63,28 @@ function fillOpening(link) {
   link.replaceWith(...messages.map((message) => message.cloneNode(true)));
 }
 
-function onToggle({ target }) {
-  if (!target.open || !target.matches(".call")) return;
-  target.querySelectorAll(".load").forEach(fetchExchange);
-  target.querySelectorAll(".earlier").forEach(fillOpening);
+function fillFirst(link) {
+  link.replaceWith(document.querySelector(`${link.hash} .first .message`).cloneNode(true));
 }
-main.addEventListener("toggle", onToggle, true);
+
+function fill(call) {
+  call.querySelectorAll(".load").forEach(fetchExchange);
+  call.querySelectorAll(".same").forEach(fillFirst);
+  call.querySelectorAll(".earlier").forEach(fillOpening);
+}
+main.addEventListener("toggle", ({ target }) => target.matches(".call[open]") && fill(target), true);
+
+// After Back, a browser would keep what was typed for the next search above the list of this one.
+addEventListener("pageshow", (event) => event.persisted && document.getElementById("filters")?.reset());
+
+function tick() {
+  for (const clock of main.querySelectorAll("[data-since]")) {
+    const seconds = Math.max(Math.floor(Date.now() / 1000 - clock.dataset.since), 0);
+    const minutes = Math.floor(seconds / 60);
+    if (minutes >= 60) clock.textContent = `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+    else clock.textContent = `${minutes ? `${minutes} min ` : ""}${seconds % 60} s`;
+  }
+}
 
 // Following a live run. Nodes are changed in place, so scroll, focus and open sections stay.
 
@@ -107,9 +127,12 @@ function update(fresh) {
   const root = document.documentElement;
   const atEnd = scrollY > 0 && scrollY + innerHeight >= root.scrollHeight - 4;
   const following = atEnd && main.querySelector(".now") && !main.querySelector(".now details[open]");
-  const opened = [...main.querySelectorAll("details[open]")].map((details) => details.id);
+  // A sub-agent's calls move inside its own section when it reports, which must then open too.
+  const opened = [...main.querySelectorAll("details[open]:not(details:not([open]) *)")].map(({ id }) => id);
   morph(main, fresh.querySelector("main"));
-  for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
+  for (const id of opened) reveal(document.getElementById(id));
+  main.querySelectorAll(".call[open]").forEach(fill);
+  tick();
   light(location.hash.slice(1));
   if (following) scrollTo(scrollX, root.scrollHeight);
 }
@@ -129,6 +152,7 @@ async function refresh() {
     const response = await fetch(url);
     if (response.status === 200) update(parse(await response.text()));
     if (response.ok) return "";
+    if (response.status === 403) return "The board was started again. Open the address that it printed";
     return response.status === 404 ? "This thread was deleted" : "The stored runs could not be read";
   } catch {
     return "The board is not answering";
@@ -136,4 +160,8 @@ async function refresh() {
 }
 
 if (location.hash) jump();
-if (main.dataset.version) setTimeout(poll, POLL_MS);
+if (main.dataset.version) {
+  tick();
+  setInterval(tick, 1000);
+  setTimeout(poll, POLL_MS);
+}

@@ -1,25 +1,27 @@
 """Serves the board on loopback. It only reads."""
 
+import hmac
 import os
 import re
+import secrets
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, quote
 
 from ..rules.secrets.redaction import redact
 from ..state.errors import SettingsError
 from ..threads.archive import Archive
 from .export import export_page
 from .list_page import list_page
-from .markup import tag
-from .page import page, policy
+from .page import policy, render
 from .run_page import call_page, run_page
 
 # A site that points its own name at 127.0.0.1 still sends that name. Any port will do, for SSH tunnels.
 _OWN_HOST = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::\d{1,5})?", re.I)
+_WAY_IN = "Open the address that `react-loop board` printed, with its token."
 _HEADERS = {
     "Content-Type": "text/html; charset=utf-8",
     "Cache-Control": "no-store",
@@ -42,7 +44,7 @@ class Board(ThreadingTCPServer):
     request_queue_size = 64
 
     def __init__(self, archive: Archive, port: int = 0) -> None:
-        self.archive = archive
+        self.archive, self.token = archive, secrets.token_urlsafe(24)
         try:
             super().__init__(("127.0.0.1", port), _Handler)
         except OSError as error:
@@ -53,7 +55,12 @@ class Board(ThreadingTCPServer):
 
     @property
     def url(self) -> str:
-        return f"http://127.0.0.1:{self.server_address[1]}/"
+        return f"http://127.0.0.1:{self.server_address[1]}/?token={self.token}"
+
+    @property
+    def cookie(self) -> str:
+        """Its name has the port in it, since a browser keeps one set of cookies for all of a host's ports."""
+        return f"react_board_{self.server_address[1]}={self.token}"
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -73,7 +80,7 @@ class _Handler(BaseHTTPRequestHandler):
         if not super().parse_request():
             return False
         if not _OWN_HOST.fullmatch(",".join(self.headers.get_all("Host", ()))):
-            self._send(_problem(HTTPStatus.FORBIDDEN, f"Open the board at {self.server.url}"))
+            self._send(_problem(HTTPStatus.FORBIDDEN, _WAY_IN))
         elif self.command != "GET":
             self._send(_problem(HTTPStatus.METHOD_NOT_ALLOWED, "The board only reads.", Allow="GET"))
         else:
@@ -81,12 +88,20 @@ class _Handler(BaseHTTPRequestHandler):
         return False
 
     def do_GET(self) -> None:
-        path, _, query = self.path.partition("?")
+        path, _, given = self.path.partition("?")
+        query = dict(parse_qsl(given))
+        has_token = _same(query.get("token", ""), self.server.token)
+        cookies = ";".join(self.headers.get_all("Cookie", ())).split(";")
+        if not has_token and not any(_same(cookie.strip(), self.server.cookie) for cookie in cookies):
+            self._send(_problem(HTTPStatus.FORBIDDEN, _WAY_IN))
+            return
         try:
-            response = _answer(self.server.archive, path, dict(parse_qsl(query)))
+            response = _answer(self.server.archive, path, query)
         except Exception as error:  # each kind of database has errors of its own
             cause = redact(f"The stored runs could not be read: {type(error).__name__}: {error}")
             response = _problem(HTTPStatus.INTERNAL_SERVER_ERROR, cause)
+        if has_token:
+            response.headers["Set-Cookie"] = f"{self.server.cookie}; Path=/; HttpOnly; SameSite=Strict"
         self._send(response)
 
     def _send(self, response: _Response) -> None:
@@ -111,10 +126,20 @@ def _answer(archive: Archive, path: str, query: dict[str, str]) -> _Response:
     if path == "/run":
         return _unless_unchanged(run_page(archive, thread_id, since))
     if path == "/export":
-        saved = {"Content-Disposition": 'attachment; filename="run.html"'}
+        saved = {"Content-Disposition": _saved_as(thread_id)}
         return _Response(export_page(archive, thread_id, personal=True), headers=saved)
     html = call_page(archive, thread_id, _number(query.get("n", "")))
     return _Response(html) if html else _problem(HTTPStatus.NOT_FOUND, "The thread has no such model call.")
+
+
+def _same(offered: str, secret: str) -> bool:
+    return hmac.compare_digest(offered.encode(errors="replace"), secret.encode())
+
+
+def _saved_as(thread_id: str) -> str:
+    name = re.sub(r"[^\w-]+", "-", redact(thread_id, personal=True)).strip("-")[:60] or "run"
+    plain = re.sub(r"[^ -~]", "_", name)
+    return f"attachment; filename=\"{plain}.html\"; filename*=UTF-8''{quote(name)}.html"
 
 
 def _unless_unchanged(html: str | None) -> _Response:
@@ -126,5 +151,4 @@ def _number(text: str) -> int:
 
 
 def _problem(status: HTTPStatus, words: str, **headers: str) -> _Response:
-    html = page(status.phrase, tag("h1", status.phrase), tag("p", words, class_="empty"))
-    return _Response(html, status, headers)
+    return _Response(render("problem", title=status.phrase, words=words), status, headers)

@@ -2,10 +2,12 @@
 
 import hashlib
 import hmac
+import ipaddress
 import os
 import re
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import urlsplit
 
 from langgraph_sdk import Auth
 
@@ -13,6 +15,8 @@ from ..state.errors import SettingsError
 from ..tools.memory import ANONYMOUS, MEMORY_ROOT, memory_prefix
 
 TOKENS_VARIABLE = "REACT_SERVER_TOKENS"
+ORIGINS_VARIABLE = "REACT_SERVER_ORIGINS"
+_STUDIO = re.compile(r"https://(?:[a-z]+\.)?smith\.langchain\.com")  # it has a host in each region
 _ENTRY = re.compile(r"([^\s:]+):([!-~]{16,})")
 
 auth = Auth()
@@ -36,9 +40,12 @@ def configured_tokens() -> dict[str, str]:
 @auth.authenticate
 async def authenticate(headers: Mapping[Any, Any]) -> Auth.types.MinimalUserDict:
     """LangGraph's server gives the headers as bytes, and Aegra as text."""
-    if not (users := configured_tokens()):
-        return {"identity": ANONYMOUS}
     given = {_text(name).lower(): _text(value) for name, value in headers.items()}
+    if not (users := configured_tokens()):
+        if stranger := _strange_page(given.get("origin"), given.get("host", "")):
+            cure = f"Add it to {ORIGINS_VARIABLE}, or set {TOKENS_VARIABLE}."
+            raise Auth.exceptions.HTTPException(403, f"{stranger} may not use this server. {cure}")
+        return {"identity": ANONYMOUS}
     scheme, _, bearer = given.get("authorization", "").partition(" ")
     offered = _digest(bearer.strip() if scheme.lower() == "bearer" else given.get("x-api-key", ""))
     # Digests are all one length, and every token is compared, so the time taken tells nothing.
@@ -64,6 +71,34 @@ async def authorize(ctx: Auth.types.AuthContext, value: Any) -> dict[str, Any] |
         value["namespace"] = _own_namespace(user, tuple(value.get("namespace") or ()))
         return True
     return ctx.resource == "assistants" and ctx.action in ("read", "search")
+
+
+def _strange_page(origin: str | None, host: str) -> str | None:
+    """With no token to tell them apart, a page in the operator's browser would pass for the operator.
+
+    CORS is no help: it keeps a page from reading an answer, and not from starting a run.
+    """
+    listed = [entry.rstrip("/") for entry in os.environ.get(ORIGINS_VARIABLE, "").replace(",", " ").split()]
+    if origin and (origin in listed or _STUDIO.fullmatch(origin)):
+        return None
+    if origin and origin.partition("://")[2] != host:
+        return origin
+    # A site that points its own name at this machine sends no origin, but it does send that name.
+    if _is_public_name(host) and host not in [entry.rpartition("://")[2] for entry in listed]:
+        return f"http://{host}"
+    return None
+
+
+def _is_public_name(host: str) -> bool:
+    try:
+        name = urlsplit(f"//{host}").hostname or ""
+    except ValueError:
+        return True
+    try:
+        ipaddress.ip_address(name)
+    except ValueError:
+        return "." in name and not name.endswith((".localhost", ".internal", ".cluster.local"))
+    return False
 
 
 def _own_namespace(user: str, asked: tuple[str, ...]) -> tuple[str, ...]:

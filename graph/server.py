@@ -64,7 +64,9 @@ def served_agent() -> Graph:
             f"{TOKENS_VARIABLE} or {_PREFIX}WRITES, set REACT_WORKSPACE to another folder."
         )
     if not tokens:
-        _logger.warning("%s is not set, so anyone who can reach this server can use it.", TOKENS_VARIABLE)
+        _logger.warning(
+            "%s is not set, so any program that can reach this server can use it.", TOKENS_VARIABLE
+        )
     only = None if powers.tools is None else powers.tools.replace(",", " ").split()
     model = _model(settings)
     return create_agent(

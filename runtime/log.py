@@ -25,3 +25,8 @@ def log_event(level: int, config: RunnableConfig, **fields: Any) -> None:
         **redact_value(fields, personal=True),
     }
     logger.log(level, "%s", json.dumps(entry, ensure_ascii=False, default=str))
+
+
+def log_files() -> list[str]:
+    """The files that events are being written to."""
+    return [handler.baseFilename for handler in logger.handlers if isinstance(handler, logging.FileHandler)]

@@ -133,8 +133,8 @@ def give_space_back(where: str | Path) -> None:
             server.execute("VACUUM checkpoints, checkpoint_blobs, checkpoint_writes, react_journal, store")
         return
     with _sqlite(where, isolation_level=None) as (_, connection), closing(connection):
-        connection.execute("VACUUM")
-        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        for statement in ("PRAGMA wal_checkpoint(TRUNCATE)", "VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"):
+            connection.execute(statement)
 
 
 def _connect_postgres(url: str) -> Any:
@@ -169,7 +169,9 @@ def _sqlite(where: str | Path, isolation_level: Any) -> Iterator[tuple[Path, sql
             connection = sqlite3.connect(
                 path, timeout=_BUSY_TIMEOUT_S, check_same_thread=False, isolation_level=isolation_level
             )
-            connection.execute("PRAGMA secure_delete=ON")
+            connection.execute("PRAGMA secure_delete=FAST")
+            if not path.stat().st_size:  # the file then shrinks as rows go, even on a disk that is full
+                connection.execute("PRAGMA auto_vacuum=FULL")
             yield path, connection
     except (OSError, sqlite3.Error) as error:
         full = "full" in str(error) or "space" in str(error)

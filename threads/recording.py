@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from ..rules.secrets.redaction import redact_value
-from .archive import Archive, records_namespace
+from .archive import Archive, records_namespace, thread_config
 from .recorder import model_calls
 from .turns import turns_of
 
@@ -46,7 +46,9 @@ class Recording(BaseModel):
 
 def save_outline(archive: Archive, thread_id: str, outline: AgentOutline) -> None:
     """Call it just before a new turn begins."""
-    turn = sum(message.type == "human" for message in archive.values(thread_id)["messages"]) + 1
+    latest = archive.checkpointer.get_tuple(thread_config(thread_id))
+    working = latest.checkpoint["channel_values"].get("react_turn", {}) if latest else {}
+    turn = working.get("number", 0) + 1
     value = {"format": RECORDING_FORMAT, "turn": turn, **redact_value(outline.model_dump())}
     archive.store.put((*records_namespace(thread_id), "agents"), str(turn), value, index=False)
 
@@ -62,8 +64,9 @@ def recording_of(archive: Archive, thread_id: str) -> Recording:
     turn = 0
     for call in model_calls(archive, thread_id):
         turn = turn if call.agent else call.turn  # a sub-agent counts its own turns
-        reply = RecordedReply(role=call.role, agent=call.agent, native=call.native, message=call.reply)
-        replies.setdefault(turn, []).append(reply)
+        if call.reply:
+            reply = RecordedReply(role=call.role, agent=call.agent, native=call.native, message=call.reply)
+            replies.setdefault(turn, []).append(reply)
     turns = [
         RecordedTurn(
             task=stored.task,

@@ -138,7 +138,7 @@ class _Results:
             name=name,
             description=schema.get("description", ""),
             args_schema=dict(schema["parameters"]),
-            metadata={"effect": schema["effect"], "polls": schema.get("polls")},
+            metadata={"effect": schema["effect"], "polls": schema.get("polls"), "placeholders": "keep"},
             func=give,
             review=review,
         )

@@ -18,20 +18,21 @@ from ..rules.excerpt import excerpt
 from ..state.errors import SettingsError
 from .archive import Archive
 from .recording import outlines_of
-from .turns import StoredTurn, turns_of
+from .turns import StoredTurn, turns_of, with_grounds
 
 _EXAMPLE_OBSERVATION_CHARS = 600
 
 
 def training_lines(archive: Archive, thread_id: str) -> Iterator[dict[str, Any]]:
-    """One line for each backed turn, in OpenAI's chat format. It starts with the turns that led to it."""
+    """One line for each backed turn, in OpenAI's chat format. It starts with the turns that it rests on."""
     today = time.strftime("%Y-%m-%d", time.localtime(archive.get(thread_id).created))
-    outlines, history = outlines_of(archive, thread_id), list[BaseMessage]()
-    for turn in turns_of(archive, thread_id):
-        context = len(history)
-        history += _messages(turn)
+    outlines = outlines_of(archive, thread_id)
+    for turn, grounds in with_grounds(turns_of(archive, thread_id)):
         if not _is_backed(turn):
             continue
+        history = [message for earlier in grounds for message in _messages(earlier)]
+        context = len(history)
+        history += _messages(turn)
         tools = [
             ToolSpec(t["name"], t.get("description", ""), t["parameters"])
             for t in outlines[turn.number].tools

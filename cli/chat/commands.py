@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from typing import Any
 
 from ...rules.excerpt import one_line
 from ...state.errors import SettingsError
-from ...state.records import ReportRecord
 from ...tools.undo import diff, undoable_turns
 from ..commands.approvals import print_rules, revoke
 from ..commands.undo import take_back
@@ -123,13 +123,14 @@ def _model(chat: Conversation, words: Sequence[str]) -> None:
 
 def _cost(chat: Conversation, words: Sequence[str]) -> None:
     summary = chat.session.archive.find(chat.session.id)
-    reports = summary.reports if summary else []
+    records = chat.session.archive.records(summary) if summary else []
+    reports = [record.report for record in records if record.report]
     if len(reports) > 1:
         say(f"Last turn: {_spent(reports[-1:])}")
     say(f"This thread: {_spent(reports)}")
 
 
-def _spent(reports: Sequence[ReportRecord]) -> str:
+def _spent(reports: Sequence[dict[str, Any]]) -> str:
     usages = [report["usage"] for report in reports]
     calls = sum(usage["model_calls"] for usage in usages)
     sent = sum(usage["input_tokens"] for usage in usages)

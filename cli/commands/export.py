@@ -25,7 +25,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ...rules.secrets.redaction import redact_value
     from ...threads.archive import Archive
 
     if not args.training and (not args.threads or (len(args.threads) > 1 and (args.html or args.recording))):
@@ -36,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
 
         _write(args.output, [export_page(archive, args.threads[0], personal=personal)])
         return 0
-    records = [redact_value(record, personal=personal) for record in _records(archive, args)]
+    records = list(_records(archive, args))
     if not records:
         warn("There is nothing to export: no backed turn." if args.training else "The thread has no turns.")
         return 1
@@ -45,32 +44,38 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _records(archive: "Archive", args: argparse.Namespace) -> Iterator[Any]:
+    from ...threads.hints import without_hints
     from ...threads.recording import recording_of
     from ...threads.training import training_lines
-    from ...threads.turns import turns_of
+    from ...threads.turns import read_turns
 
-    for thread_id in args.threads or [summary.id for summary in archive.summaries()]:
+    for summary in [archive.get(thread_id) for thread_id in args.threads] or archive.summaries():
+        values = archive.values(summary.id)
+        turns, secrets = read_turns(archive, summary, values, personal=not args.keep_personal)
+        secrets.redact_value(values["steps"])  # to learn from the steps that this export leaves out too
+        records: list[Any]
         if args.training:
-            yield from training_lines(archive, thread_id)
+            records = list(training_lines(archive, summary.id))
         elif args.recording:
-            yield recording_of(archive, thread_id).model_dump(mode="json")
+            records = [recording_of(archive, summary.id).model_dump(mode="json")]
         else:
-            yield from _trajectories(turns_of(archive, thread_id))
+            records = list(_trajectories(turns))
+        yield from secrets.redact_value(without_hints(records))
 
 
 def _trajectories(turns: "Sequence[StoredTurn]") -> Iterator[dict[str, Any]]:
-    """An answer may rest on earlier turns, so their steps and tasks go with it."""
     from ...rules.validator import to_trajectory
+    from ...threads.turns import with_grounds
 
-    for index, turn in enumerate(turns):
+    for turn, grounds in with_grounds(turns):
         report: Any = turn.report or {}
-        steps = [step for upto in turns[: index + 1] for step in upto.steps] if turn.steps else []
+        steps = [step for held in [*grounds, turn] for step in held.steps] if turn.steps else []
         yield to_trajectory(
             turn.task,
             steps,
             report.get("answer", ""),
             max_steps=report.get("max_steps", max(len(turn.steps), 1)),
-            user_texts=[earlier.task for earlier in turns[:index]],
+            user_texts=[earlier.task for earlier in grounds],
         )
 
 

@@ -15,10 +15,10 @@ _DAY_S = 86_400
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--status", choices=STATUSES)
+    parser.add_argument("--status", choices=STATUSES, help="threads with a turn that ended so")
     parser.add_argument("--tool", metavar="NAME", help="threads that used this tool")
     parser.add_argument("--kind", choices=KINDS, help="threads with a step of this type")
-    parser.add_argument("--search", metavar="TEXT", help="threads whose task holds this text")
+    parser.add_argument("--search", metavar="TEXT", help="threads whose id, tasks or answers hold this text")
     parser.add_argument("--json", action="store_true", help="print a JSON list")
     removal = parser.add_mutually_exclusive_group()
     removal.add_argument("--delete", metavar="THREAD", nargs="+", help="delete these threads")
@@ -29,19 +29,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from ...threads.archive import Archive
+    from ...threads.search import Filters
 
     archive = Archive()
     if args.delete:
         return _delete(archive, [archive.get(thread_id) for thread_id in args.delete])
-    found = [s for s in archive.summaries() if s.matches(args.status, args.tool, args.kind, args.search)]
+    found = Filters(args.status, args.tool, args.kind, args.search).apply(archive, archive.summaries())
     if args.prune is not None:
         if not args.prune >= 0:
             raise SettingsError("--prune takes a number of days, 0 or more.")
         before = time.time() - args.prune * _DAY_S
         return _delete(archive, [s for s in found if s.updated <= before and s.status != "running"])
     if args.json:
-        hidden = {"format", "options", "reports"}
-        say_json([{**s.model_dump(exclude=hidden), "tokens": s.tokens, "seconds": s.seconds} for s in found])
+        shown = {"id", "task", "status", "created", "updated", "steps", "tools", "kinds", "tokens", "seconds"}
+        say_json([summary.model_dump(include=shown) for summary in found])
     elif found:
         _print_table(found)
     else:
@@ -50,8 +51,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _delete(archive: "Archive", summaries: "list[ThreadSummary]") -> int:
-    for summary in summaries:
-        archive.delete(summary.id)
+    from ...threads.deletion import delete_threads
+
+    delete_threads(archive, summaries)
     say(f"Deleted {len(summaries)} thread{'' if len(summaries) == 1 else 's'}.")
     return 0
 

@@ -5,7 +5,8 @@ from queue import Queue
 import pytest
 
 from react_loop.board.export import export_page
-from support.agents import call
+from react_loop.threads.deletion import delete_threads
+from support.agents import call, text_of
 from support.board import BOLTS, HOSTILE, LiveRun, planned, stalled, store_run
 
 pytestmark = pytest.mark.browser
@@ -39,6 +40,7 @@ def page(browser, board):
         opened.on(
             "console", lambda message: "Security Policy" in message.text and faults.append(message.text)
         )
+        opened.context.request.get(board.url)
         yield opened
     assert faults == []
 
@@ -105,7 +107,7 @@ def test_a_live_run_is_followed_without_losing_the_readers_place(archive, page):
     followed = page.locator("main").inner_text()
     page.reload()
     assert page.locator("main").inner_text() == followed
-    archive.delete("t")
+    delete_threads(archive, [archive.get("t")])
     expect(page.locator("#connection")).to_contain_text("deleted")
 
 
@@ -136,7 +138,7 @@ def test_an_export_needs_no_server_and_rebuilds_every_prompt(archive, page, tmp_
     expect(page.locator("mark.lit")).to_be_in_viewport()
     for number in (4, 6, 2, 1, 5, 3):
         page.click(f"#call-{number} summary")
-        expect(page.locator(f"#call-{number} .earlier")).to_have_count(0)
+        expect(page.locator(f"#call-{number} :is(.earlier, .same)")).to_have_count(0)
         shown = page.locator(f"#call-{number} .prompt pre:not(.fields)").all_text_contents()
         assert shown == [message.text for message in model.prompts[number - 1] if message.text]
     assert requests == [file.as_uri()]
@@ -162,3 +164,46 @@ def test_a_page_updated_at_every_model_call_ends_as_a_fresh_one_does(archive, pa
     followed = page.locator("main").text_content()
     page.reload()
     assert page.locator("main").text_content() == followed
+
+
+def test_back_restores_the_form_with_the_list(archive, page):
+    store_run(archive, "a", BOLTS)
+    store_run(archive, "b", ["Hi."], "Hello")
+    page.goto("/")
+    for words in ("bolts", "hello"):
+        page.fill("[name=search]", words)
+        page.select_option("[name=status]", "backed" if words == "bolts" else "direct")
+        page.click("button")
+        page.wait_for_url(f"**search={words}*")
+    page.go_back()
+    expect(page.locator("td a")).to_have_text(["How many bolts?"])
+    expect(page.locator("[name=search]")).to_have_value("bolts")
+    expect(page.locator("[name=status]")).to_have_value("backed")
+
+
+def test_the_clock_runs_while_nothing_else_happens(archive, page):
+    with LiveRun(archive, "t", 1):
+        for path in ("/", "/run?id=t"):
+            page.goto(path)
+            clock = page.locator("[data-since]")
+            expect(clock).not_to_have_text(clock.text_content())
+    expect(clock).to_have_count(0)
+
+
+def test_a_prompt_opened_in_a_sub_agent_stays_open_when_it_reports(archive, page):
+    asked, seen = Queue(), Queue()
+
+    def script(prompt):
+        if prompt[1].text.startswith("Count bolts") and "4417 bolts in bin C" in text_of(prompt):
+            asked.put(True)
+            seen.get(timeout=120)
+        return planned(prompt)
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(store_run, archive, "t", script, "How many of each?", plan=True)
+        asked.get(timeout=120)
+        page.goto("/run?id=t")
+        page.click("#call-3 summary")
+        expect(page.locator("#call-3")).to_contain_text("No reply has come")
+        seen.put(True)
+    expect(page.locator("#t1-s1-agent #call-3 .exchange > .message")).to_be_visible()

@@ -59,3 +59,14 @@ def test_a_running_thread_shows_its_steps_so_far(archive, board, get):
         run.advance()
         after = get("/", since=before.main.get("data-version"))
     assert (cells(before)[1:3], cells(after)[1:3]) == (["running", "0"], ["running", "1"])
+
+
+def test_search_and_the_status_filter_cover_every_turn(archive, get):
+    store_run(archive, "order-77", BOLTS, "Bolts? " + "padding " * 100 + "The  very\nend.")
+    store_run(archive, "order-77", ["Goodbye then."], "Thanks, Émile.")
+    store_run(archive, "other", ["Hi."], "Hello")
+    for words in ("the very end", " ORDER-77 ", "thanks,  émile", "goodbye", "4417"):
+        assert len(tasks(get("/", search=words))) == 1, words
+    assert len(tasks(get("/", search="  "))) == len(tasks(get("/", status="direct"))) == 2
+    assert len(tasks(get("/", status="backed"))) == 1
+    assert "nothing to check" in text(get("/").by_id("legend"))

@@ -1,10 +1,15 @@
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
+from react_loop import ModelError
+from react_loop.models.endpoint import retries
+from react_loop.tools import current_call
 from support.agents import call, declared, text_of
 from support.board import BOLTS, HOSTILE, LiveRun, Page, planned, request, stalled, store_run, text
-from support.endpoint import calls
+from support.endpoint import calls, error
 
 
 def rows(entry):
@@ -171,21 +176,21 @@ def test_an_interrupted_run_shows_the_call_in_hand_without_its_secret(archive, b
     for path in ("/run", "/export"):
         html = request(board, path, id="my run").html
         assert rows(Page(html).by_id("t1-s1"))["Action"].startswith("send text use [REDACTED")
-        assert "react-loop resume 'my run'" in html
+        assert "react-loop resume 'my run'" in text(Page(html).main)
         assert secret not in html
 
 
 def test_an_answer_is_typeset_and_its_claims_are_still_links(archive, get):
-    answer = "## Stock\n**`4417` bolts**, 2**3**2, src/**/a**\n```sh\n# <b>`x`\n```\n![a](b.png)"
+    answer = "## Stock\n**`4417` bolts**\n```sh\n# <b>`x`\n```\n![a](b.png)"
     store_run(archive, "t", [BOLTS[0], answer], limits={"max_reflections": 0})
     page = get("/run", id="t")
     (shown,) = page.by_class("answer")
-    assert [(node.tag, text(node)) for node in shown if node.tag != "a"] == [
-        ("strong", "Stock"),
-        ("b", "4417 bolts"),
+    assert [(node.tag, text(node)) for node in shown] == [
+        ("h5", "Stock"),
+        ("p", "4417 bolts"),
         ("pre", "# <b>`x`"),
+        ("p", "![a](b.png)"),
     ]
-    assert text(shown) == "Stock\n4417 bolts, 2**3**2, src/**/a**\n# <b>`x`![a](b.png)"
     assert page.highlight(claims(page)["4417"]) == "4417 bolts in bin C"
 
 
@@ -194,4 +199,51 @@ def test_a_stopped_run_shows_why_and_its_gaps(archive, get):
     store_run(archive, "t", script, limits={"max_steps": 1})
     page = get("/run", id="t")
     assert "max steps" in text(page.by_class("card")[0][0])
-    assert [text(gap) for gap in page.by_class("gaps")[0]] == archive.get("t").reports[0]["gaps"]
+    assert [text(gap) for gap in page.by_class("gaps")[0]] == archive.values("t")["report"]["gaps"]
+
+
+@pytest.mark.parametrize(("status", "attempts"), [(400, 1), (401, 1), (429, 5), (500, 5)])
+def test_a_run_that_an_endpoint_ended_shows_the_error_each_retry_and_its_tokens(
+    cli, get, monkeypatch, status, attempts
+):
+    monkeypatch.setattr(retries, "FIRST_WAIT_S", 0)
+    Path("stock.txt").write_text("bolts: 4417\n")
+    script = [calls(("read_file", {"path": "stock.txt"})), *[error(status, "the cause")] * attempts]
+    assert cli("run", "How many bolts?", "--thread", "t", script=script).code == 3
+    (spent,) = (summary["tokens"] for summary in cli("runs", "--json").json)
+    cli("run", "Never mind.", "--thread", "t")
+    page = get("/run", id="t")
+    assert f"(HTTP {status}): the cause" in text(page.by_class("card")[0])
+    failures = [text(node) for node in page.by_class("retried", page.by_id("t1-s2"))]
+    assert [f"(HTTP {status}): the cause" in failure for failure in failures] == [True] * attempts
+    assert "bolts: 4417" in text(get("/call", id="t", n=2).by_class("prompt")[0])
+    total = cli("runs", "--json").json[0]["tokens"]
+    last = cli("show", "t", "--json").json["report"]["usage"]
+    assert spent > 0 and total == spent + last["input_tokens"] + last["output_tokens"]
+    assert f"{total:,} tokens" in text(page.by_id("facts"))
+
+
+def test_a_call_that_timed_out_is_shown_with_its_prompt(archive, get):
+    def never(prompt):
+        time.sleep(30)
+
+    with suppress(ModelError):
+        store_run(archive, "t", never, limits={"step_timeout_s": 0.3, "run_timeout_s": 0.5})
+    page = get("/run", id="t")
+    assert "timed out" in text(page.by_class("retried")[0])
+    assert "How many bolts?" in text(get("/call", id="t", n=1).by_class("prompt")[0])
+
+
+def test_a_step_shows_the_files_that_it_changed_and_its_chart(archive, get):
+    @declared
+    def draw() -> str:
+        changes = [{"path": "<a>.png", "change": "made"}, {"path": "old.png", "change": "deleted"}]
+        picture = {"path": "<a>.png", "mime_type": "image/png", "base64": "iVBORw0KGgo="}
+        current_call().notes.update(changes=changes, more_changes=3, picture=picture)
+        return "Drawn."
+
+    store_run(archive, "t", [call("draw"), "Drawn."], tools=[draw])
+    for path in ("/run", "/export"):
+        step = get(path, id="t").by_id("t1-s1")
+        assert rows(step)["Files"] == "made <a>.pngdeleted old.pngand 3 more "
+        assert step.find(".//img").get("src") == "data:image/png;base64,iVBORw0KGgo="

@@ -72,3 +72,19 @@ def test_a_store_that_cannot_be_read_says_why(archive, board):
     response = request(board, "/")
     assert response.status == 500
     assert "Upgrade" in text(Page(response.html).main)
+
+
+def test_nothing_is_shown_without_the_token(archive, board):
+    store_run(archive, "t", BOLTS)
+    for path in ("/", "/run", "/call", "/export", "/nope"):
+        for cookie, token in (("", ""), (board.cookie + "x", "é"), ("a=b", board.token[:-1])):
+            refused = request(board, path, headers={"Cookie": cookie}, id="t", n=1, token=token)
+            assert (refused.status, "bolts" in refused.html, board.token in refused.html) == (
+                403,
+                False,
+                False,
+            )
+    assert board.token not in request(board, "/", headers={"Host": "site.example"}).html
+    let_in = request(board, "/", headers={"Cookie": ""}, token=board.token)
+    assert let_in.headers["Set-Cookie"] == f"{board.cookie}; Path=/; HttpOnly; SameSite=Strict"
+    assert request(board, "/run", headers={"Cookie": f"other=1; {board.cookie}"}, id="t").status == 200

@@ -76,3 +76,32 @@ async def test_a_token_names_its_user(monkeypatch):
     for wrong in (b"", b"Bearer ", b"Bearer \xff", f"Basic {TOKENS['ann']}".encode()):
         with pytest.raises(Auth.exceptions.HTTPException):
             await authenticate({b"authorization": wrong})
+
+
+@pytest.mark.parametrize(
+    ("origin", "host", "allowed"),
+    [
+        (None, "127.0.0.1:2024", True),
+        (None, "[::1]:2024", True),
+        (None, "agent:8000", True),
+        ("http://localhost:2024", "localhost:2024", True),
+        ("https://smith.langchain.com", "127.0.0.1:2024", True),
+        ("https://eu.smith.langchain.com", "tunnel.example", True),
+        ("http://localhost:3000", "localhost:2024", True),
+        (None, "agent.example", True),
+        ("https://page.example", "127.0.0.1:2024", False),
+        ("http://localhost:8000", "localhost:2024", False),
+        ("null", "127.0.0.1:2024", False),
+        ("https://smith.langchain.com.page.example", "127.0.0.1:2024", False),
+        ("http://page.example:2024", "page.example:2024", False),
+        (None, "page.example:2024", False),
+    ],
+)
+async def test_without_tokens_only_studio_and_listed_pages_get_in(monkeypatch, origin, host, allowed):
+    monkeypatch.setenv("REACT_SERVER_ORIGINS", "http://localhost:3000/, https://agent.example")
+    headers = {b"host": host.encode()} | ({b"origin": origin.encode()} if origin else {})
+    if allowed:
+        assert await authenticate(headers) == {"identity": "anonymous"}
+    else:
+        with pytest.raises(Auth.exceptions.HTTPException, match="REACT_SERVER_ORIGINS"):
+            await authenticate(headers)

@@ -107,8 +107,9 @@ def serving(archive):
 
 
 def request(board, path, method="GET", headers=None, **query):
+    headers = {"Cookie": board.cookie, **(headers or {})}
     connection = HTTPConnection(*board.server_address, timeout=60)
-    connection.request(method, f"{path}?{urlencode(query)}" if query else path, headers=headers or {})
+    connection.request(method, f"{path}?{urlencode(query)}" if query else path, headers=headers)
     response = connection.getresponse()
     response.html = response.read().decode()
     connection.close()
@@ -127,8 +128,10 @@ class Page(HTMLParser):
 
     def handle_starttag(self, tag, attrs):
         self._builder.start(tag, {name: value or "" for name, value in attrs})
-        if tag in ("meta", "link", "input"):
+        if tag in ("meta", "link", "input", "img", "br", "hr"):
             self._builder.end(tag)
+
+    handle_startendtag = handle_starttag
 
     def handle_endtag(self, tag):
         self._builder.end(tag)

@@ -9,10 +9,13 @@ import pytest
 from langgraph.types import Command
 
 from react_loop import SettingsError
+from react_loop.board.export import export_page
 from react_loop.cli.main import main
 from react_loop.state.turn import Turn
 from react_loop.threads.archive import Archive, thread_config
 from react_loop.threads.recorder import model_calls
+from react_loop.threads.search import Filters
+from react_loop.threads.turns import turns_of
 from support.agents import call
 
 HERE = Path(__file__).parent
@@ -42,6 +45,26 @@ def test_a_finished_thread_opens_whole(archive):
     script = [call("recall", step=1, turn=1, offset=8000), "5531"]
     out, _ = go_on(archive, "finished", {"messages": "And at closing?"}, script)
     assert out["steps"][-1]["observation"].endswith("closing 5531")
+
+
+def test_a_thread_keeps_its_earlier_turns_totals_and_page_as_it_goes_on(archive):
+    summary = archive.get("finished")
+    spent = summary.tokens
+    assert [found.id for found in Filters(search="it is 912").apply(archive, archive.summaries())] == [
+        "finished"
+    ]
+    summary.status = "running"
+    archive.save(summary)
+    out, _ = go_on(archive, "finished", {"messages": "Thanks."}, ["Bye."])
+    archive.save(summary, out)
+    usage = out["report"]["usage"]
+    assert (
+        archive.get("finished").tokens == spent + usage["input_tokens"] + usage["output_tokens"] > spent > 0
+    )
+    assert [turn.report["answer"] for turn in turns_of(archive, "finished")] == ["It is 912.", "Bye."]
+    page = export_page(archive, "finished", personal=True)
+    assert all(text in page for text in ("It is 91.", "Copy every digit.", 'href="#t1-s1-q0-11"'))
+    assert "ada" in export_page(archive, "paused", personal=True)
 
 
 def test_a_paused_thread_is_approved(archive):
