@@ -44,7 +44,7 @@ else:
             return
         before = termios.tcgetattr(sys.stdin)
         silent = list(before)
-        silent[_LOCAL_MODES] &= ~termios.ECHO
+        silent[_LOCAL_MODES] &= ~(termios.ECHO | termios.ICANON)  # in lines, a long paste would be cut
 
         def restore() -> None:
             with suppress(termios.error):

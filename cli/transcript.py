@@ -79,7 +79,8 @@ class Transcript:
 
     def report(self, record: ReportRecord) -> None:
         report, style = Report.model_validate(record), _STATUS_STYLES[record["status"]]
-        self.text("\n" * self._has_lines)
+        if self._has_lines:
+            self.text("\n")
         self._has_lines = False
         answer = Answer(report.answer) if self.console.is_terminal else None
         if answer is None or answer.is_plain:

@@ -16,6 +16,7 @@ from .transcript import Transcript
 
 EVENTS_FORMAT = 1
 _REDRAWS_PER_S = 6
+_MARK_PASTES, _STOP_MARKING = "\x1b[?2004h", "\x1b[?2004l"
 
 
 class View(Protocol):
@@ -34,7 +35,8 @@ class View(Protocol):
 class TextView:
     """Where standard output is no terminal, it gets the answer alone, and standard error gets the rest."""
 
-    def __init__(self, *, redraw: bool = True) -> None:
+    def __init__(self, *, redraw: bool = True, in_chat: bool = False) -> None:
+        self._in_chat = in_chat
         self._on_terminal = sys.stdout.isatty()
         self.transcript = Transcript(stderr=not self._on_terminal)
         # Further down a pipe, another program may be drawing on the same screen.
@@ -54,7 +56,7 @@ class TextView:
         self._area = LiveArea(self._activity)
         live = Live(self._area, console=console, transient=True, refresh_per_second=_REDRAWS_PER_S)
         try:
-            with unechoed(), live:
+            with unechoed(), self._pastes_marked(), live:
                 console.show_cursor()  # a killed program could not bring it back
                 try:
                     yield
@@ -98,6 +100,18 @@ class TextView:
 
     def fail(self, error: Exception) -> None:
         """The caller prints it on standard error."""
+
+    @contextmanager
+    def _pastes_marked(self) -> Iterator[None]:
+        """What is pasted during a turn reaches the chat's next prompt as one message."""
+        if not self._in_chat:
+            yield
+            return
+        print(_MARK_PASTES, end="", flush=True)
+        try:
+            yield
+        finally:
+            print(_STOP_MARKING, end="", flush=True)
 
     def _begin_activity(self, activity: str) -> None:
         self._activity = activity

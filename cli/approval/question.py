@@ -22,13 +22,17 @@ def ask(name: str, description: str, question: str) -> str:
     _show(Console(stderr=True), name, description, question)
     if not sys.stderr.isatty():
         # Standard error may go where nobody looks, so the terminal that answers is shown it too.
-        with suppress(OSError, AttributeError), open(os.ttyname(sys.stdin.fileno()), "w") as terminal:
+        with (
+            suppress(OSError, AttributeError),
+            open(os.ttyname(sys.stdin.fileno()), "w", errors="backslashreplace") as terminal,
+        ):
             _show(Console(file=terminal), name, description, question)
     return sys.stdin.readline().strip()
 
 
 def _show(console: Console, name: str, description: str, question: str) -> None:
-    rows = quoted_rows(description, console.width)
+    width = console.width - 1  # East Asian terminals draw the bar two cells wide
+    rows = quoted_rows(description, width)
     title = visible(printable(name).replace("\n", " "))
     page = Text()
     page.append(f"\n{title} needs your approval.\n", "bold yellow")
@@ -37,7 +41,7 @@ def _show(console: Console, name: str, description: str, question: str) -> None:
     if len(rows) > console.height - _OWN_ROWS:
         page.append(f"That is {len(rows)} rows: scroll up to read them all. They begin:\n", "bold yellow")
         preview = description.partition("\n\n")[2].lstrip() or description
-        page.append("\n".join(quoted_rows(preview, console.width)[:_RECALLED_ROWS]) + "\n")
+        page.append("\n".join(quoted_rows(preview, width)[:_RECALLED_ROWS]) + "\n")
     remark, newline, question = printable(question).rpartition("\n")
     page.append(remark + newline, "dim")
     page.append(question, "bold")

@@ -17,7 +17,7 @@ from .conversation import Conversation
 
 
 def chat(args: argparse.Namespace) -> int:
-    view = TextView(redraw=not args.debug)
+    view = TextView(redraw=not args.debug, in_chat=True)
     conversation = Conversation(Session.open(args, view), view.transcript)
     conversation.introduce()
     code = 0

@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
 
     settings = settings_for(Options(model=args.model, protocol=args.protocol, max_steps=args.max_steps))
     model = resolve_model(settings.model, settings)
-    tools = [name.strip() for name in args.tools.split(",") if name.strip()] if args.tools else None
+    tools = (args.tools or "").replace(",", " ").split() or None
     instructions = instructions_for(suite)
     key = {
         "suite": args.suite if args.suite in SHIPPED else str(Path(args.suite).expanduser().resolve()),
@@ -71,15 +71,16 @@ def run(args: argparse.Namespace) -> int:
     store = ResultsFile(args.results or results_path(settings.home / "evals", label, key), key)
     # As in `react-loop run`, so that the score is that of the agent people use.
     local = is_local(settings.model or "")
+    limits = settings.limits()
+    if local:
+        limits = limits.model_copy(update={"observation_chars": LOCAL_OBSERVATION_CHARS})
     solve = agent_solver(
         model,
         tools,
         system_prompt=instructions,
         settings=settings,
         require_evidence=local,
-        limits=settings.limits().model_copy(
-            update={"observation_chars": LOCAL_OBSERVATION_CHARS} if local else {}
-        ),
+        limits=limits,
     )
     results = run_suite(
         tasks, solve, store, fresh=args.fresh, upload=args.upload, unsandboxed=args.unsandboxed, show=warn

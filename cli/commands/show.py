@@ -22,7 +22,8 @@ def run(args: argparse.Namespace) -> int:
         return 0
     transcript = Transcript(whole=True)
     for turn in turns:
-        transcript.text("\n" * (turn is not turns[0]))
+        if turn is not turns[0]:
+            transcript.text("\n")
         transcript.line(f"Task {turn.number}", turn.task, "default")
         transcript.retell(turn.steps, turn.report)
         if turn.report:

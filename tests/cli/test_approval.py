@@ -10,6 +10,7 @@ from rich.cells import cell_len
 from react_loop.cli.approval.decisions import decide
 from react_loop.cli.approval.display import quoted_rows
 from react_loop.cli.approval.rules import Rule, StandingRules
+from react_loop.tools.shell.sandbox import sandbox_problem
 from support.endpoint import Endpoint, calls
 from support.terminal import Terminal
 
@@ -142,3 +143,14 @@ def test_version_1_is_read_and_an_unreadable_file_is_left_alone(asked, rules, ho
         file.write_text(text)
         assert asked("npm test", "a") == ("approve", True)
         assert (cure in capsys.readouterr().err, file.read_text()) == (True, text)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sandbox_problem() is not None, reason="needs the sandbox")
+def test_neither_yes_nor_a_rule_removes_a_file_that_has_no_copy(cli, rules):
+    with open("survey.db", "wb") as file:
+        file.truncate(2**32)
+    rules.add([Rule(kind="command", prefix="rm")])
+    result = cli("run", "Tidy", "--yes", "--json", script=[shell("rm survey.db"), "I could not."])
+    assert Path("survey.db").exists()
+    assert "--yes does not cover it" in result.json["steps"][0]["observation"]

@@ -197,3 +197,55 @@ def test_a_day_of_work_in_one_chat_without_yes():
         terminal.send("/exit")
         assert terminal.exit_code() == 0
     assert git("ls-tree", "--name-only", "fix") == "a.txt\n"
+
+
+@pytest.mark.slow
+def test_a_paste_during_a_turn_waits_as_one_message():
+    release = threading.Event()
+    with (
+        Endpoint([lambda _: release.wait(90) and "One.", "Two."]) as endpoint,
+        Terminal(endpoint.env()) as terminal,
+    ):
+        terminal.send("First")
+        terminal.expect("Thinking")
+        terminal.paste("line a\nline b\n" + "c" * 5000)
+        release.set()
+        terminal.expect("One.")
+        terminal.expect("ccc")
+        terminal.enter()
+        terminal.expect("Two.")
+    assert last_said(endpoint.requests[1]) == "line a\nline b\n" + "c" * 5000
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["xterm-256color", "dumb"])
+def test_ctrl_c_at_a_question_or_in_a_command_leaves_the_chat_usable(kind):
+    script = [calls(("shell", {"command": "touch began; sleep 600"})), "Hello."]
+    with Endpoint(script) as endpoint, Terminal({**endpoint.env(), "TERM": kind}) as terminal:
+        terminal.prompt()
+        terminal.type("Wait\r")
+        terminal.expect("instead:")
+        terminal.type("\x03")
+        terminal.prompt()
+        terminal.type("/resume\r")
+        terminal.answer("y")
+        terminal.wait(Path("began").exists)
+        terminal.type("\x03")
+        terminal.expect("Interrupted", times=2)
+        terminal.prompt()
+        terminal.type("hello\r")
+        terminal.expect("Hello.")
+        terminal.prompt()
+        terminal.type("\x04")
+        assert terminal.exit_code() == 0
+
+
+@pytest.mark.slow
+def test_being_terminated_leaves_the_terminal_as_it_was():
+    with (
+        Endpoint([answer("Late.").but(delay=90)]) as endpoint,
+        Terminal(endpoint.env(), "run", "hi") as terminal,
+    ):
+        terminal.expect("Thinking")
+        terminal.process.terminate()
+        assert (terminal.exit_code(), terminal.echoes(), terminal.screen.cursor.hidden) == (-15, True, False)

@@ -62,7 +62,12 @@ class Terminal:
         os.write(self._near, keys.encode())
 
     def paste(self, text):
-        self.type("\x1b[200~" + text.replace("\n", "\r") + "\x1b[201~")
+        is_marked = self.raw.rfind(b"\x1b[?2004h") > self.raw.rfind(b"\x1b[?2004l")
+        keys = text.replace("\n", "\r")
+        self.type(f"\x1b[200~{keys}\x1b[201~" if is_marked else keys)
+
+    def echoes(self):
+        return bool(termios.tcgetattr(self._near)[3] & termios.ECHO)
 
     def expect(self, text, times=1):
         self.wait(lambda: self.text.count(text) >= times)
