@@ -23,6 +23,7 @@ from .toolchains import environment
 from .view import settings_files, without_secrets
 
 _LISTED = 3
+_LONGEST_PATH = 500
 
 
 @dataclass(frozen=True)
@@ -103,9 +104,9 @@ def with_secrets(command: str) -> str:
 
 def expanded(word: str, workspace: Workspace) -> list[Path]:
     """The paths that bash would make of a word."""
-    word = os.path.expanduser(for_system(word))
-    if "\0" in word:
+    if "\0" in word or len(word) > _LONGEST_PATH:  # such as a program given to `python -c`
         return []
+    word = os.path.expanduser(for_system(word))
     matches = glob.glob(word, root_dir=workspace.root) if glob.has_magic(word) else []
     return [workspace.root / match for match in matches or [word]]
 
@@ -151,11 +152,12 @@ def _only_moves(command: str, workspace: Workspace) -> bool:
     taken: list[Path] = []
     for words, named_goal in moves:
         sources = [path for word in words for path in expanded(word, workspace)]
-        goal = Path(os.path.realpath(expanded(named_goal, workspace)[-1]))
-        if glob.has_magic(named_goal) or not all(map(os.path.lexists, sources)):
+        goals = expanded(named_goal, workspace)
+        if len(goals) != 1 or not sources or not all(map(os.path.lexists, sources)):
             return False
+        goal = Path(os.path.realpath(goals[0]))
         taken += [goal / source.name for source in sources]
-        if not (goal.is_dir() or named_goal.endswith("/") or len(sources) > 1):
+        if not (os.path.isdir(goal) or named_goal.endswith("/") or len(sources) > 1):
             taken.append(goal)
     is_free = all(inside(path, [workspace.root]) and not os.path.lexists(path) for path in taken)
     return bool(moves) and is_free and len(set(taken)) == len(taken)

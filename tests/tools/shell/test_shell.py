@@ -3,14 +3,19 @@ import re
 from dataclasses import replace
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from react_loop import ScriptedModel, create_agent
 from react_loop.rules.secrets.thread import Secrets
+from react_loop.rules.shell.exit_codes import meaning
 from react_loop.tools import Miss, ToolFailure, Workspace, builtin_tools
 from react_loop.tools.shell import review as reviewer
 from react_loop.tools.shell import runner
 from react_loop.tools.shell import tool as shell
 from react_loop.tools.shell.check import exited_with_zero, verify_command
+from react_loop.tools.shell.hints import hidden_paths
+from react_loop.tools.shell.mounts import View
 from react_loop.tools.shell.output import Output
 from react_loop.tools.shell.tool import shell_tool
 from react_loop.tools.undo import undo
@@ -176,3 +181,17 @@ def test_a_key_that_arrives_in_pieces_is_hidden_in_each():
     for line in ("-----BEGIN PRIVATE KEY-----", body, body[::-1]):
         output.add(f"{line}\n".encode())
         assert line not in output.take(secrets) or "BEGIN" in line
+
+
+PIECES = "mv cp rm cd grep sed -i a '' * [ ] [[ -f ! ~ .. .env > | && ; & $( ) $X ' 名 git test xargs".split()  # noqa: SIM905
+
+
+@settings(max_examples=100, derandomize=True)
+@given(st.lists(st.sampled_from([*PIECES, "*/" * 1500, "x" * 300]), min_size=1, max_size=7).map(" ".join))
+def test_any_line_can_be_judged_and_explained(tmp_path_factory, line):
+    workspace = Workspace(tmp_path_factory.mktemp("work"), yes=True, allow_git=True)
+    (workspace.root / "a").touch()
+    with in_call():
+        assert review(line, workspace).decision in ("allow", "ask", "deny")
+    assert workspace.root / "a" not in hidden_paths(line, line, View(workspace), failed=True)
+    assert meaning(line, 2, "") is None and meaning(line, 1, "bash: failed") is None
