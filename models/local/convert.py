@@ -1,8 +1,8 @@
-"""Turn SmolLM2's safetensors checkpoint into a GGUF file, with numpy alone."""
+"""Turn a safetensors checkpoint of SmolLM2 or SmolLM3 into a GGUF file, with numpy alone."""
 
 import json
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,18 +10,35 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
-SOURCE_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+# By `model_type`: llama.cpp's names for the architecture and for the tokenizer's way of splitting text.
+_KINDS = {"llama": (gguf.MODEL_ARCH.LLAMA, "smollm"), "smollm3": (gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe")}
 _QUANTIZATION = gguf.GGMLQuantizationType.Q8_0
 
 
+def gather(fetch: Callable[[str], Path]) -> dict[str, Path]:
+    """The files of a checkpoint, by name. `fetch` gets one."""
+    names = ["config.json", "tokenizer.json", "tokenizer_config.json"]
+    if _read_json(fetch("config.json"))["model_type"] == "smollm3":
+        shards = _read_json(fetch("model.safetensors.index.json"))["weight_map"].values()
+        names += ["chat_template.jinja", *sorted(set(shards))]
+    else:
+        names.append("model.safetensors")
+    return {name: fetch(name) for name in names}
+
+
 def convert(sources: Mapping[str, Path], target: Path) -> None:
-    """Write the checkpoint to `target` at eight bits a weight. `sources` locates each of SOURCE_FILES."""
+    """Write the checkpoint that `gather` found to `target`, at eight bits a weight."""
     config = _read_json(sources["config.json"])
-    writer = gguf.GGUFWriter(target, "llama")
+    architecture, splitter = _KINDS[config["model_type"]]
+    writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])
     try:
         _add_shape(writer, config)
+        writer.add_tokenizer_pre(splitter)
         _add_tokenizer(writer, sources, config)
-        _add_tensors(writer, sources, config)
+        names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
+        for name, path in sources.items():
+            if name.endswith(".safetensors"):
+                _add_tensors(writer, path, names, config)
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
         writer.write_tensors_to_file()
@@ -45,32 +62,37 @@ def _add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
 
 def _add_tokenizer(writer: gguf.GGUFWriter, sources: Mapping[str, Path], config: dict[str, Any]) -> None:
     tokenizer = _read_json(sources["tokenizer.json"])
-    vocabulary, merges = tokenizer["model"]["vocab"], tokenizer["model"]["merges"]
-    special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    merges, added = tokenizer["model"]["merges"], tokenizer["added_tokens"]
+    vocabulary = tokenizer["model"]["vocab"] | {token["content"]: token["id"] for token in added}
+    kinds = {
+        token["content"]: gguf.TokenType.CONTROL if token["special"] else gguf.TokenType.USER_DEFINED
+        for token in added
+    }
     tokens = sorted(vocabulary, key=vocabulary.get)
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
     writer.add_token_list(tokens)
-    writer.add_token_types(
-        [gguf.TokenType.CONTROL if t in special else gguf.TokenType.NORMAL for t in tokens]
-    )
+    writer.add_token_types([kinds.get(token, gguf.TokenType.NORMAL) for token in tokens])
     writer.add_token_merges([merge if isinstance(merge, str) else " ".join(merge) for merge in merges])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    writer.add_chat_template(_read_json(sources["tokenizer_config.json"])["chat_template"])
+    if "chat_template.jinja" in sources:
+        writer.add_chat_template(sources["chat_template.jinja"].read_text(encoding="utf-8"))
+    else:
+        writer.add_chat_template(_read_json(sources["tokenizer_config.json"])["chat_template"])
 
 
-def _add_tensors(writer: gguf.GGUFWriter, sources: Mapping[str, Path], config: dict[str, Any]) -> None:
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    for name, values in _read_tensors(sources["model.safetensors"]):
+def _add_tensors(
+    writer: gguf.GGUFWriter, path: Path, names: gguf.TensorNameMap, config: dict[str, Any]
+) -> None:
+    for name, values in _read_tensors(path):
         if name.endswith("q_proj.weight"):
             values = _interleave(values, config["num_attention_heads"])
         elif name.endswith("k_proj.weight"):
             values = _interleave(values, config["num_key_value_heads"])
         new_name = names.get_name(name, try_suffixes=(".weight",))
         if new_name is None:
-            raise ValueError(f"the tensor {name} has no place in a Llama model")
+            raise ValueError(f"the tensor {name} has no place in this kind of model")
         if values.ndim == 1:
             writer.add_tensor(new_name, values)
         else:

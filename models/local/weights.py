@@ -6,6 +6,7 @@ import re
 import shutil
 import sys
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 from huggingface_hub import (
@@ -17,14 +18,16 @@ from huggingface_hub import (
     list_repo_files,
     try_to_load_from_cache,
 )
+from huggingface_hub.utils.tqdm import tqdm
 
 from ...state.errors import ModelError, SettingsError
 
 DEFAULT_REPO = "unsloth/Qwen3-4B-Instruct-2507-GGUF"
 DEFAULT_FILE = "Qwen3-4B-Instruct-2507-Q4_K_M.gguf"
 FALLBACK_REPO = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-# The number is the version of the conversion: raise it to have the file rebuilt.
-_CONVERTED_FILE = "SmolLM2-1.7B-Instruct-Q8_0.v1.gguf"
+_CONVERTIBLE = re.compile(r"HuggingFaceTB/(?:SmolLM2-[\d.]+[MB]-Instruct|SmolLM3-3B)")
+_CONVERSION_VERSION = 1  # raise it to have converted files rebuilt
+_HUB_TIMEOUT_S = 5
 _PREFERRED_QUANTIZATIONS = ("q4_k_m", "q5_k_m", "q8_0", "q4_0")
 _HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:/(.+\.gguf))?", re.IGNORECASE)
 _SHARD = re.compile(r"-\d{5}-of-\d{5}\.gguf$")
@@ -34,6 +37,15 @@ _OTHER_WAYS = "use a file that you have with `--model local:PATH.gguf`, or set R
 
 class Unavailable(ModelError):
     """The hub refused a file, or could not be reached."""
+
+
+class _Progress(tqdm):  # type: ignore[misc,unused-ignore]
+    """Size, progress and time left of a large file. The hub's own bar stays silent in a log."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        options["disable"] = (options.get("total") or 0) <= _WORTH_A_NOTE_BYTES
+        options["mininterval"] = 0.2 if sys.stderr.isatty() else 15
+        super().__init__(*args, **options)  # type: ignore[no-untyped-call,unused-ignore]
 
 
 def cache_folder() -> Path:
@@ -54,20 +66,16 @@ def find_weights(name: str) -> Path:
 
 
 def _default() -> Path:
-    if cached := _cached(DEFAULT_REPO, DEFAULT_FILE):
-        return cached
-    if (cache_folder() / _CONVERTED_FILE).is_file():
-        return _fallback()
+    """The hub is asked for the default at every start that lacks it, so that no failure is for good."""
     try:
         return _download(DEFAULT_REPO, DEFAULT_FILE)
-    except Unavailable as refusal:
-        # A download that broke off is resumed by the next run; it is no reason to start another.
-        if not isinstance(refusal.__cause__, errors.HfHubHTTPError) and not _cached(
-            FALLBACK_REPO, "model.safetensors"
-        ):
+    except Unavailable as failure:
+        error = failure.__cause__
+        # What a second try may mend is no reason to download another model.
+        if not (_is_refusal(error) or _converted_file(FALLBACK_REPO).is_file()):
             raise
-        _note(f"{DEFAULT_REPO} is unavailable ({_reason(refusal.__cause__)}). Using {FALLBACK_REPO} instead.")
-        return _fallback()
+        _note(f"{DEFAULT_REPO} is unavailable ({_reason(error)}). Using {FALLBACK_REPO} this time.")
+        return _converted(FALLBACK_REPO)
 
 
 def _named(wanted: str) -> Path:
@@ -77,8 +85,8 @@ def _named(wanted: str) -> Path:
             if file.read(4) != b"GGUF":
                 raise SettingsError(f"{path} is not a GGUF file. Name a model in llama.cpp's GGUF format.")
         return path.absolute()
-    if wanted == FALLBACK_REPO:
-        return _fallback()
+    if _CONVERTIBLE.fullmatch(wanted):
+        return _converted(wanted)
     match = _HUB_NAME.fullmatch(wanted)
     # A mistyped path must not be sent to the hub as a name.
     if not match or match[1].lower().endswith(".gguf") or path.parent.is_dir():
@@ -100,17 +108,20 @@ def _choose_file(repo: str) -> str:
         raise _unavailable(repo, error) from error
     if not files:
         raise SettingsError(f"{repo} holds no single-file GGUF model. Name a repository that does.")
-    return next(
-        (file for kind in _PREFERRED_QUANTIZATIONS for file in files if kind in file.lower()), files[0]
-    )
+    preferred = [file for kind in _PREFERRED_QUANTIZATIONS for file in files if kind in file.lower()]
+    return (preferred or files)[0]
 
 
 def _whole_models(files: list[str]) -> list[str]:
     return sorted(f for f in files if f.endswith(".gguf") and not _SHARD.search(f) and "mmproj" not in f)
 
 
-def _fallback() -> Path:
-    target = cache_folder() / _CONVERTED_FILE
+def _converted_file(repo: str) -> Path:
+    return cache_folder() / f"{repo.partition('/')[2]}-Q8_0.v{_CONVERSION_VERSION}.gguf"
+
+
+def _converted(repo: str) -> Path:
+    target = _converted_file(repo)
     if target.is_file():
         return target
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -122,17 +133,17 @@ def _fallback() -> Path:
         lock.acquire()
     try:
         if not target.is_file():
-            _build(target)
+            _build(repo, target)
     finally:
         lock.release()
     return target
 
 
-def _build(target: Path) -> None:
-    from .convert import SOURCE_FILES, convert
+def _build(repo: str, target: Path) -> None:
+    from .convert import convert, gather
 
-    sources = {name: _download(FALLBACK_REPO, name) for name in SOURCE_FILES}
-    size = sources["model.safetensors"].stat().st_size * 17 // 32  # 8.5 bits for each 16
+    sources = gather(lambda name: _download(repo, name))
+    size = sum(path.stat().st_size for path in sources.values()) * 17 // 32  # 8.5 bits for each 16
     partial = target.with_suffix(".partial")
     partial.unlink(missing_ok=True)
     _require_space(target.parent, size)
@@ -144,7 +155,7 @@ def _build(target: Path) -> None:
         partial.replace(target)
     except (ValueError, KeyError) as error:
         raise ModelError(
-            f"Cannot convert {FALLBACK_REPO}: {error}. Remove it from {constants.HF_HUB_CACHE} and try again."
+            f"Cannot convert {repo}: {error}. Remove it from {constants.HF_HUB_CACHE} and try again."
         ) from error
     finally:
         partial.unlink(missing_ok=True)
@@ -155,11 +166,11 @@ def _download(repo: str, file: str) -> Path:
     if cached := _cached(repo, file):
         return cached
     try:
-        size = get_hf_file_metadata(hf_hub_url(repo, file)).size or 0
+        size = get_hf_file_metadata(hf_hub_url(repo, file), timeout=_HUB_TIMEOUT_S).size or 0
         _require_space(Path(constants.HF_HUB_CACHE), size)
         if size > _WORTH_A_NOTE_BYTES:
-            _note(f"Downloading {repo} ({size / 1e9:.1f} GB), once, to {constants.HF_HUB_CACHE}.")
-        return Path(str(hf_hub_download(repo, file)))
+            _note(f"Downloading {repo}/{file} ({size / 1e9:.1f} GB), once, to {constants.HF_HUB_CACHE}.")
+        return Path(str(hf_hub_download(repo, file, tqdm_class=_Progress)))
     except Exception as error:  # the client's transports share no base class
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EACCES, errno.EROFS):
             raise
@@ -180,11 +191,14 @@ def _require_space(folder: Path, size: int) -> None:
 
 
 def _unavailable(repo: str, error: Exception) -> Unavailable:
-    refused = isinstance(error, errors.HfHubHTTPError)
-    cure = (
-        "Check the name and your HF_TOKEN" if refused else "Check the network or set HF_ENDPOINT to a mirror"
-    )
+    cure = "Try again, check the network or set HF_ENDPOINT to a mirror"
+    if _is_refusal(error):
+        cure = "Check the name and your HF_TOKEN"
     return Unavailable(f"Cannot download {repo}: {_reason(error)}. {cure}; or {_OTHER_WAYS}.")
+
+
+def _is_refusal(error: BaseException | None) -> bool:
+    return isinstance(error, errors.HfHubHTTPError) and error.response.status_code in (401, 403, 404)
 
 
 def _reason(error: BaseException | None) -> str:

@@ -1,5 +1,6 @@
 import errno
 import hashlib
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -13,6 +14,7 @@ from huggingface_hub import constants
 
 from react_loop import ModelError, SettingsError
 from react_loop.models.local import convert, weights
+from react_loop.models.local.chat import load_local_model
 from react_loop.models.local.weights import DEFAULT_FILE, DEFAULT_REPO, FALLBACK_REPO, find_weights
 from support.tiny_model import checkpoint_files
 
@@ -22,12 +24,13 @@ def hub(tmp_path, monkeypatch):
     """A hub on loopback that has the fall-back model and refuses whatever else is not in `files`."""
     files = {f"/{FALLBACK_REPO}/resolve/main/{name}": data for name, data in checkpoint_files().items()}
     requests = []
+    state = SimpleNamespace(files=files, requests=requests, status=403)
 
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
             requests.append(self.path)
             data = files.get(self.path, b"")
-            self.send_response(200 if data else 403)
+            self.send_response(200 if data else state.status)
             self.send_header("Content-Length", str(len(data)))
             self.send_header("ETag", hashlib.sha256(data).hexdigest())
             self.send_header("X-Repo-Commit", "a" * 40)
@@ -50,7 +53,7 @@ def hub(tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
-    yield SimpleNamespace(files=files, requests=requests)
+    yield state
     server.shutdown()
     server.server_close()
 
@@ -63,14 +66,39 @@ def test_the_default_is_downloaded_once(hub):
     assert hub.requests == []
 
 
-def test_a_refusal_is_reported_and_the_fall_back_is_remembered(hub, capsys):
+def test_a_refusal_brings_the_fall_back_until_the_default_can_be_had(hub, capsys, monkeypatch):
     path = find_weights("local")
     assert path.read_bytes().startswith(b"GGUF")
     printed = capsys.readouterr()
     assert "403" in printed.err and FALLBACK_REPO in printed.err and not printed.out
-    hub.requests.clear()
-    assert find_weights("local") == find_weights(f"local:{FALLBACK_REPO}") == path
-    assert hub.requests == []
+    with monkeypatch.context() as patch:
+        patch.setattr(constants, "HF_HUB_OFFLINE", True)
+        assert find_weights("local") == find_weights(f"local:{FALLBACK_REPO}") == path
+    hub.files[f"/{DEFAULT_REPO}/resolve/main/{DEFAULT_FILE}"] = b"GGUF default"
+    assert find_weights("local").name == DEFAULT_FILE
+
+
+def test_a_passing_failure_of_the_hub_downloads_no_other_model(hub):
+    hub.status = 503
+    with pytest.raises(ModelError, match="503"):
+        find_weights("local")
+    assert not any(FALLBACK_REPO in path for path in hub.requests)
+
+
+def test_a_large_download_shows_its_size_progress_and_time_left(hub, capsys, monkeypatch):
+    monkeypatch.setattr(weights, "_WORTH_A_NOTE_BYTES", 1000)
+    hub.files[f"/{DEFAULT_REPO}/resolve/main/{DEFAULT_FILE}"] = b"GGUF" * 500
+    find_weights("local")
+    assert re.search(r"100%.*2.00k/2.00k \[\d\d:\d\d<00:00", capsys.readouterr().err)
+
+
+def test_smollm3_is_converted_from_shards_with_its_added_tokens(hub):
+    pytest.importorskip("xllamacpp")
+    repo = "HuggingFaceTB/SmolLM3-3B"
+    hub.files |= {f"/{repo}/resolve/main/{name}": data for name, data in checkpoint_files("smollm3").items()}
+    model = load_local_model(f"local:{repo}")
+    assert model.server.call("/tokenize", {"content": "<think>th"})["tokens"] == [259, 258]
+    assert model.invoke("Hello", max_tokens=2).usage_metadata["output_tokens"] > 0
 
 
 def test_two_starts_at_once_convert_once(hub, capsys):
