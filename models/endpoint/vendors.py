@@ -106,7 +106,7 @@ class Gemini(Vendor):
 
     def __init__(self, model: Any) -> None:
         self.model = model.model_copy(update={"max_retries": 1})  # it counts attempts
-        self.url = str(model.base_url or "https://generativelanguage.googleapis.com")
+        self.url = model.client._api_client._http_options.base_url
         self.own_retries = model.max_retries if "max_retries" in model.model_fields_set else 0
 
     def model_names(self, timeout_s: float) -> list[str]:

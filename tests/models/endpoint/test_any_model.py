@@ -160,3 +160,14 @@ def test_a_client_for_another_model_is_made_once():
     assert client.for_model(first) is client
     assert client.for_model(second) is client.for_model(second)
     assert client.for_model(second).model is second
+
+
+def test_arguments_nested_too_deeply_are_taken_out_of_any_models_message():
+    deep = {"word": []}
+    for _ in range(600):
+        deep = {"word": deep}
+    block = {"type": "tool_use", "id": "a", "name": "lookup", "input": deep}
+    reply = AIMessage([block], tool_calls=[{"name": "lookup", "args": deep, "id": "a"}])
+    message = Caller("sync", Plain(reply=lambda _: reply))()
+    assert (message.tool_calls, message.content) == ([], [block | {"input": {}}])
+    assert "40 levels" in message.invalid_tool_calls[0]["error"]

@@ -209,6 +209,27 @@ def test_cut_off_arguments_are_never_run(run, reason):
     assert re.search("smaller|shorter", run.requests[1]["messages"][-1]["content"])
 
 
+@pytest.mark.parametrize("reason", ["length", "content_filter", None])
+@pytest.mark.parametrize("cut", ["to", "to (a)", '{"word": "to', ""])
+def test_a_text_action_that_may_be_cut_is_never_run(run, cut, reason):
+    cut_off = answer(f"Action: lookup\nAction Input: {cut}", finish_reason=reason)
+    run([cut_off, working], protocol="text")
+    assert set(run.ran) <= {"tor"}
+    assert run.ran or reason == "content_filter"
+
+
+def test_an_endpoint_that_gives_no_finish_reason_still_gets_whole_actions_run(run):
+    assert run(lambda body: answer(working(body), finish_reason=None), protocol="text") == ANSWER
+    assert run.ran == ["tor"]
+
+
+@pytest.mark.parametrize("depth", [41, 5000])
+def test_arguments_nested_too_deeply_are_put_back_to_the_model(run, depth):
+    assert run([calls(("lookup", '{"word": ' + "[" * depth + "]" * depth + "}")), working]) == ANSWER
+    assert run.ran == ["tor"]
+    assert re.search("nested|malformed", str(run.requests[1]["messages"][-1]))
+
+
 def test_empty_arguments_are_an_empty_object(run):
     assert run([calls(("clock", "")), "It is noon."]) == "It is noon."
     assert (run.ran, run.replayed()[0]["tool_calls"][0]["function"]["arguments"]) == (["clock"], "{}")
@@ -306,6 +327,19 @@ def test_an_overflow_is_never_sent_again_unchanged(run, refusal):
 def test_a_silently_truncated_prompt_is_reported(run):
     run([answer("Hello.", usage={"prompt_tokens": 2048})], messages="Read about the moor. " * 2000)
     assert "truncated" in run.told
+
+
+def test_a_count_of_tokens_that_stands_still_while_the_prompt_grows_is_reported(run):
+    script = [calls(LOOK, usage={"prompt_tokens": 3900}), answer(ANSWER, usage={"prompt_tokens": 3900})]
+    meaning = ANSWER + "".join(f"\nTor number {n} stands on the moor." for n in range(220))
+    run(script, messages="Read about the moor. " * 750, meaning=meaning)
+    assert "truncated" in run.told
+
+
+def test_a_gateway_without_the_responses_api_is_asked_for_no_reasoning(run):
+    refusal = error(400, "To use function tools, use /v1/responses or set reasoning_effort to 'none'.")
+    assert run(lambda body: working(body) if body.get("reasoning_effort") == "none" else refusal) == ANSWER
+    assert "reasoning off" in run.told
 
 
 @pytest.mark.parametrize("code", ["insufficient_quota", "1113"])

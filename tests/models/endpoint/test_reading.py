@@ -75,11 +75,30 @@ def test_an_overflow_and_its_limit_are_read(message, limit):
         (400, "Unknown parameter: 'tools[0].function.strict'", {}, "refused"),
         (400, "Invalid schema for function 'add'", {"param": "tools[0].function.parameters"}, "refused"),
         (422, [{"msg": "bad", "input": "the prompt is too long"}], {}, "refused"),
+        (429, "Request too large on tokens per min (TPM): Limit 30000, Requested 31000.", {}, "overflow"),
+        (429, "Rate limit reached (TPM): Limit 30000, Used 29000, Requested 2000.", {}, "rate_limit"),
+        (429, "Quota", {"details": [{"violations": [{"quotaId": "RequestsPerDayPerProject"}]}]}, "credit"),
+        (400, "Your credit balance is too low to access the Anthropic API.", {}, "credit"),
+        (500, "XML syntax error on line 8: element <parameter> closed by </function>", {}, "bad_generation"),
+        (500, "invalid character '<' looking for beginning of value", {}, "server"),
         (200, "Provider returned error", {"code": 502}, "server"),
     ],
 )
 def test_faults_that_look_alike_are_told_apart(status, message, fields, kind):
     assert fault(status, message, **fields).kind == kind
+
+
+@pytest.mark.parametrize(
+    ("message", "seconds"),
+    [
+        ("Please try again in 1m2.5s. Visit the docs.", 62.5),
+        ("Please try again in 250ms.", 0.25),
+        ("Please retry after 6 seconds.", 6),
+        ("Please try again in a while.", None),
+    ],
+)
+def test_a_wait_stated_in_the_body_is_read(message, seconds):
+    assert fault(429, message).retry_after_s == seconds
 
 
 @given(JSON)
