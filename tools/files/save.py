@@ -55,8 +55,8 @@ def version(workspace: Workspace, path: str) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def save(workspace: Workspace, path: str, data: bytes, *, is_known: bool = True) -> None:
-    """Write undoably. `is_known` says that all of the new content is the model's own doing."""
+def save(workspace: Workspace, path: str, data: bytes) -> None:
+    """Write undoably. The thread remembers the new version as its own."""
     real = writable(workspace, path)
     with os_errors(path), recorded(workspace, paths=[real]):
         real.parent.mkdir(parents=True, exist_ok=True)
@@ -64,8 +64,7 @@ def save(workspace: Workspace, path: str, data: bytes, *, is_known: bool = True)
             _write_in_place(real, data)
         else:
             _replace(real, data)
-    if is_known:
-        note_seen(workspace.display(real), Seen(version_of(data), whole=True))
+    note_seen(workspace.display(real), Seen(version_of(data), "none"))
 
 
 def _replace(real: Path, data: bytes) -> None:

@@ -1,24 +1,28 @@
 """What the model has been shown of each file, so that a write cannot erase what it never saw.
 
-Each step's notes hold `{"files": {name: {"version", "whole"}}}`. The text itself is in the observations.
+Each step's notes hold `{"files": {name: {"version", "extent"}}}`. The text itself is in the observations.
 """
 
 import hashlib
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Any
+from itertools import takewhile
+from typing import Any, Literal
 
 from ...state.records import with_sub_agents
 from ..context import current_call
 from .secrets import file_secrets
 from .text import page_lines
 
+_CLOCK_TICK_S = 0.01  # by which a file's time may lag
+
 
 @dataclass(frozen=True)
 class Seen:
     version: str | None  # a SHA-256; None if the model's own command left an unknown one
-    whole: bool  # all of it was shown at once, or the model wrote it
+    # "all" was shown at once or written by the model; "none" of a file that its command or query made.
+    extent: Literal["all", "part", "none"]
 
     def is_current(self, version: str) -> bool:
         return self.version in (None, version)
@@ -35,33 +39,37 @@ def note_seen(name: str, seen: Seen) -> None:
 
 def note_read(name: str, version: str, is_whole: bool) -> None:
     """A second look at one page takes nothing away from what is known of the same version."""
-    seen = Seen(version, is_whole or last_seen(name) == Seen(version, whole=True))
-    note_seen(name, seen)
+    is_known = is_whole or last_seen(name) == Seen(version, "all")
+    note_seen(name, Seen(version, "all" if is_known else "part"))
 
 
-def last_seen(name: str) -> Seen | None:
-    """None for a file that was never read or written in this thread."""
+def last_seen(name: str, changed_at: float = 0) -> Seen | None:
+    """None for a file that this thread has neither read nor changed. `changed_at` is the file's ctime."""
     seen = None
     for step in _steps():
         notes = step.get("notes", {})
+        change = _change(step, name)
         if note := notes.get("files", {}).get(name):
             is_excerpt = "stored" in step and step["action"]["tool"] == "read_file"
-            seen = Seen(note["version"], note["whole"] and not is_excerpt)
-        elif seen:
-            for change in notes.get("changes", ()):  # what undo saw the model's own command do
-                if change["path"] == name:
-                    seen = Seen(change.get("sha256"), seen.whole)
+            seen = Seen(note["version"], "part" if is_excerpt else note["extent"])
+        elif change or (seen and _may_have_changed(step, changed_at)):
+            seen = Seen(change.get("sha256"), "part" if seen and seen.extent == "part" else "none")
     return seen
 
 
 def was_just_shown(name: str, text: str) -> bool:
-    """Whether another tool, such as `cat` in the shell, has shown all of `text` since the last read."""
+    """Whether another tool, such as `cat` in the shell, has since shown all of `text`."""
     shown = file_secrets().redact(text).strip()
-    for step in reversed(_steps()):
-        if _is_about(step, name):
-            break
-        if step["ok"] and shown in step["observation"]:
-            return True
+    return any(shown in step["observation"] for step in _steps_since(name))
+
+
+def was_printed(name: str, text: str) -> bool:
+    """Whether a command has since named the file and shown its start or its end, as `cat` and `head` do."""
+    for step in _steps_since(name):
+        if name.rpartition("/")[2] in str(step["action"]["args"].get("command", "")):
+            lines = list(filter(None, _comparable(text)))
+            if {*lines[:1], *lines[-1:]} & set(_comparable(step["observation"])):
+                return True
     return False
 
 
@@ -91,6 +99,25 @@ def _comparable(text: str) -> list[str]:
 
 def _is_about(step: Mapping[str, Any], name: str) -> bool:
     return name in step.get("notes", {}).get("files", {})
+
+
+def _change(step: Mapping[str, Any], name: str) -> dict[str, str]:
+    """What undo saw the step do to the file."""
+    return next((change for change in step.get("notes", {}).get("changes", ()) if change["path"] == name), {})
+
+
+def _may_have_changed(step: Mapping[str, Any], changed_at: float) -> bool:
+    """Undo lists only so many changes. With no thread it lists none, and notes when the command began."""
+    notes = step.get("notes", {})
+    if "began" in notes:
+        return bool(-_CLOCK_TICK_S <= changed_at - notes["began"] <= step.get("seconds", 0))
+    return "more_changes" in notes
+
+
+def _steps_since(name: str) -> list[Mapping[str, Any]]:
+    """The steps that worked, since the last that read or changed the file."""
+    later = takewhile(lambda step: not (_is_about(step, name) or _change(step, name)), reversed(_steps()))
+    return [step for step in later if step["ok"]]
 
 
 def _steps() -> list[Mapping[str, Any]]:

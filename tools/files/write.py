@@ -20,7 +20,7 @@ from .formats.package import Package
 from .names import existing
 from .save import NO_FILE, encode_as, save, writable
 from .secrets import check_none_miscopied, file_secrets, keeps_placeholders, with_secrets
-from .seen import Seen, last_seen, note_seen, unseen_lines, version_of, was_just_shown
+from .seen import Seen, last_seen, note_seen, unseen_lines, version_of, was_just_shown, was_printed
 from .text import TextFile, unify_newlines
 
 _TABLES = word_set("xlsx xlsm xlsb xls xltx ods numbers et parquet feather arrow")
@@ -66,8 +66,8 @@ def write_file_tool(workspace: Workspace) -> ReviewedTool:
         data = encode_as(before, after if before.text else content, path)
         diff = _diff(before.text, after, name, version)
         if diff and before.text:
-            _check_was_seen(name, version, before.text, after, diff, discard_unread)
-        return _Change(path, data, diff, version, Seen(version_of(data), whole=True))
+            _check_was_seen(name, real, version, before.text, after, diff, discard_unread)
+        return _Change(path, data, diff, version, Seen(version_of(data), "all"))
 
     def write_file(path: str, content: str, discard_unread: bool = False) -> str:
         """Create or overwrite a file. For .docx, give Markdown."""
@@ -88,9 +88,9 @@ def edit_file_tool(workspace: Workspace) -> ReviewedTool:
         diff = _diff(before.text, after, name, version)
         # An edit keeps whatever else has changed, so its approval rests on the changed lines alone.
         changed = "\n".join(line for line in diff.split("\n") if line.startswith(("+", "-")))
-        seen = last_seen(name)
+        seen = last_seen(name, real.stat().st_ctime)
         if seen and seen.is_current(version):
-            seen = Seen(version_of(data), seen.whole)
+            seen = Seen(version_of(data), seen.extent)
         return _Change(path, data, diff, version_of(re.sub(PLACEHOLDER, "", changed).encode()), seen)
 
     def edit_file(path: str, old: str, new: str, replace_all: bool = False) -> str:
@@ -134,13 +134,13 @@ def _word_change(workspace: Workspace, path: str, markdown: str, discard: bool) 
     after = text_of(data, ".docx", path)
     diff = unified_diff(before and f"{before}\n", f"{after}\n", name, created=version == NO_FILE)
     if before:
-        _check_was_seen(name, version, before, after, diff, discard)
+        _check_was_seen(name, real, version, before, after, diff, discard)
         if not discard and (lost := _lost_parts(old, data)):
             raise ToolFailure(
                 f"{name} was not written: a new document in its place would lose its {lost}. "
                 "Write to a new name. If they are meant to go, set discard_unread."
             )
-    return _Change(path, data, diff, version, Seen(version_of(data), whole=True))
+    return _Change(path, data, diff, version, Seen(version_of(data), "all"))
 
 
 def _lost_parts(old: bytes, new: bytes) -> str:
@@ -174,16 +174,18 @@ def _load(real: Path, path: str) -> tuple[TextFile, str]:
     )
 
 
-def _check_was_seen(name: str, version: str, before: str, after: str, diff: str, discard: bool) -> None:
-    seen = last_seen(name)
-    if seen is None:
-        return
-    if not seen.is_current(version) and not was_just_shown(name, before):
+def _check_was_seen(
+    name: str, real: Path, version: str, before: str, after: str, diff: str, discard: bool
+) -> None:
+    seen = last_seen(name, real.stat().st_ctime)
+    if seen and not seen.is_current(version) and not was_just_shown(name, before):
         raise ToolFailure(
             f"{name} has changed since you read it, so it was not written. Read it again and keep the "
             f"change, or use edit_file. To the file as it is now, this write would have done:\n{_short(diff)}"
         )
-    if not seen.whole and not discard and (lost := unseen_lines(name, before, kept=after)):
+    extent = seen.extent if seen else "none"
+    is_partly_read = extent == "part" or (extent == "none" and was_printed(name, before))
+    if is_partly_read and not discard and (lost := unseen_lines(name, before, kept=after)):
         raw = " with raw=true" if name.lower().endswith(HTML) else ""
         raise ToolFailure(
             f"{name} was not written: that would erase {len(lost)} lines that you have not read. Use "
@@ -208,7 +210,7 @@ def _apply(workspace: Workspace, change: _Change) -> str:
     real = writable(workspace, change.path)
     created = not real.exists()
     if change.diff:
-        save(workspace, change.path, change.data, is_known=False)
+        save(workspace, change.path, change.data)
     if change.seen:
         note_seen(workspace.display(real), change.seen)
     if not change.diff:

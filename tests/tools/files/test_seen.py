@@ -1,9 +1,15 @@
 import time
 
 import pytest
+from langgraph.checkpoint.memory import InMemorySaver
 
+from react_loop.state.settings import default_home
 from react_loop.tools import ToolFailure
 from react_loop.tools.context import CURRENT_CALL, CallContext
+from react_loop.tools.undo import undo
+from support.agents import call, run
+from support.calls import needs_sandbox
+from support.files import Folder, docx
 
 LONG = "".join(f"part {n:03} is kept on the upper shelf of aisle {n % 9}\n" for n in range(400))
 
@@ -18,15 +24,15 @@ def use(folder, steps):
     """Calls a tool on a.txt as the next step of one thread."""
 
     def use(tool, **args):
-        call = CallContext("key", time.monotonic() + 60, steps=steps)
-        token = CURRENT_CALL.set(call)
+        context = CallContext("key", time.monotonic() + 60, steps=steps)
+        token = CURRENT_CALL.set(context)
         try:
             text, ok = folder.tools[tool].invoke({"path": "a.txt", **args}), True
         except ToolFailure as failure:
             text, ok = str(failure), False
         finally:
             CURRENT_CALL.reset(token)
-        steps.append(step(tool, text, ok=ok, args=args, notes=call.notes))
+        steps.append(step(tool, text, ok=ok, args=args, notes=context.notes))
         return text
 
     return use
@@ -94,6 +100,45 @@ def test_the_models_own_work_is_never_in_its_way(folder, use, steps):
     path.write_text("the user's\n")
     steps.append(step("shell", "the user's"))
     assert use("write_file", content="four\n").startswith("Changed")
+
+
+@pytest.mark.parametrize("output", ["a\nb", "a"], ids=["cat, then a change", "head"])
+def test_a_file_read_with_a_command_is_guarded_too(folder, use, steps, output):
+    folder.put("a.txt", "a\nb\nlease\n")
+    steps.append(step("shell", output, args={"command": "cat a.txt"}))
+    assert "have not read" in use("write_file", content="A\nb\n")
+    steps.append(step("shell", "a\nb\nlease", args={"command": "cat a.txt"}))
+    assert use("write_file", content="A\n").startswith("Changed")
+
+
+@needs_sandbox
+@pytest.mark.parametrize("has_thread", [True, False])
+def test_in_an_agent_its_own_command_is_not_anothers_change(tmp_path, has_thread):
+    folder = Folder(tmp_path / "work", yes=True)
+    path = folder.put("a.txt", "a\n")
+    script = [
+        call("read_file", path="a.txt"),
+        call("shell", command="echo b >> a.txt"),
+        call("write_file", path="a.txt", content="c\n"),
+        "Done.",
+    ]
+    run(
+        script,
+        folder.tools.values(),
+        checkpointer=InMemorySaver() if has_thread else None,
+        check_evidence=False,
+    )
+    assert path.read_text() == "c\n"
+
+
+def test_a_document_can_be_undone(tmp_path):
+    folder = Folder(tmp_path / "work", yes=True)
+    path = folder.put("a.docx", before := docx("old"))
+    script = [call("write_file", path="a.docx", content="# New"), "Done."]
+    run(script, folder.tools.values(), checkpointer=InMemorySaver(), check_evidence=False)
+    assert folder.read_file(path="a.docx") == "# New"
+    undo("t", default_home())
+    assert path.read_bytes() == before
 
 
 def test_an_approval_rests_on_what_its_diff_showed(folder):

@@ -157,7 +157,11 @@ def _upright(x0: float, y0: float, x1: float, y1: float, turns: int) -> Box:
     """Left, top, right and bottom, growing rightwards and downwards as the text is read."""
     for _ in range(turns):
         x0, y0, x1, y1 = -y0, x0, -y1, x1
-    return min(x0, x1), min(-y0, -y1), max(x0, x1), max(-y0, -y1)
+    if x0 > x1:
+        x0, x1 = x1, x0
+    if y0 > y1:
+        y0, y1 = y1, y0
+    return x0, -y1, x1, -y0
 
 
 def _rules(page: Any, turns: int) -> Iterator[Box]:
