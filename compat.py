@@ -1,6 +1,6 @@
 """What LangGraph passes to a node without a public name. Its version is bounded for this file's sake."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
@@ -8,16 +8,24 @@ from langchain_core.messages import ToolCall
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
 from langgraph._internal._config import ensure_config
-from langgraph._internal._constants import CONFIG_KEY_CHECKPOINTER, CONFIG_KEY_DURABILITY, CONFIG_KEY_RUNTIME
+from langgraph._internal._constants import (
+    CONFIG_KEY_CHECKPOINTER,
+    CONFIG_KEY_DURABILITY,
+    CONFIG_KEY_READ,
+    CONFIG_KEY_RUNTIME,
+)
+from langgraph._internal._runnable import RunnableCallable
+from langgraph.channels import BaseChannel
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.base import id as checkpoint_ids
-from langgraph.graph import StateGraph
-from langgraph.graph._branch import BranchSpec
+from langgraph.graph.message import _messages_delta_reducer
 from langgraph.prebuilt import ToolNode, ToolRuntime
 from langgraph.pregel._messages import StreamMessagesHandler
 from langgraph.runtime import DEFAULT_RUNTIME, Runtime
 
 RUNTIME_KEY = CONFIG_KEY_RUNTIME
+# `add_messages` for a DeltaChannel, which LangGraph has not yet given a public name.
+messages_delta_reducer = _messages_delta_reducer
 
 
 def runtime_of(config: RunnableConfig) -> Runtime[Any]:
@@ -72,22 +80,30 @@ def streams_messages(config: RunnableConfig) -> bool:
     return any(isinstance(handler, StreamMessagesHandler) for handler in handlers_of(config))
 
 
-class _TurnBranch(BranchSpec):
-    def _route(self, input: Any, config: RunnableConfig, *, reader: Any, writer: Any) -> Any:
-        return super()._route(input, config, reader=None if _holds_turn(input) else reader, writer=writer)
-
-    def _aroute(self, input: Any, config: RunnableConfig, *, reader: Any, writer: Any) -> Any:
-        return super()._aroute(input, config, reader=None if _holds_turn(input) else reader, writer=writer)
-
-
-def route_by_written_turn(graph: StateGraph[Any, Any, Any, Any]) -> None:
-    """Give routers the turn that their node wrote. LangGraph would copy every channel to read it back."""
-    for branches in graph.branches.values():
-        branches.update({name: _TurnBranch(*branch) for name, branch in branches.items()})
+def parents_channels(config: RunnableConfig) -> Mapping[str, BaseChannel[Any, Any, Any]]:
+    """Of the graph in whose node this config is used. A subgraph is told nothing of its parent's schema."""
+    read = config.get("configurable", {}).get(CONFIG_KEY_READ)
+    channels: Mapping[str, BaseChannel[Any, Any, Any]] = read.args[1] if read else {}
+    return channels
 
 
-def _holds_turn(update: Any) -> bool:
-    return isinstance(update, dict) and "react_turn" in update
+def subagent_transformer(*args: Any, **kwargs: Any) -> Any:
+    """Shows agents that tools call in a v3 event stream. Its package is slow to import, so that waits."""
+    from langchain.agents._subagent_transformer import SubagentTransformer
+
+    return SubagentTransformer(*args, **kwargs)
+
+
+def hook_node(hook: Any, async_hook: Any) -> Any:
+    """A node of two functions, each given the runtime or the config as its signature asks."""
+    return RunnableCallable(hook, async_hook, trace=False)
+
+
+def hook_trace_policy(policy: Any) -> Any:
+    """A middleware's own trace policy, or else the one that the app set for all of LangChain's agents."""
+    from langchain.agents.middleware._trace_policy import _node_trace_policy
+
+    return _node_trace_policy(policy)
 
 
 def with_injected(node: ToolNode, call: ToolCall, runtime: ToolRuntime[Any, Any]) -> ToolCall:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from langchain_core.messages import BaseMessage
 
 from ..rules.secrets.redaction import redact_value
+from ..state.turn import Turn
 
 EventType = Literal[
     "action", "output", "step", "retry", "correction", "reflection", "plan", "token", "withdrawn"
@@ -55,21 +56,21 @@ class Progress:
 
 def _under_way(node: str, update: Mapping[str, Any]) -> Iterator[tuple[object, EventType, Mapping[str, Any]]]:
     """All that the command line knows of the loop's own record. What may come twice has a key."""
-    turn = update.get("react_turn", {})
-    for reflection in turn.get("reflections", ()):
-        yield (turn["id"], *reflection.values()), "reflection", reflection
-    if turn.get("plan"):
-        waiting = [part for part in turn["plan"] if part["status"] == "waiting"]
-        yield (turn["id"], "plan", turn["plan"][-1]["plan"]), "plan", {"parts": waiting}
-    if node == "guard" and turn.get("correction"):
-        yield None, "correction", {"text": turn["correction"]}
-    for call in turn.get("calls", ())[:1]:
+    turn = Turn.from_record(update.get("react_turn"))
+    for reflection in turn.answer.reflections:
+        yield (turn.id, *reflection.values()), "reflection", reflection
+    if parts := turn.plan.parts:
+        waiting = [part for part in parts if part["status"] == "waiting"]
+        yield (turn.id, "plan", parts[-1]["plan"]), "plan", {"parts": waiting}
+    if turn.next == "unusable reply":
+        yield None, "correction", {"text": turn.repair.correction}
+    for call in turn.queue.calls[:1]:
         yield (
             call["id"],
             "action",
-            {"thought": turn.get("thought", ""), "tool": call["tool"], "args": call["args"]},
+            {"thought": turn.queue.thought, "tool": call["tool"], "args": call["args"]},
         )
-        if node == "guard" and call.get("retries"):
+        if node == "guard" and turn.next == "retry":
             yield None, "retry", {"text": call["retries"][-1]}
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from ..nodes.ledger import describe_action
+from ..loop.calls.ledger import describe_action
 from ..rules.excerpt import excerpt
 from ..rules.printable import printable
 from ..rules.secrets.redaction import redact, redact_value

@@ -1,26 +1,31 @@
 """Makes a node or a router, for both sync and async use, out of one body."""
 
-from collections.abc import Callable, Generator, Mapping
-from contextvars import ContextVar
-from typing import Any
+import time
+from collections.abc import Callable, Collection, Generator, Mapping
+from typing import Any, Literal
 
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
-from langgraph.graph.state import CompiledStateGraph
+from langgraph.errors import GraphBubbleUp
+from langgraph.graph.state import CompiledStateGraph, StateGraph
+from langgraph.types import Command
 
-from ..nodes.begin import begin
-from ..nodes.observe import observe
-from ..nodes.run import Run, Stop
-from ..nodes.setup import Setup
+from ..loop.calls.running import end_turn
+from ..loop.scene import Scene
+from ..loop.setup import Setup
 from ..runtime.flow import Flow, arun_flow, run_flow
 from ..state.errors import ModelError
-from ..state.turn import Turn
+from ..state.schema import Update
+from ..state.turn import Next, Stop, Turn
 
 State = Mapping[str, Any]
 Graph = CompiledStateGraph[Any, Any, Any, Any]
-Body = Callable[[Run], Any]
+Builder = StateGraph[Any, Any, Any, Any]
+Edges = dict[Next | Literal["reply"], str]
+Body = Callable[[Scene], Update | Flow[Update]]
 
-# A subgraph reads the ledger from here. As its input, the ledger would be stored again on every visit.
-PARENT_STATE: ContextVar[State] = ContextVar("react_loop_parent_state")
+# A subgraph gets its parent's state in the config. As its input, the ledger would be stored on every visit.
+_PARENT_STATE = "__react_parent_state"
+_FROM_THE_PARENT = ("messages", "steps")
 
 
 class FlowNode(Runnable[Any, Any]):
@@ -37,63 +42,90 @@ class FlowNode(Runnable[Any, Any]):
 
 
 class Router(Runnable[Any, Any]):
-    """As a plain function, a router would be sent to a thread in async runs."""
+    """Follows the edge that the node decided on. As a function, it would need a thread in async runs."""
 
-    def __init__(self, route: Callable[[Turn], str]) -> None:
-        self.name, self._route = route.__name__, route
+    name = "next"
+
+    def __init__(self, labels: Collection[str], otherwise: str) -> None:
+        self._labels, self._otherwise = labels, otherwise
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **_: Any) -> str:
-        return self._route(Turn.from_record(input.get("react_turn")))
+        """A caller who updates the state as this node may have left it a decision of another."""
+        decision: str = Turn.from_record(input.get("react_turn")).next
+        return decision if decision in self._labels else self._otherwise
 
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **_: Any) -> str:
         return self.invoke(input)
 
 
-def node(setup: Setup, body: Body, *, nested: bool = False) -> FlowNode:
-    """A body changes its `Run`, and may return further updates. It is a flow if it makes blocking calls."""
+def route(graph: Builder, source: str, edges: Edges) -> None:
+    """The last edge also takes any decision that has none of its own."""
+    path_map: dict[Any, str] = edges
+    graph.add_conditional_edges(source, Router(edges, otherwise=list(edges)[-1]), path_map)
 
-    def flow(state: State, config: RunnableConfig) -> Flow[dict[str, Any]]:
-        run, updates = nested_run(setup, state, config) if nested else Run(setup, state, config), None
-        if body is not begin:
-            run.check_intact()
-        sealed = state.get("react_secrets") or []
-        run.secrets = yield from setup.vault.open(sealed, config)
-        try:
-            result = body(run)
-            updates = (yield from result) if isinstance(result, Generator) else result
-        except Stop as stop:
-            run.stop(stop)
-        except ModelError as error:
-            if not setup.depth:
-                raise
-            run.stop(Stop("model_error", str(error)))  # a sub-agent still reports what it did
-        if unsaved := (yield from setup.vault.unsaved(run.secrets, sealed, config)):
-            run.other_updates["react_secrets"] = [*sealed, *unsaved]
-        # Observe leaves the turn as it is, and writing it back would store the outcome once more.
-        return {**(updates or {}), **({} if body is observe else run.update())}
+
+def node(setup: Setup, body: Body, *, opens_turn: bool = False, nested: bool = False) -> FlowNode:
+    """A body is a flow if it makes blocking calls."""
+
+    def flow(state: State, config: RunnableConfig) -> Flow[Any]:
+        scene = yield from scene_of(setup, with_parents(state, config) if nested else state, config)
+        if not opens_turn:
+            scene.check_intact()
+        update: dict[str, Any] = dict((yield from _result(scene, body)))
+        if not nested:  # what a subgraph learns is stored by the next node of its parent
+            records = state.get("react_secrets") or []
+            if unsaved := (yield from setup.vault.unsaved(scene.secrets, records, config)):
+                update["react_secrets"] = unsaved
+        foreign = update.pop("foreign", [])
+        if len(foreign) == 1 and isinstance(foreign[0], dict) and not foreign[0].keys() & update.keys():
+            return update | foreign[0]
+        return [Command(update=changes) for changes in (update, *foreign)] if foreign else update
 
     return FlowNode(body.__name__, flow)
 
 
-def nested_run(setup: Setup, state: State, config: RunnableConfig) -> Run:
-    parent = PARENT_STATE.get()
-    ledger = {key: parent[key] for key in ("messages", "steps")}
-    return Run(setup, {**parent, **state, **ledger}, config)
+def scene_of(setup: Setup, state: State, config: RunnableConfig) -> Flow[Scene]:
+    started = time.monotonic()
+    secrets = yield from setup.vault.open(state.get("react_secrets") or [], config)
+    return Scene(setup, state, config, secrets, Turn.from_record(state.get("react_turn")), started)
+
+
+def with_parents(state: State, config: RunnableConfig) -> State:
+    parent = config["configurable"][_PARENT_STATE]
+    return {**parent, **state, **{key: parent[key] for key in _FROM_THE_PARENT}}
 
 
 def subgraph_node(name: str, subgraph: Graph) -> Runnable[Any, Any]:
     """LangGraph finds the subgraph in these closures, so Studio can open it."""
 
     def run(state: State, config: RunnableConfig) -> Any:
-        PARENT_STATE.set(state)
-        return _written(subgraph.invoke({"react_turn": state["react_turn"]}, config))
+        return _written(subgraph.invoke({"react_turn": state["react_turn"]}, _carrying(state, config)))
 
     async def arun(state: State, config: RunnableConfig) -> Any:
-        PARENT_STATE.set(state)
-        return _written(await subgraph.ainvoke({"react_turn": state["react_turn"]}, config))
+        return _written(await subgraph.ainvoke({"react_turn": state["react_turn"]}, _carrying(state, config)))
 
     return RunnableLambda(run, arun, name=name)
 
 
+def _result(scene: Scene, body: Body) -> Flow[Update]:
+    try:
+        result = body(scene)
+        return (yield from result) if isinstance(result, Generator) else result
+    except GraphBubbleUp:
+        raise
+    except ModelError as error:
+        if scene.setup.depth:  # a sub-agent still reports what it did
+            return scene.stopped(Stop("model_error", str(error))).update()
+        run_flow(end_turn(scene))
+        raise
+    except BaseException:
+        run_flow(end_turn(scene))  # at once: a task that is being cancelled can wait for nothing
+        raise
+
+
+def _carrying(state: State, config: RunnableConfig) -> RunnableConfig:
+    return {**config, "configurable": {**config.get("configurable", {}), _PARENT_STATE: state}}
+
+
 def _written(final: State) -> dict[str, Any]:
-    return {key: final[key] for key in ("react_turn", "messages", "steps") if final.get(key)}
+    return {key: final[key] for key in ("react_turn", *_FROM_THE_PARENT) if final.get(key)}

@@ -1,23 +1,18 @@
 """Tree of Thoughts, Reflexion, and the plan with its sub-agents."""
 
 import operator
-import threading
 from typing import Annotated, Any, Literal
-from weakref import WeakValueDictionary
 
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Send
 from typing_extensions import TypedDict
 
-from ..nodes import parts, tot
-from ..nodes.act import WRITE_LOCK
-from ..nodes.plan import outline
-from ..nodes.reflexion import note_refusal, reflect
-from ..nodes.setup import Setup
-from .node import FlowNode, Graph, State, nested_run, node
-
-_write_locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+from ..loop.setup import Setup
+from ..nodes import plan, reflexion, tot
+from ..runtime.flow import arun_flow, run_flow
+from ..state.turn import Turn
+from .node import Body, Builder, Graph, State, node, scene_of, with_parents
 
 
 class BranchState(TypedDict, total=False):
@@ -28,29 +23,22 @@ class BranchState(TypedDict, total=False):
     steps: list[Any]
     results: Annotated[list[Any], operator.add]
     held: list[Any]
-    carried: dict[str, Any]
+    reply: Any
     wave: list[Any]
 
 
 def tot_graph(setup: Setup) -> Graph:
     def fan_out(state: State) -> list[Send] | Literal["choose"]:
-        return _sends("probe", state, len(state["react_turn"].get("calls", ()))) or "choose"
+        return _sends("probe", state, len(Turn.from_record(state["react_turn"]).queue.calls)) or "choose"
 
-    graph = StateGraph(BranchState)
-    graph.add_node("propose", node(setup, tot.propose, nested=True))
-    graph.add_node(
-        "probe", FlowNode("probe", lambda task, config: tot.probe(nested_run(setup, task, config), task))
-    )
-    graph.add_node("choose", node(setup, tot.choose, nested=True))
+    graph = _of_nodes(setup, tot.propose, tot.probe, tot.choose)
     graph.add_edge(START, "propose").add_conditional_edges("propose", fan_out, ["probe", "choose"])
     graph.add_edge("probe", "choose").add_edge("choose", END)
     return graph.compile(name="tot")
 
 
 def reflexion_graph(setup: Setup) -> Graph:
-    graph = StateGraph(BranchState)
-    graph.add_node("note_refusal", node(setup, note_refusal, nested=True))
-    graph.add_node("reflect", node(setup, reflect, nested=True))
+    graph = _of_nodes(setup, reflexion.note_refusal, reflexion.reflect)
     graph.add_edge(START, "note_refusal").add_edge("note_refusal", "reflect").add_edge("reflect", END)
     return graph.compile(name="reflexion")
 
@@ -59,19 +47,23 @@ def plan_graph(setup: Setup, sub_agent: Graph) -> Graph:
     """One visit makes a plan or runs one wave of parts, so the parent's state shows each as it lands."""
 
     def entry(state: State) -> Literal["outline", "dispatch"]:
-        return "outline" if state["react_turn"].get("wants_plan") else "dispatch"
+        return "outline" if Turn.from_record(state["react_turn"]).plan.wanted else "dispatch"
 
     def fan_out(state: State) -> list[Send] | Literal["merge"]:
         return _sends("part", state, len(state["wave"])) or "merge"
 
-    graph = StateGraph(BranchState)
-    graph.add_node("outline", node(setup, outline, nested=True))
-    graph.add_node("dispatch", node(setup, parts.dispatch, nested=True))
+    graph = _of_nodes(setup, plan.outline, plan.dispatch, plan.merge)
     graph.add_node("part", _part_node(setup, sub_agent))
-    graph.add_node("merge", node(setup, parts.merge, nested=True))
     graph.add_conditional_edges(START, entry).add_conditional_edges("dispatch", fan_out, ["part", "merge"])
     graph.add_edge("part", "merge").add_edge("merge", END).add_edge("outline", END)
     return graph.compile(name="plan")
+
+
+def _of_nodes(setup: Setup, *bodies: Body) -> Builder:
+    graph: Builder = StateGraph(BranchState)
+    for body in bodies:
+        graph.add_node(body.__name__, node(setup, body, nested=True))
+    return graph
 
 
 def _sends(target: str, state: State, count: int) -> list[Send]:
@@ -80,15 +72,12 @@ def _sends(target: str, state: State, count: int) -> list[Send]:
 
 
 def _part_node(setup: Setup, sub_agent: Graph) -> Runnable[Any, Any]:
-    def prepare(task: State, config: RunnableConfig) -> dict[str, Any]:
-        run = nested_run(setup, task, config)
-        WRITE_LOCK.set(WRITE_LOCK.get() or _write_locks.setdefault(run.turn.id, threading.Lock()))
-        return parts.part_input(run, task["index"])
-
     def run(task: State, config: RunnableConfig) -> Any:
-        return parts.part_result(task["index"], sub_agent.invoke(prepare(task, config), config))
+        scene = run_flow(scene_of(setup, with_parents(task, config), config))
+        return plan.part_result(task["index"], sub_agent.invoke(plan.part_input(scene), config))
 
     async def arun(task: State, config: RunnableConfig) -> Any:
-        return parts.part_result(task["index"], await sub_agent.ainvoke(prepare(task, config), config))
+        scene = await arun_flow(scene_of(setup, with_parents(task, config), config))
+        return plan.part_result(task["index"], await sub_agent.ainvoke(plan.part_input(scene), config))
 
     return RunnableLambda(run, arun, name="part")

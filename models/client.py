@@ -44,6 +44,7 @@ class ModelClient:
         self._backends = [Backend(chat) for chat in (model, *fallbacks)]
         self.name = self._backends[0].name
         self.model = model
+        self.keys = [key for backend in self._backends for key in backend.secrets]
         self._others: tuple[ModelClient, ...] = ()
 
     def for_model(self, model: BaseChatModel) -> "ModelClient":

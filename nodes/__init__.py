@@ -1,1 +1,1 @@
-"""What each node of the graph does."""
+"""One file for each node of the graph. No node imports another."""

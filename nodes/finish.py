@@ -1,120 +1,152 @@
 """Finish accepts an answer, sends it back through Reflexion, or closes a run that was cut short."""
 
-from contextlib import suppress
+from dataclasses import replace
 
+from langchain_core.messages import RemoveMessage
+
+from ..loop.answer.draft import extras_of
+from ..loop.answer.report import delivered
+from ..loop.answer.verdict import against_ledger, checked
+from ..loop.calls.ledger import retell, without_queue
+from ..loop.calls.queue import hidden
+from ..loop.calls.running import end_turn
+from ..loop.prompt.ask import ask
+from ..loop.scene import Scene
+from ..loop.stream import withdraw
 from ..rules.admissions import admits_unfinished_work
 from ..runtime.flow import Flow
 from ..state.errors import ModelError
-from ..state.turn import Draft, Verdict
-from .asking import ask
-from .checking import against_ledger, check
-from .ledger import drop_queue, retell
-from .reporting import deliver
-from .run import Run, Stop
-from .streaming import withdraw
+from ..state.records import Status
+from ..state.schema import Update
+from ..state.turn import Draft, Stop, Verdict
 
 _RETOLD_STEPS = 8
-_SAY_WHAT_BLOCKS = "Say what you did, what you found, and what blocks the rest."
+_SAY_WHAT_IS_LEFT = (
+    "The work has to stop here. Tell the user briefly what you did, what you found, and what is left."
+)
 _SAY_WHAT_WAS_DONE = "The check passed. Say briefly what you did."
+# There is no time, room or model to ask, or the limit is ours to explain.
+_CLOSED_WITHOUT_A_MODEL = ("timeout", "context_limit", "model_error", "red_line", "middleware")
 
 
-def finish(run: Run) -> Flow[None]:
-    turn = run.turn
-    drop_queue(run)
-    if turn.verified and not turn.draft:
-        turn.draft = yield from _closing_draft(
-            run, _SAY_WHAT_WAS_DONE, run.say("verified", command=run.setup.verify)
-        )
-    if not turn.draft:
-        yield from _close_early(run)
-        return
-    if run.actions_left <= 0 and not run.setup.verify and admits_unfinished_work(turn.draft["text"]):
-        run.stop(Stop("max_steps", f"max_steps = {run.limits.max_steps}"))
-        _deliver_stopped(run, turn.draft, against_ledger(run, turn.draft))
-        return
-    verdict = yield from check(run, turn.draft)
-    best = _better(verdict, turn.best)
-    if _can_try_again(run, verdict):
-        withdraw(run.config, verdict["draft"].pop("id", None))
-        turn.draft, turn.verified, turn.refused, turn.best = None, False, verdict, best
-    elif best is not verdict:
-        withdraw(run.config, verdict["draft"].get("id"))
-        deliver(run, _refreshed(run, best), "unbacked")
-    elif verdict["backed"]:
-        deliver(run, verdict, "backed" if run.used_a_tool else "direct")
-    else:
-        deliver(run, verdict, "unbacked")
+def finish(scene: Scene) -> Flow[Update]:
+    scene = without_queue(scene)
+    draft = scene.turn.answer.draft
+    if draft is None and scene.turn.answer.verified:
+        scene, draft = yield from _closing_draft(scene, _SAY_WHAT_WAS_DONE)
+        draft = draft or Draft(text=scene.say("verified", command=scene.setup.verify))
+    if draft is None:
+        return (yield from _closed_early(scene))
+    if scene.actions_left <= 0 and not scene.setup.verify and admits_unfinished_work(draft["text"]):
+        scene = scene.stopped(scene.out_of_steps)
+        return (yield from _stopped(scene, (yield from against_ledger(scene, draft))))
+    scene, verdict = yield from checked(scene, draft)
+    best = scene.turn.answer.best
+    if best is None or len(verdict["faults"]) <= len(best["faults"]):
+        best = verdict
+    if _can_try_again(scene, verdict):
+        scene = _withdrawn(scene, draft)
+        answer = replace(scene.turn.answer, draft=None, verified=False, refused=verdict, best=_unshown(best))
+        return scene.having(answer).then("falsified").update()
+    if best is not verdict:
+        return (yield from _ended(_withdrawn(scene, draft), (yield from _refreshed(scene, best)), "unbacked"))
+    if not verdict["backed"]:
+        return (yield from _ended(scene, verdict, "unbacked"))
+    return (yield from _ended(scene, verdict, "direct" if verdict.get("direct") else "backed"))
 
 
-def _can_try_again(run: Run, verdict: Verdict) -> bool:
-    turn, draft = run.turn, verdict["draft"]
-    # The same answer, with nothing done since, shows that reflecting did not help.
-    unmoved = (
-        turn.best is not None
-        and turn.best["draft"]["text"] == draft["text"]
-        and all(step.get("kind") == "verify" for step in run.steps[turn.reflections[-1]["after_step"] :])
-    )
-    return (
-        bool(verdict["faults"])
-        and len(turn.reflections) < run.limits.max_reflections
-        and not (unmoved or draft.get("direct") or run.exhausted(model_calls=2) or run.near_recursion_limit())
-    )
+def _can_try_again(scene: Scene, verdict: Verdict) -> bool:
+    answer, draft = scene.turn.answer, verdict["draft"]
+    if (
+        not verdict["faults"]
+        or draft.get("direct")
+        or len(answer.reflections) >= scene.limits.max_reflections
+    ):
+        return False
+    if answer.best and answer.best["draft"]["text"] == draft["text"]:
+        since = scene.steps[answer.reflections[-1]["after_step"] :]
+        if all(step.get("kind") == "verify" for step in since):
+            return False  # the same answer, with nothing done since: reflecting did not help
+    return not (scene.exhausted(model_calls=2) or scene.near_recursion_limit())
 
 
-def _better(latest: Verdict, earlier: Verdict | None) -> Verdict:
-    return earlier if earlier and len(earlier["faults"]) < len(latest["faults"]) else latest
+def _withdrawn(scene: Scene, draft: Draft) -> Scene:
+    withdraw(scene.config, draft.get("id"))
+    if "id" in draft and scene.setup.middleware.sees_replies:
+        return scene.adding(RemoveMessage(id=draft["id"]))
+    return scene
 
 
-def _refreshed(run: Run, verdict: Verdict) -> Verdict:
+def _unshown(verdict: Verdict) -> Verdict:
+    draft = verdict["draft"].copy()
+    draft.pop("id", None)
+    return {**verdict, "draft": draft}
+
+
+def _refreshed(scene: Scene, verdict: Verdict) -> Flow[Verdict]:
     """An earlier draft, with the errors that have happened since."""
-    now = against_ledger(run, verdict["draft"])
+    now = yield from against_ledger(scene, verdict["draft"])
     return {**now, "gaps": [*verdict["faults"], *now["gaps"]]}
 
 
-def _close_early(run: Run) -> Flow[None]:
-    turn = run.turn
-    blocker = _blocker(run)
-    if turn.best and turn.stop != "red_line":
-        verdict = _refreshed(run, turn.best)
-        deliver(run, {**verdict, "gaps": [*verdict["gaps"], blocker]}, "unbacked")
-        return
-    ours = f"{blocker}\n{_work_done(run)}"
-    # There is no time, room or model to ask, or the limit is ours to explain.
-    if turn.stop in ("timeout", "context_limit", "model_error", "red_line"):
-        draft = Draft(text=ours)
-    else:
-        draft = yield from _closing_draft(run, f"{blocker} {_SAY_WHAT_BLOCKS}", ours)
-    # Our own account quotes the ledger, so only its errors need reporting.
-    verdict = against_ledger(run, Draft(text="") if draft["text"] == ours else draft)
-    _deliver_stopped(run, draft, verdict)
+def _closed_early(scene: Scene) -> Flow[Update]:
+    reason, best = scene.turn.stop.reason, scene.turn.answer.best
+    if best and reason not in ("red_line", "middleware"):
+        verdict = yield from _refreshed(scene, best)
+        return (
+            yield from _ended(scene, {**verdict, "gaps": [*verdict["gaps"], _blocker(scene)]}, "unbacked")
+        )
+    draft = None
+    if reason not in _CLOSED_WITHOUT_A_MODEL:
+        scene, draft = yield from _closing_draft(scene, _SAY_WHAT_IS_LEFT)
+    if draft:
+        return (yield from _stopped(scene, (yield from against_ledger(scene, draft))))
+    # Our own words claim nothing, so only the ledger's errors need reporting.
+    verdict = yield from against_ledger(scene, Draft(text=""))
+    return (yield from _stopped(scene, {**verdict, "draft": Draft(text=_own_words(scene))}))
 
 
-def _deliver_stopped(run: Run, draft: Draft, verdict: Verdict) -> None:
-    deliver(run, {**verdict, "draft": draft, "gaps": [_blocker(run), *verdict["gaps"]]}, "stopped")
+def _stopped(scene: Scene, verdict: Verdict) -> Flow[Update]:
+    verdict = {**verdict, "gaps": [_blocker(scene), *verdict["gaps"]]}
+    return _ended(scene, verdict, "stopped", as_message=scene.turn.stop.reason != "middleware")
 
 
-def _blocker(run: Run) -> str:
-    return run.say(f"stop.{run.turn.stop or 'error'}", detail=run.turn.stop_detail)
+def _ended(scene: Scene, verdict: Verdict, status: Status, *, as_message: bool = True) -> Flow[Update]:
+    yield from end_turn(scene)
+    return delivered(scene, verdict, status, as_message=as_message)
 
 
-def _closing_draft(run: Run, note: str, fallback: str) -> Flow[Draft]:
-    draft, formats = Draft(text=fallback), run.setup.response_format
-    if formats:
-        schemas = [dict(spec.parameters) for spec in formats.specs.values()]
-        note += f" Write the answer as one JSON object with this schema: {schemas[0]}"
-    with suppress(ModelError, Stop):
-        reply = (yield from ask(run, "close", [note])).reply
-        draft["text"] = (not reply.calls and (reply.answer or "").strip()) or fallback
-    if formats and (structured := formats.from_text(draft["text"])) and draft["text"] != fallback:
+def _blocker(scene: Scene) -> str:
+    stop = scene.turn.stop
+    return scene.say(f"stop.{stop.reason or 'error'}", detail=stop.detail)
+
+
+def _closing_draft(scene: Scene, note: str) -> Flow[tuple[Scene, Draft | None]]:
+    formats = scene.setup.response_format
+    if scene.setup.middleware.watches_the_model:
+        return scene, None
+    try:
+        scene, asked = yield from ask(scene, "close", [note, formats.as_instruction()] if formats else [note])
+    except ModelError:
+        return scene, None
+    if isinstance(asked, Stop) or asked.reply.calls or not (text := (asked.reply.answer or "").strip()):
+        return scene, None
+    draft = Draft(text=text, extras=extras_of(hidden(scene, asked.message), text), aside=asked.aside)
+    if formats and (structured := formats.from_text(text)):
         draft["structured"] = structured
-    return draft
+    return scene, draft
 
 
-def _work_done(run: Run) -> str:
-    steps = run.steps
+def _own_words(scene: Scene) -> str:
+    """An end user is spared the details, which are in the report. A sub-agent's parent needs them."""
+    steps = scene.steps
+    if scene.turn.stop.reason == "middleware" and scene.messages[-1].type == "ai":
+        return str(scene.messages[-1].text) or scene.say("unfinished")  # such as its refusal
+    if not scene.setup.depth:
+        return scene.say("unfinished")
     if not steps:
-        return run.say("done.nothing")
-    earlier = (
-        [run.say("done.earlier", count=len(steps) - _RETOLD_STEPS)] if len(steps) > _RETOLD_STEPS else []
-    )
-    return "\n".join([run.say("done"), *earlier, *retell(steps[-_RETOLD_STEPS:], 160)])
+        return f"{_blocker(scene)}\n{scene.say('done.nothing')}"
+    lines = [_blocker(scene), scene.say("done")]
+    if len(steps) > _RETOLD_STEPS:
+        lines.append(scene.say("done.earlier", count=len(steps) - _RETOLD_STEPS))
+    return "\n".join([*lines, *retell(steps[-_RETOLD_STEPS:], 160)])

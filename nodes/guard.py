@@ -1,107 +1,153 @@
 """Guard decides what follows each observation, and records the step with that decision."""
 
+from dataclasses import replace
 from typing import Any
 
+from ..loop.answer.verify import is_verify_command
+from ..loop.calls.ledger import recorded
+from ..loop.calls.queue import following_edits
+from ..loop.calls.screen import to_next_call
+from ..loop.scene import Scene
 from ..rules.excerpt import excerpt, one_line
+from ..runtime.flow import Flow
 from ..state.records import Decision, Step
-from ..state.turn import Outcome, QueuedCall
-from .ledger import follow_edits, record, step_of
-from .run import Run, Stop
-from .verifying import is_verify_command
+from ..state.schema import Update
+from ..state.turn import Draft, Outcome, Progress, QueuedCall, Stop
 
 _RETRIED = ("transient", "timeout")
 _SKIPPED: Outcome = {"text": "Not run: an earlier call in the same reply failed.", "failure": "not_run"}
 
 
-def guard(run: Run) -> None:
-    turn = run.turn
-    outcome, turn.outcome = turn.outcome, None
-    if outcome is None or not turn.calls:
-        follow_edits(run)
-        if turn.bad_replies >= run.limits.max_bad_replies:
-            raise Stop("bad_replies", one_line(turn.correction, 300))
-        if stop := run.exhausted() or run.near_recursion_limit():
-            raise stop
-    elif retry := retry_of(run, turn.calls[0], outcome):
-        turn.calls = [retry, *turn.calls[1:]]
+def guard(scene: Scene) -> Flow[Update]:
+    observed: list[Step] = scene.state.get("react_observed") or []
+    changes: list[Any] = []
+    if not observed:
+        scene = _without_a_step(following_edits(scene))
+    for step, call in zip(observed, scene.calls, strict=False):
+        if _is_worth_retrying(scene, call):
+            return _retrying(scene).update()
+        scene = _concluded(scene, step, call["outcome"])
+        changes += filter(None, [call["outcome"].get("update")])
+        if scene.turn.next == "stop":
+            break
+    if scene.turn.next == "run":
+        scene = yield from to_next_call(scene)
+    return scene.update() | {"foreign": changes}
+
+
+def _without_a_step(scene: Scene) -> Scene:
+    """After an unusable reply, a plan, or moves of which none could be tried."""
+    turn = scene.turn
+    if turn.stop.reason:
+        return scene.then("stop")
+    if turn.answer.draft:
+        return scene.then("answer")
+    if turn.repair.bad_replies >= scene.limits.max_bad_replies:
+        return scene.stopped(Stop("bad_replies", one_line(turn.repair.correction, 300)))
+    if stop := scene.exhausted() or scene.near_recursion_limit():
+        return scene.stopped(stop)
+    if scene.calls:
+        return scene.then("run")
+    return scene.then("plan" if turn.plan.is_open else "think")
+
+
+def _is_worth_retrying(scene: Scene, call: QueuedCall) -> bool:
+    outcome = call.get("outcome")
+    if outcome is None or outcome.get("failure") not in _RETRIED:
+        return False
+    is_safe = outcome.get("effect") in ("read_only", "idempotent")
+    has_tries_left = len(call.get("retries", ())) < scene.limits.max_retries
+    must_stop = scene.wish("stop_on_error") or scene.exhausted() or scene.near_recursion_limit()
+    return is_safe and has_tries_left and not must_stop
+
+
+def _retrying(scene: Scene) -> Scene:
+    calls = [call.copy() for call in scene.calls]
+    for call in calls:
+        if _is_worth_retrying(scene, call):
+            call["retries"] = [*call.get("retries", ()), excerpt(call.pop("outcome")["text"], 500)]
+    return scene.with_calls(calls).then("retry")
+
+
+def _concluded(scene: Scene, step: Step, outcome: Outcome) -> Scene:
+    """Take the call in hand off the queue, decide what follows, and record its step."""
+    rest = scene.calls[1:]
+    if not step["ok"] and "kind" not in step:
+        rest = [_after_a_failure(scene, call, step) for call in rest]
+    progress = scene.turn.progress
+    progressed = progress.round_progressed or "stall" not in step
+    if rest:
+        progress = Progress(progress.stalls, progressed)
     else:
-        step: Any = step_of(run, turn.calls[0], outcome)
-        conclude(run, step | run.state.get("react_facts", {}), outcome)
+        progress = Progress(0 if progressed else progress.stalls + 1)
+    scene, decision, why = _decide(scene.with_calls(rest).having(progress), step, outcome)
+    return recorded(scene, step, outcome, decision, why)
 
 
-def conclude(run: Run, step: Step, outcome: Outcome) -> None:
-    """Take the call in hand off the queue, and record its step."""
-    turn = run.turn
-    turn.calls = turn.calls[1:]
-    if not step["ok"] and step.get("kind") is None:
-        rejected = step.get("failure") == "refused"
-        turn.calls = [
-            call if _changes_nothing(run, call) or (rejected and call.get("approved")) else _skipped(call)
-            for call in turn.calls
-        ]
-    turn.round_progressed = turn.round_progressed or "stall" not in step
-    if not turn.calls:
-        turn.stalls = 0 if turn.round_progressed else turn.stalls + 1
-        turn.round, turn.round_progressed = 0, False
-    try:
-        decision, why = _decide(run, step, outcome)
-    except Stop as stop:
-        run.stop(stop)
-        decision, why = "stop", f"{stop.reason}: {stop.detail}"
-    record(run, step, outcome, decision, why)
-
-
-def _decide(run: Run, step: Step, outcome: Outcome) -> tuple[Decision, str]:
-    turn, limits = run.turn, run.limits
-    actions_left = run.actions_left - (step.get("kind") != "part")
-    if outcome.get("red_line"):
-        raise Stop("red_line", step["observation"])
-    if not step["ok"] and run.wish("stop_on_error"):
-        raise Stop("error", one_line(step["observation"], 500))
-    if step["ok"] and not turn.calls and (why := _settles_the_task(run, step)):
-        return "finish", why
-    if not turn.calls and turn.stalls >= limits.stall_stop:
-        raise Stop("no_progress", step.get("stall", ""))
-    if stop := run.exhausted(model_calls=0 if turn.calls else 1) or run.near_recursion_limit():
-        raise stop
-    if turn.calls:
-        if actions_left <= 0 and not turn.calls[0].get("part"):
-            raise Stop("max_steps", f"max_steps = {limits.max_steps}")
-        return "continue", "more calls are queued"
+def _decide(scene: Scene, step: Step, outcome: Outcome) -> tuple[Scene, Decision, str]:
+    if step["ok"] and not scene.calls:
+        if _is_direct(scene, step):
+            draft = Draft(text=step["observation"] or "(no output)", direct=True)
+            scene = scene.having(replace(scene.turn.answer, draft=draft))
+            return scene.then("answer"), "finish", "the tool's output is the answer"
+        if is_verify_command(scene, step["action"]):
+            scene = scene.having(replace(scene.turn.answer, verified=True))
+            return scene.then("answer"), "finish", "the verify command passed"
+    actions_left = scene.actions_left - (step.get("kind") != "part")
+    if stop := _reason_to_stop(scene, step, outcome, actions_left):
+        return scene.stopped(stop), "stop", f"{stop.reason}: {stop.detail}"
+    if scene.calls:
+        return scene.then("run"), "continue", "more calls are queued"
+    scene = scene.then("plan" if scene.turn.plan.is_open else "think")
     if actions_left <= 0:
-        return "finish", "that was the last step allowed, so only an answer may follow"
-    if turn.stalls >= limits.stall_escalate:
-        turn.branching = limits.max_branches > 0 and not turn.planning
-        return "change_strategy", f"{turn.stalls} rounds without progress"
-    return "continue", ""
+        return scene, "finish", "that was the last step allowed, so only an answer may follow"
+    stalls = scene.turn.progress.stalls
+    if stalls < scene.limits.stall_escalate:
+        return scene, "continue", ""
+    if _can_branch(scene, step):
+        scene = scene.then("stalled")
+    return scene, "change_strategy", f"{stalls} rounds without progress"
 
 
-def _settles_the_task(run: Run, step: Step) -> str:
-    earlier = [other for other in run.steps if other.get("round") == step["round"]] if "round" in step else []
-    tools = [run.tools.get(other["action"]["tool"]) for other in (*earlier, step)]
-    if all(tool and tool.tool.return_direct for tool in tools):
-        run.turn.draft = {"text": step["observation"] or "(no output)", "direct": True}
-        return "the tool's output is the answer"
-    if is_verify_command(run, step["action"]):
-        run.turn.verified = True
-        return "the verify command passed"
-    return ""
+def _reason_to_stop(scene: Scene, step: Step, outcome: Outcome, actions_left: float) -> Stop | None:
+    if outcome.get("red_line"):
+        return Stop("red_line", step["observation"])
+    if not step["ok"] and scene.wish("stop_on_error"):
+        return Stop("error", one_line(step["observation"], 500))
+    if not scene.calls:
+        if scene.turn.progress.stalls >= scene.limits.stall_stop:
+            return Stop("no_progress", step.get("stall", ""))
+        return scene.exhausted(model_calls=1) or scene.near_recursion_limit()
+    following = scene.calls[0]
+    if actions_left <= 0 and following.get("kind") != "part":
+        return scene.out_of_steps
+    if "effect" in following.get("outcome", {}):
+        return None  # it has run, so it is recorded whatever else is used up
+    return scene.exhausted() or scene.near_recursion_limit()
 
 
-def retry_of(run: Run, call: QueuedCall, outcome: Outcome) -> QueuedCall | None:
-    worth_it = (
-        outcome.get("failure") in _RETRIED
-        and outcome.get("effect") in ("read_only", "idempotent")
-        and len(call.get("retries", ())) < run.limits.max_retries
-        and not (run.wish("stop_on_error") or run.exhausted() or run.near_recursion_limit())
-    )
-    return call | {"retries": [*call.get("retries", ()), excerpt(outcome["text"], 500)]} if worth_it else None
+def _is_direct(scene: Scene, step: Step) -> bool:
+    """Whether every tool of the round returns directly."""
+
+    def returns_directly(other: Step) -> bool:
+        tool = scene.tools.get(other["action"]["tool"])
+        return tool is not None and tool.tool.return_direct
+
+    if not returns_directly(step):
+        return False
+    return "round" not in step or all(map(returns_directly, scene.steps[step["round"] - 1 :]))
 
 
-def _changes_nothing(run: Run, call: QueuedCall) -> bool:
-    tool = run.tools.get(call["tool"])
-    return "settled" in call or (tool.effect == "read_only" if tool else not call.get("part"))
+def _can_branch(scene: Scene, step: Step) -> bool:
+    if scene.turn.next == "plan" or step.get("kind") == "probe":
+        return False
+    return scene.limits.max_branches > 0 and not scene.setup.middleware.watches_the_model
 
 
-def _skipped(call: QueuedCall) -> QueuedCall:
-    return {"id": call["id"], "tool": call["tool"], "args": call["args"], "settled": _SKIPPED}
+def _after_a_failure(scene: Scene, call: QueuedCall, failed: Step) -> QueuedCall:
+    """A later call of the reply goes ahead only if it changes nothing, or a person chose it knowingly."""
+    tool = scene.tools.get(call["tool"])
+    changes_nothing = tool.effect == "read_only" if tool else call.get("kind") != "part"
+    if "outcome" in call or changes_nothing or (failed.get("failure") == "refused" and call.get("approved")):
+        return call
+    return {"id": call["id"], "tool": call["tool"], "args": call["args"], "outcome": _SKIPPED}

@@ -1,33 +1,26 @@
-"""Observe reads an outcome: is it new, and does it try to give orders?"""
+"""Observe turns outcomes into steps, and works out whether each brought anything new."""
 
-from typing import Any
-
-from ..rules.framing import reads_like_instructions
+from ..loop.calls.ledger import step_of
+from ..loop.scene import Scene
 from ..rules.progress.stalls import marks_of, stall_reason
-from ..state.records import Step, StepKind
-from ..state.turn import Outcome, QueuedCall
-from .ledger import step_of
-from .run import Run
+from ..state.records import Step
+from ..state.schema import Update
 
 
-def observe(run: Run) -> dict[str, Any]:
-    if not (run.turn.calls and run.turn.outcome):
-        return {"react_facts": {}}
-    return {"react_facts": _facts(run, step_of(run, run.turn.calls[0], run.turn.outcome))}
-
-
-def observed(run: Run, call: QueuedCall, outcome: Outcome, kind: StepKind = "action") -> Step:
-    """A step with its facts, for outcomes that do not pass through this node."""
-    step: Any = step_of(run, call, outcome, kind)
-    step.update(_facts(run, step))
-    return step  # type: ignore[no-any-return]
-
-
-def _facts(run: Run, step: Step) -> dict[str, Any]:
-    step["marks"] = marks_of(step)
-    facts = {
-        "marks": step["marks"],
-        "stall": stall_reason(step, run.steps, run.task),
-        "suspicious": reads_like_instructions(step["observation"]),
-    }
-    return {name: value for name, value in facts.items() if value}
+def observe(scene: Scene) -> Update:
+    steps: list[Step] = []
+    earlier, room = list(scene.steps), max(scene.actions_left, 1)
+    for call in scene.calls:
+        room -= call.get("kind") != "part"
+        if "outcome" not in call or room < 0:
+            break
+        step = step_of(scene, call, call["outcome"], scene.next_n + len(steps))
+        step["marks"] = marks_of(step)
+        if stall := stall_reason(step, earlier, scene.task):
+            step["stall"] = stall
+        steps.append(step)
+        earlier.append(step)
+        if "update" in call["outcome"]:  # two changes to one field of the app's state would collide
+            break
+    # The turn is as it was, and writing it back would store the outcomes once more.
+    return Update(react_observed=steps)

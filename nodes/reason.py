@@ -1,113 +1,106 @@
 """Reason asks the model, and sorts its reply into calls, an answer, or something to correct."""
 
 import json
+from collections.abc import Sequence
+from dataclasses import replace
 
-from langchain_core.messages import AIMessage
-
-from ..models.types import Call
-from ..rules.secrets.redaction import redact_value
+from ..loop.answer.draft import actions_in, draft_of, message_of, with_draft
+from ..loop.calls.ledger import refusal
+from ..loop.calls.provider import with_providers_steps
+from ..loop.calls.queue import asking_for, queued, with_aside
+from ..loop.calls.screen import to_next_call
+from ..loop.prompt.ask import ask
+from ..loop.prompt.request import Asked
+from ..loop.scene import Scene
+from ..loop.stream import withdraw
+from ..models.messages import calls_of, ending_of
 from ..runtime.flow import Flow
-from ..state.turn import Draft
-from .asking import Asked, ask
-from .ledger import new_message_id
-from .offer import asking_for, problem_with, queue
-from .run import Run, Stop
-from .streaming import withdraw
+from ..state.records import Correction
+from ..state.schema import Update
+from ..state.turn import Draft, Queue, QueuedCall, Repair, Stop
 
 _CHANGE_STRATEGY = (
     "The last rounds made no progress. Change strategy: use a different tool or different arguments, "
     "or answer with what you know and say what is missing."
 )
+_KEPT_CORRECTIONS = 20  # they are in every checkpoint of the turn
 
 
-def reason(run: Run) -> Flow[None]:
-    turn = run.turn
-    notes = [_CHANGE_STRATEGY] if turn.stalls >= run.limits.stall_escalate else []
-    if turn.lead:
-        notes.append(turn.lead)
-    if turn.correction:
-        notes.append(f"Your last reply could not be used. {turn.correction}")
-    asked = yield from ask(run, "act", notes)
-    turn.thought, turn.lead = asked.reply.thought, ""
-    try:
-        problem = _take_calls(run, asked) if wants_action(run, asked) else take_answer(run, asked)
-    except Stop:
-        withdraw(run.config, asked.shown_id)
-        raise
-    turn.correction, turn.bad_replies = (problem, turn.bad_replies + 1) if problem else ("", 0)
-    if problem:
-        withdraw(run.config, asked.shown_id)
+def reason(scene: Scene) -> Flow[Update]:
+    if stop := scene.setup.middleware.layers and scene.near_recursion_limit():  # a hook can jump here
+        return scene.stopped(stop).update()
+    scene, asked = yield from ask(scene, "act", _notes(scene))
+    if isinstance(asked, Stop):
+        return scene.stopped(asked).update()
+    scene = yield from with_providers_steps(scene.adding(*asked.before), asked.message)
+    scene = _with_calls(scene, asked) if actions_in(asked) else _with_answer(scene, asked)
+    if scene.calls and not scene.setup.middleware.sees_replies:  # else Rejoin does, once they are final
+        scene = yield from to_next_call(scene)
+    update = scene.adding(*asked.after).update()
+    if asked.structured_response is not None:
+        update["structured_response"] = asked.structured_response
+    return update | {"foreign": [command.update for command in asked.updates]}
 
 
-def wants_action(run: Run, asked: Asked) -> bool:
-    return any(not _is_response(run, call) for call in asked.reply.calls)
+def _notes(scene: Scene) -> list[str]:
+    repair, notes = scene.turn.repair, []
+    if scene.turn.progress.stalls >= scene.limits.stall_escalate:
+        notes.append(_CHANGE_STRATEGY)
+    if repair.lead:
+        notes.append(repair.lead)
+    if repair.correction and scene.messages[-1].text != repair.correction:
+        notes.append(f"Your last reply could not be used. {repair.correction}")
+    return notes
 
 
-def take_answer(run: Run, asked: Asked) -> str | None:
-    """Make the reply the turn's draft, or say why it cannot be."""
-    reply, formats = asked.reply, run.setup.response_format
-    draft = Draft(text=(reply.answer or "").strip())
-    if formats and reply.calls:
-        if problem := problem_with(run, reply.calls[0]):
-            return problem
-        args = redact_value(reply.calls[0].args, personal=run.setup.redact_personal)
-        draft = Draft(
-            text=json.dumps(args, ensure_ascii=False), structured={"name": reply.calls[0].tool, "args": args}
-        )
-    elif not draft["text"]:
-        return reply.problem or "It was empty. Give one action, or the answer."
-    elif formats:
-        if not (structured := formats.from_text(draft["text"])):
-            return f"Give the answer by calling {' or '.join(formats.specs)}."
-        draft["structured"] = structured
-    can_insist = run.turn.bad_replies + 1 < run.limits.max_bad_replies and not run.exhausted(model_calls=2)
-    if run.needs_tool and run.tools and can_insist:
-        return "An answer needs evidence: use a tool first."
-    if shown_id := _reusable_id(
-        run, asked, unchanged=not reply.calls and asked.shown_text.strip() == draft["text"]
-    ):
-        draft["id"] = shown_id
-    draft["extras"] = asked.message.model_dump(
-        include={"additional_kwargs", "response_metadata", "usage_metadata"}
-    )
-    draft["extras"]["additional_kwargs"].pop("tool_calls", None)
-    run.turn.draft = draft
-    return None
+def _with_calls(scene: Scene, asked: Asked) -> Scene:
+    calls = queued(scene, actions_in(asked))
+    problems = [call["outcome"]["text"] for call in calls if "outcome" in call]
+    may_be_mended = scene.setup.middleware.hooks["after_model"] and calls_of(asked.message)
+    if len(problems) == len(calls) and not may_be_mended:
+        problem = " ".join(dict.fromkeys(problems))
+        scene = _corrected(scene, asked, calls, problem)
+        return scene.having(replace(scene.turn.repair, turned_down=problem))
+    if scene.actions_left <= 0:
+        withdraw(scene.config, asked.shown_id)
+        return scene.stopped(scene.out_of_steps)
+    queue = Queue(calls, asked.reply.thought, round=scene.next_n if len(calls) > 1 else 0)
+    return _with_reply(scene, asked, calls).having(queue, Repair()).then("run")
 
 
-def _take_calls(run: Run, asked: Asked) -> str | None:
-    # An answer given beside other calls was written before their results were known.
-    calls = queue(run, [call for call in asked.reply.calls if not _is_response(run, call)])
-    if all("settled" in call for call in calls):
-        run.turn.turned_down = " ".join(dict.fromkeys(call["settled"]["text"] for call in calls))
-        return run.turn.turned_down
-    if run.actions_left <= 0:
-        raise Stop("max_steps", f"max_steps = {run.limits.max_steps}")
-    message = asked.message
-    native = bool(message.tool_calls or message.invalid_tool_calls)
-    changes = {
-        "id": _reusable_id(run, asked, unchanged=native) or new_message_id(),
-        "name": run.setup.name,
-        "content": message.content if native and asked.reply.thought in message.text else asked.reply.thought,
-    }
-    if native and not message.text:  # the thought came in a reasoning field, which is replayed as it is
-        changes["content"] = message.content
-    run.new_messages.append(
-        asking_for(calls, AIMessage.model_construct(**{**vars(message), **changes, "type": "ai"}))
-    )
-    run.turn.calls, run.turn.turned_down = calls, ""
-    run.turn.round = run.next_n if len(calls) > 1 else 0
-    return None
+def _with_answer(scene: Scene, asked: Asked) -> Scene:
+    draft = draft_of(scene, asked)
+    if isinstance(draft, str) and ending_of(asked.message) == "filtered":  # asking again would not help
+        metadata = asked.message.response_metadata
+        draft = Draft(text=scene.say("unfinished"), extras={"response_metadata": metadata})
+    if isinstance(draft, str):
+        return _corrected(scene, asked, queued(scene, asked.reply.calls), draft)
+    if scene.setup.middleware.sees_replies:
+        message = message_of(scene, draft, draft["text"])
+        scene, draft = scene.adding(message), {**draft, "id": message.id or ""}
+    return with_draft(scene, draft).having(Repair(turned_down=scene.turn.repair.turned_down)).then("answer")
 
 
-def _reusable_id(run: Run, asked: Asked, *, unchanged: bool) -> str | None:
-    """The stored message takes the place of the streamed one, unless they differ or the id is taken."""
-    if asked.shown_id in run.tally.message_ids:
-        return None
-    if not unchanged:
-        withdraw(run.config, asked.shown_id)
-    return asked.shown_id if unchanged else None
+def _with_reply(scene: Scene, asked: Asked, calls: Sequence[QueuedCall]) -> Scene:
+    message = asking_for(scene, asked, calls)
+    return with_aside(scene, message.id, asked.aside).adding(message)
 
 
-def _is_response(run: Run, call: Call) -> bool:
-    return run.setup.response_format is not None and call.tool in run.setup.response_format.specs
+def _corrected(scene: Scene, asked: Asked, calls: Sequence[QueuedCall], problem: str) -> Scene:
+    """A native call is answered where it stands, as a model expects. Any other reply is withdrawn."""
+    if calls and calls_of(asked.message):
+        scene = _with_reply(scene, asked, calls)
+        results = [refusal({"name": call["tool"], "args": {}, "id": call["id"]}, problem) for call in calls]
+        scene = scene.adding(*results)
+    elif scene.setup.middleware.hooks["after_model"]:  # or the hooks would take an earlier reply for it
+        scene = _with_reply(scene, asked, [])
+    else:
+        withdraw(scene.config, asked.shown_id)
+    written = [json.dumps({call["tool"]: call["args"]}, ensure_ascii=False, default=str) for call in calls]
+    reply = scene.secrets.hide("\n".join([asked.message.text, *written]).strip())
+    correction = Correction(after_step=len(scene.steps), reply=reply, problem=problem)
+    remarks, repair = scene.turn.remarks, scene.turn.repair
+    return scene.having(
+        replace(remarks, corrections=[*remarks.corrections, correction][-_KEPT_CORRECTIONS:]),
+        Repair(problem, repair.bad_replies + 1, repair.turned_down),
+    ).then("unusable reply")

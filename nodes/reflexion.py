@@ -1,13 +1,14 @@
 """Reflexion: draw a lesson from a refused answer, and keep it in view for the next attempt."""
 
-from contextlib import suppress
+from dataclasses import replace
 
+from ..loop.calls.ledger import retell
+from ..loop.prompt.model_call import consult
+from ..loop.scene import Scene
 from ..rules.excerpt import excerpt, one_line
 from ..runtime.flow import Flow
-from ..state.errors import ModelError
-from .calling import consult
-from .ledger import retell
-from .run import Run, Stop
+from ..state.records import Reflection
+from ..state.schema import Update
 
 _RETOLD_STEPS = 6
 _REFLECT = (
@@ -16,29 +17,31 @@ _REFLECT = (
 )
 
 
-def note_refusal(run: Run) -> None:
+def note_refusal(scene: Scene) -> Update:
     """The reason is kept verbatim, whether or not a model can add to it."""
-    turn = run.turn
-    if refused := turn.refused:
-        answer, reason = excerpt(refused["draft"]["text"], 600), "\n".join(refused["faults"])
-        turn.reflections = [
-            *turn.reflections,
-            {"after_step": len(run.steps), "answer": answer, "reason": reason, "lesson": ""},
-        ]
-        turn.refused = None
+    answer = scene.turn.answer
+    if refused := answer.refused:
+        reason = "\n".join(refused["faults"])
+        noted = Reflection(
+            after_step=len(scene.steps), answer=refused["draft"]["text"], reason=reason, lesson=""
+        )
+        scene = scene.having(replace(answer, refused=None, reflections=[*answer.reflections, noted]))
+    return scene.then("think").update()
 
 
-def reflect(run: Run) -> Flow[None]:
-    *earlier, latest = run.turn.reflections
-    material = "\n".join(
-        [
-            f"Task: {excerpt(run.task, 2000)}",
-            "Steps:",
-            *retell(run.steps[-_RETOLD_STEPS:], 200),
-            f"Answer: {latest['answer']}",
-            f"Refused because: {latest['reason']}",
-        ]
-    )
-    with suppress(ModelError, Stop):  # Reason meets the same fault next, and deals with it
-        lesson = yield from consult(run, run.setup.reflector, "reflect", _REFLECT, material)
-        run.turn.reflections = [*earlier, {**latest, "lesson": one_line(lesson, 500)}]
+def reflect(scene: Scene) -> Flow[Update]:
+    if scene.setup.middleware.watches_the_model:
+        return scene.update()
+    *earlier, latest = scene.turn.answer.reflections
+    lines = [
+        f"Task: {excerpt(scene.task, 2000)}",
+        "Steps:",
+        *retell(scene.steps[-_RETOLD_STEPS:], 200),
+        f"Answer: {excerpt(latest['answer'], 600)}",
+        f"Refused because: {latest['reason']}",
+    ]
+    scene, lesson = yield from consult(scene, scene.setup.reflector, "reflect", _REFLECT, "\n".join(lines))
+    if not isinstance(lesson, str):  # Reason meets the same fault next, and deals with it
+        return scene.update()
+    reflections: list[Reflection] = [*earlier, {**latest, "lesson": one_line(lesson, 500)}]
+    return scene.having(replace(scene.turn.answer, reflections=reflections)).update()

@@ -2,112 +2,116 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+from langchain_core.messages import BaseMessage
+
+from ..loop.answer.draft import actions_in, draft_of, with_draft
+from ..loop.calls.ledger import action_of, as_tool_call, step_of
+from ..loop.calls.queue import asking_for, queued, with_aside
+from ..loop.calls.running import made
+from ..loop.calls.screen import runs_beside_others, screened
+from ..loop.prompt.ask import ask
+from ..loop.prompt.offer import specs_of
+from ..loop.prompt.request import Asked
+from ..loop.scene import Scene
+from ..models.messages import with_calls
 from ..models.parsing.reply import parse_reply
 from ..models.types import Call
 from ..rules.admissions import proposes_moves
 from ..rules.progress.stalls import action_key, score_probe
 from ..runtime.flow import Flow
-from ..state.turn import Outcome, QueuedCall
-from .act import reviewed, run_call
-from .asking import ask
-from .guard import conclude, retry_of
-from .ledger import announce, step_of
-from .observe import observed
-from .offer import offered_tools, queue
-from .reason import take_answer, wants_action
-from .run import Run, Stop
+from ..state.schema import Update
+from ..state.turn import Progress, Queue, QueuedCall, Stop
 
 _LIST_ITEM = re.compile(r"^\s*(?:\d[.)、]|[-*])\s*`?(\w+[\[(].*[\])])", re.M)
 _LEAD = "Of the moves just tried, step {step} brought the most. Go on from it."
 
 
-def propose(run: Run) -> Flow[dict[str, Any] | None]:
+class Branching(Update, total=False):
+    """What the nodes of this subgraph pass to each other."""
+
+    reply: BaseMessage  # that proposed the moves
+    held: list[QueuedCall]  # at most one move that is not a mere read
+    results: list[dict[str, Any]]
+
+
+def propose(scene: Scene) -> Flow[Branching]:
     """Queue the read-only moves as probes, and hold back one that is not."""
-    turn = run.turn
-    turn.branching = False
-    asked = yield from ask(run, "branch")
-    turn.thought = asked.reply.thought
-    calls = asked.reply.calls if wants_action(run, asked) else _listed_calls(run, asked.message.text)
+    scene, asked = yield from ask(scene, "branch")
+    if isinstance(asked, Stop):
+        return Branching(**scene.stopped(asked).update())
+    calls = actions_in(asked) or _listed_calls(scene, asked.message.text)
     if not calls:
-        # Without a move or an answer, Reason asks for a change of strategy.
-        if not proposes_moves(asked.reply.answer or ""):
-            take_answer(run, asked)
-        return None
-    valid = [call for call in queue(run, calls) if _is_runnable(run, call)]
-    moves = _untried(run, valid)[: min(run.limits.max_branches, run.actions_left)]
+        return Branching(**_with_any_answer(scene, asked).update())
+    valid = [call for call in queued(scene, calls) if "outcome" not in call and call["tool"] in scene.tools]
+    moves = _untried(scene, valid)[: int(min(scene.limits.max_branches, scene.actions_left))]
     if valid and not moves:
-        turn.stalls += 1
-        if turn.stalls >= run.limits.stall_stop:
-            raise Stop("no_progress", "every move proposed had been tried")
+        scene = scene.having(Progress(scene.turn.progress.stalls + 1))
+        if scene.turn.progress.stalls >= scene.limits.stall_stop:
+            scene = scene.stopped(Stop("no_progress", "every move proposed had been tried"))
     probes, held = list[QueuedCall](), list[QueuedCall]()
-    for call in moves:
-        (probes if (yield from _can_probe(run, call)) else held).append(call)
-    turn.calls = probes
-    return {"held": held[:1], "carried": asked.message.additional_kwargs}
+    for move in moves:
+        call = yield from screened(scene, move)
+        if runs_beside_others(call) and "outcome" not in call:
+            probes.append({**call, "kind": "probe"})
+        else:
+            held.append(move)
+    reply = asking_for(scene, asked, [*probes, *held[:1]])
+    scene = with_aside(scene, reply.id, asked.aside).having(Queue(probes, asked.reply.thought, scene.next_n))
+    return Branching(**scene.update(), reply=reply, held=held[:1])
 
 
-def probe(run: Run, task: dict[str, Any]) -> Flow[dict[str, Any]]:
-    index = task["index"]
-    call: QueuedCall | None = run.turn.calls[index]
-    while call:
-        outcome = yield from run_call(run, call, run.next_n + index)
-        result = {"index": index, "call": call, "outcome": outcome, "seconds": run.seconds}
-        call = retry_of(run, call, outcome)
-    return {"results": [result]}
+def probe(scene: Scene) -> Flow[Branching]:
+    index = scene.state["index"]
+    call = yield from made(scene, scene.calls[index], scene.next_n + index)
+    return Branching(results=[{"index": index, "call": call, "seconds": scene.seconds}])
 
 
-def choose(run: Run) -> None:
+def choose(scene: Scene) -> Update:
     """Score the probes on what they returned. The held move goes ahead only if none brought anything."""
-    turn = run.turn
-    results = sorted(run.state.get("results", ()), key=lambda result: result["index"])
+    results = sorted(scene.state.get("results", ()), key=lambda result: result["index"])
     probes: list[QueuedCall] = [result["call"] for result in results]
-    outcomes: list[Outcome] = [result["outcome"] for result in results]
-    turn.seconds = max([turn.seconds, *(result["seconds"] for result in results)])
-    scores = [
-        score_probe(step_of(run, call, outcome, "probe"), run.steps, run.task)
-        for call, outcome in zip(probes, outcomes, strict=True)
-    ]
+    slowest = max([scene.turn.spent.seconds, *(result["seconds"] for result in results)])
+    scene = scene.having(replace(scene.turn.spent, seconds=slowest))
+    steps = [step_of(scene, call, call["outcome"], scene.next_n) for call in probes]
+    scores = [score_probe(step, scene.steps, scene.task) for step in steps]
     best = scores.index(max(scores)) if any(scores) else None
-    held: list[QueuedCall] = run.state.get("held", []) if best is None else []
-    turn.calls = [*probes, *(call | {"gated": True} for call in held)]
-    if not turn.calls:
-        return
-    turn.round = run.next_n
-    announce(run, turn.calls, extras=run.state.get("carried"))
-    for index, (call, outcome) in enumerate(zip(probes, outcomes, strict=True)):
-        step = observed(run, call, outcome, "probe")
-        step["branch"] = {"round": turn.round, "score": round(scores[index], 3), "chosen": index == best}
-        conclude(run, step, outcome)
-    turn.branching = False
-    if best is not None and len(probes) > 1:
-        turn.lead = _LEAD.format(step=run.next_n - len(probes) + best)
+    calls: list[QueuedCall] = [
+        {**call, "branch": {"round": scene.next_n, "score": round(scores[at], 3), "chosen": at == best}}
+        for at, call in enumerate(probes)
+    ]
+    if best is None:
+        calls += scene.state.get("held", [])
+    elif len(probes) > 1:
+        scene = scene.having(replace(scene.turn.repair, lead=_LEAD.format(step=scene.next_n + best)))
+    if calls:
+        scene = scene.adding(with_calls(scene.state["reply"], list(map(as_tool_call, calls))))
+    return scene.with_calls(calls).update()
 
 
-def _listed_calls(run: Run, text: str) -> list[Call]:
+def _with_any_answer(scene: Scene, asked: Asked) -> Scene:
+    """Without a move or an answer, Reason asks for a change of strategy."""
+    if proposes_moves(asked.reply.answer or "") or asked.structured_response is not None:
+        return scene
+    draft = draft_of(scene, asked)
+    return scene if isinstance(draft, str) else with_draft(scene, draft)
+
+
+def _listed_calls(scene: Scene, text: str) -> list[Call]:
     """Moves written as a plain list, such as "1. search[tides]"."""
-    tools = [tool for tool in offered_tools(run) if tool.name in run.tools]
-    items = [item for item in _LIST_ITEM.findall(text) if item.startswith(tuple(run.tools))]
+    tools = specs_of(scene.tools.values())
+    items = [item for item in _LIST_ITEM.findall(text) if item.startswith(tuple(scene.tools))]
     return [call for item in items for call in parse_reply(f"Action: {item}", tools).calls]
 
 
-def _is_runnable(run: Run, call: QueuedCall) -> bool:
-    return "settled" not in call and call["tool"] in run.tools
-
-
-def _untried(run: Run, calls: Sequence[QueuedCall]) -> list[QueuedCall]:
+def _untried(scene: Scene, calls: Sequence[QueuedCall]) -> list[QueuedCall]:
     """A move made before the last change to the world may give something new, so it counts as untried."""
     tried: set[str] = set()
-    for step in run.steps:
+    for step in scene.steps:
         if step["ok"] and "stall" not in step and step.get("effect") != "read_only":
             tried.clear()
         tried.add(action_key(step["action"]))
-    keyed = {action_key({"tool": call["tool"], "args": call["args"]}): call for call in calls}
+    keyed = {action_key(action_of(call)): call for call in calls}
     return [call for key, call in keyed.items() if key not in tried]
-
-
-def _can_probe(run: Run, call: QueuedCall) -> Flow[bool]:
-    review = yield from reviewed(run, call)
-    effect = review.effect or run.tools[call["tool"]].effect
-    return effect == "read_only" and review.decision != "ask" and call["tool"] not in run.setup.interrupt_on

@@ -6,8 +6,9 @@ make the call and send back its result, or throw in its exception.
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Generator
+from collections.abc import Awaitable, Callable, Generator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
 from .workers import in_thread, is_done
@@ -39,6 +40,19 @@ def perform(
 
 def sleep(seconds: float) -> Flow[None]:
     return perform(lambda: time.sleep(seconds), lambda: asyncio.sleep(seconds))
+
+
+def together(flows: Sequence[Flow[T]]) -> Flow[list[T]]:
+    """Run flows at once, and give their results in order."""
+
+    def in_threads() -> list[T]:
+        futures = [in_thread(partial(run_flow, flow)) for flow in flows]
+        return [future.result() for future in futures]
+
+    async def in_tasks() -> list[T]:
+        return await asyncio.gather(*map(arun_flow, flows))
+
+    return perform(in_threads, in_tasks)
 
 
 def run_flow(flow: Flow[T]) -> T:

@@ -12,10 +12,10 @@ class Limits(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    max_steps: int = Field(default=10, ge=1, description="Actions in a turn.")
+    max_steps: int | None = Field(default=10, ge=1, description="Actions in a turn; None is no limit.")
     step_ceiling: int = Field(default=50, ge=1, description="The most a request may raise max_steps to.")
-    max_model_calls: int = Field(
-        default_factory=lambda given: given.get("max_steps", 0) + SPARE_MODEL_CALLS,
+    max_model_calls: int | None = Field(
+        default_factory=lambda given: given.get("max_steps") and given["max_steps"] + SPARE_MODEL_CALLS,
         ge=1,
         description="Model calls in a turn, whatever the model does.",
     )
@@ -38,10 +38,8 @@ class Limits(BaseModel):
 
     @model_validator(mode="after")
     def _escalate_before_stopping(self) -> Self:
-        if {
-            "stall_escalate",
-            "stall_stop",
-        } <= self.model_fields_set and self.stall_escalate > self.stall_stop:
+        both_given = {"stall_escalate", "stall_stop"} <= self.model_fields_set
+        if both_given and self.stall_escalate > self.stall_stop:
             raise ValueError("stall_escalate is above stall_stop: lower it, or raise stall_stop")
         return self
 
@@ -49,8 +47,9 @@ class Limits(BaseModel):
         """Apply a request's wishes: it may tighten anything, and loosen only a default."""
         changes: dict[str, Any] = {}
         if max_steps is not None:
-            explicit = "max_steps" in self.model_fields_set
-            ceiling = self.max_steps if explicit else max(self.step_ceiling, self.max_steps)
+            ceiling = self.max_steps or max_steps
+            if "max_steps" not in self.model_fields_set:
+                ceiling = max(self.step_ceiling, ceiling)
             changes["max_steps"] = max(1, min(max_steps, ceiling))
             if "max_model_calls" not in self.model_fields_set:
                 changes["max_model_calls"] = changes["max_steps"] + SPARE_MODEL_CALLS

@@ -1,14 +1,15 @@
 """The graph's channels, and which of them a caller may write and read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, NamedTuple, NotRequired, get_args, get_type_hints
 
-from langchain_core.messages import AnyMessage
+from langchain_core.messages import AnyMessage, BaseMessage
+from langgraph.channels import EphemeralValue
 from langgraph.channels.delta import DeltaChannel
-from langgraph.graph.message import _messages_delta_reducer
 from langgraph.managed import RemainingSteps
 from typing_extensions import TypedDict
 
+from ..compat import messages_delta_reducer
 from .errors import SettingsError
 from .records import ReportRecord, Step
 
@@ -25,11 +26,16 @@ def append_steps(ledger: list[Step], writes: Sequence[Sequence[Step]]) -> list[S
     return ledger
 
 
+def append_new(records: list[str], writes: Sequence[Sequence[str]]) -> list[str]:
+    return list(dict.fromkeys([*records, *(record for write in writes for record in write)]))
+
+
 Messages = Annotated[
     list[AnyMessage],
-    DeltaChannel(_messages_delta_reducer, snapshot_frequency=_SNAPSHOT_EVERY),
+    DeltaChannel(messages_delta_reducer, snapshot_frequency=_SNAPSHOT_EVERY),
 ]
 Ledger = Annotated[list[Step], DeltaChannel(append_steps, snapshot_frequency=_SNAPSHOT_EVERY)]
+SealedSecrets = Annotated[list[str], DeltaChannel(append_new, snapshot_frequency=_SNAPSHOT_EVERY)]
 
 
 class AgentInput(TypedDict):
@@ -48,7 +54,7 @@ class PartInput(AgentInput):
     """A sub-agent's turn is seeded by its parent."""
 
     react_turn: dict[str, Any]
-    react_secrets: list[str]  # encrypted; see runtime/vault.py
+    react_secrets: SealedSecrets
 
 
 class PartOutput(AgentState):
@@ -56,13 +62,35 @@ class PartOutput(AgentState):
 
 
 class LoopState(PartOutput):
-    react_facts: dict[str, Any]  # what Observe found out about the outcome in hand
-    react_secrets: list[str]
+    react_secrets: SealedSecrets
+    react_observed: Annotated[list[Step], EphemeralValue]  # from Observe to Guard
     react_steps_left: RemainingSteps
+    jump_to: Annotated[str | None, EphemeralValue]  # from a middleware's hook to Rejoin
+
+
+class Update(TypedDict, total=False):
+    """What a node returns."""
+
+    react_turn: dict[str, Any]
+    react_observed: list[Step]
+    messages: list[BaseMessage]
+    steps: list[Step]
+    report: ReportRecord | None
+    structured_response: Any
+    foreign: list[Any]  # updates that tools and middleware make to the app's own state, in order
 
 
 OWN_KEYS = frozenset(LoopState.__annotations__)
+_LIMITS = ("max_steps", "budget", "timeout", "recursion_limit")
 _LANGCHAIN_KEYS = {"messages", "structured_response", "jump_to"}
+
+
+def can_continue(values: Mapping[str, Any]) -> bool:
+    """Whether the thread ends with a turn that was stopped by a limit, and so can go on."""
+    report, messages = values.get("report"), values.get("messages")
+    if not (report and messages and report["stop_reason"] in _LIMITS):
+        return False
+    return bool(messages[-1].type == "ai" and "report" in messages[-1].response_metadata)
 
 
 class Schemas(NamedTuple):
@@ -71,15 +99,18 @@ class Schemas(NamedTuple):
     output: Any
 
 
-def schemas_for(state_schema: type | None, *, sub_agent: bool = False) -> Schemas:
-    """Ours, with the fields of the caller's `state_schema` added to each."""
+def schemas_for(extra: Sequence[type], *, sub_agent: bool = False) -> Schemas:
+    """Ours, with the fields of the `extra` schemas added to each. Of two with one name, the later counts."""
     bases = (LoopState, PartInput, PartOutput) if sub_agent else (LoopState, AgentInput, AgentState)
-    if state_schema is None:
-        return Schemas(*bases)
-    ours, theirs = _hints(LoopState), _hints(state_schema)
+    ours = _hints(LoopState)
     added = {
-        key: hint for key, hint in theirs.items() if key not in _LANGCHAIN_KEYS and hint != ours.get(key)
+        key: hint
+        for schema in extra
+        for key, hint in _hints(schema).items()
+        if key not in _LANGCHAIN_KEYS and hint != ours.get(key)
     }
+    if not added:
+        return Schemas(*bases)
     if taken := sorted(added.keys() & OWN_KEYS):
         raise SettingsError(f"state_schema has a field named {taken[0]}, which the agent writes. Rename it.")
     make: Any = TypedDict
@@ -94,7 +125,7 @@ def schemas_for(state_schema: type | None, *, sub_agent: bool = False) -> Schema
 def _omits(hint: Any, side: str) -> bool:
     """Whether LangChain's `OmitFromSchema` keeps a field out of the input or the output."""
     if type(hint).__name__ == "OmitFromSchema":
-        return getattr(hint, side, False)
+        return bool(vars(hint).get(side))
     return any(_omits(inner, side) for inner in get_args(hint))
 
 

@@ -15,6 +15,7 @@ LAYERS = [
     {"rules"},
     {"runtime"},
     {"tools", "models"},
+    {"loop"},
     {"nodes"},
     {"graph"},
     {"threads"},

@@ -16,11 +16,11 @@ from langgraph.types import Command
 
 from ..graph.agent import create_agent
 from ..graph.node import Graph
+from ..loop.calls.ledger import describe_action
+from ..loop.prompt.offer import RECALL
 from ..models.protocols.native import NativeProtocol
 from ..models.protocols.text import TextProtocol
 from ..models.types import Prompt, Reply, View
-from ..nodes.ledger import describe_action
-from ..nodes.offer import RECALL
 from ..state.errors import ModelError
 from ..state.limits import Limits
 from ..state.records import with_sub_agents

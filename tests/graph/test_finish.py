@@ -100,7 +100,9 @@ def test_verify_runs_for_a_direct_answer_and_may_raise():
 
 def test_require_evidence():
     assert run(["About 5.", LOOK, "4417"], require_evidence=True)["report"]["status"] == "backed"
-    stubborn = run(lambda _: "About 5.", task="Look it up first: how many bolts?")["report"]
+    stubborn = run(lambda _: "About 5.", task="Look it up first: how many bolts?", request_settings=True)[
+        "report"
+    ]
     assert (stubborn["status"], stubborn["answer"]) == ("unbacked", "About 5.")
 
 

@@ -75,7 +75,7 @@ def test_a_huge_result_is_an_excerpt_that_can_be_paged(checkpointer):
     assert len(out["steps"][0]["observation"]) <= 8000
     assert re.search(r"recall\(step=1, offset=\d+\)", out["steps"][0]["observation"])
     assert out["report"]["status"] == "backed"
-    assert out["model"].offered_tools[:2] == [["dump"], ["dump", "recall"]]
+    assert out["model"].offered_tools[:2] == [["dump", "recall"]] * 2
 
 
 def test_a_long_conversation_compacts():
@@ -109,7 +109,7 @@ def test_a_task_larger_than_the_context_is_cut_with_a_notice():
 
 def test_a_context_too_small_for_anything_stops_with_the_cure():
     report = run([], limits={"context_tokens": 50})["report"]
-    assert (report["stop_reason"], "context_tokens" in report["answer"]) == ("context_limit", True)
+    assert (report["stop_reason"], "context_tokens" in report["gaps"][0]) == ("context_limit", True)
 
 
 def test_a_cut_off_answer_says_so():

@@ -112,13 +112,16 @@ def test_an_unusable_reply_gets_a_specific_correction(bad, correction):
     out = run([bad, call("stock", item="nuts"), "230"])
     assert correction in out["model"].prompts[1][-1].text.lower()
     assert tools_used(out) == ["stock"]
-    assert "could not be used" not in text_of(out["model"].prompts[2])
+    assert correction in out["report"]["corrections"][0]["problem"].lower()
+    _, corrected, last = out["model"].prompts
+    assert last[: len(corrected)] == corrected
+    assert_paired(out["messages"])
 
 
 def test_unusable_replies_are_bounded_and_never_an_answer():
     out = run(lambda _: "")
     assert (out["report"]["status"], out["report"]["stop_reason"]) == ("stopped", "bad_replies")
-    assert out["report"]["answer"].startswith("Stopped")
+    assert out["report"]["gaps"][0].startswith("Stopped")
     assert len(out["model"].prompts) == 4
 
 
@@ -189,13 +192,13 @@ def test_tools_can_change_between_turns():
     tools.add(price)
     tools.remove("stock")
     assert agent.invoke({"messages": "price?"})["report"]["status"] == "backed"
-    assert model.offered_tools[:2] == [["stock"], ["price"]]
+    assert model.offered_tools[:2] == [["stock", "recall"], ["price", "recall"]]
 
 
 @pytest.mark.parametrize(
     ("options", "cure"),
     [
-        ({"middleware": [object()]}, "interrupt_on"),
+        ({"middleware": [object()]}, "AgentMiddleware"),
         ({"protocol": "xml"}, "'native'"),
         ({"interrupt_on": {"stok": True}}, "stock"),
         ({"response_format": int}, "Pydantic"),

@@ -33,6 +33,11 @@ _PHRASES = {
         "Stopped at the first error, as you asked: {detail}",
         "已按要求在第一个错误处停止：{detail}",
     ),
+    "stop.middleware": (
+        "Stopped by middleware before an answer.",
+        "已停止：中间件在得到回答之前结束了运行。",
+    ),
+    "unfinished": ("Sorry, I could not finish this.", "抱歉，这件事我没能完成。"),
     "done": ("Done so far:", "已完成："),
     "done.nothing": ("No action was taken.", "尚未执行任何操作。"),
     "done.earlier": ("({count} earlier steps are in the ledger)", "（更早的 {count} 步见记录）"),
@@ -48,6 +53,10 @@ _PHRASES = {
     "cut_off": (
         "The answer was cut off at the model's output limit. Raise its max_tokens, or ask for less.",
         "回答在模型的输出上限处被截断。请调高 max_tokens，或缩小问题范围。",
+    ),
+    "filtered": (
+        "The provider's filter stopped the answer, so it may not be whole.",
+        "回答被服务商的过滤器中止，可能不完整。",
     ),
     "no_structure": ("There is no structured response.", "没有得到结构化结果。"),
     "part.undone": ("A planned part was not done: {task}", "计划中的一项未完成：{task}"),

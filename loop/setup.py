@@ -1,8 +1,10 @@
 """An agent's powers. They are bound when the graph is built, out of any caller's reach."""
 
-from collections.abc import Awaitable, Callable, Mapping
+import threading
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
+from weakref import WeakValueDictionary
 
 from langchain_core.messages import SystemMessage
 
@@ -15,10 +17,10 @@ from ..runtime.vault import Vault
 from ..state.limits import Limits
 from ..tools.toolset import Toolset
 from ..tools.workspace import Workspace
-from .structured import ResponseFormat
+from .answer.structured import ResponseFormat
+from .middleware import Middleware
 
 DEFAULT_CONTEXT_TOKENS = 64_000
-_NATIVE, _TEXT = NativeProtocol(), TextProtocol()
 
 Verify = str | Callable[[str], bool | str | None] | Callable[[str], Awaitable[bool | str | None]]
 
@@ -36,34 +38,37 @@ class Setup:
     reflector: ModelClient
     toolset: Toolset
     limits: Limits
+    vault: Vault
     protocol: ReplyProtocol | None = None  # None: native, until that is refused
     summariser: ModelClient | None = None
     judge: ModelClient | None = None
-    instructions: str = ""
-    system_message: SystemMessage | None = None  # the start of `instructions`, as the caller gave it
+    system: SystemMessage | None = None  # the app's prompt, and the workspace's notes
+    guidance: str | None = None
     name: str | None = None
+    provider_tools: Sequence[dict[str, Any]] = ()
+    middleware: Middleware = field(default_factory=Middleware)
     interrupt_on: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     response_format: ResponseFormat | None = None
     verify: Verify | None = None
     workspace: Workspace | None = None
     require_evidence: bool = False
-    check_evidence: bool = True
-    redact_personal: bool = False
+    check_evidence: bool | Literal["strict"] = True
+    request_settings: bool = False
     plan: bool = False
     delegate: bool = False
     memory: bool = False
-    vault: Vault = field(default_factory=Vault)
     depth: int = 0  # above 0 in a sub-agent
     learnt: Learnt = field(default_factory=Learnt)
     outputs: Outputs = field(default_factory=Outputs)
+    # By turn, so that two of its sub-agents never write at once.
+    write_locks: WeakValueDictionary[str, threading.Lock] = field(default_factory=WeakValueDictionary)
 
-    @property
-    def current_protocol(self) -> ReplyProtocol:
+    def protocol_for(self, client: ModelClient) -> ReplyProtocol:
         if self.protocol:
             return self.protocol
-        return _TEXT if self.model.refuses_tools else _NATIVE
+        return TextProtocol() if client.refuses_tools else NativeProtocol()
 
-    @property
-    def context_tokens(self) -> int:
-        stated = self.limits.context_tokens or self.model.context_tokens or DEFAULT_CONTEXT_TOKENS
+    def context_tokens(self, client: ModelClient | None = None) -> int:
+        client = client or self.model
+        stated = self.limits.context_tokens or client.context_tokens or DEFAULT_CONTEXT_TOKENS
         return min(stated, self.learnt.context_tokens or stated)

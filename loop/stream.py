@@ -1,13 +1,15 @@
-"""What a chat client sees of an answer before Finish has accepted it."""
+"""What a chat client sees in the stream mode `messages`."""
 
 import re
+import uuid
+from typing import Literal
 
-from langchain_core.messages import AIMessageChunk, BaseMessageChunk, RemoveMessage
+from langchain_core.messages import AIMessageChunk, BaseMessage, BaseMessageChunk, RemoveMessage
 from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.config import set_config_context
 from langgraph.graph.message import push_message
 
 from ..compat import streams_messages
-from .ledger import new_message_id
 
 _ANSWER_BEGINS = re.compile(r"^[ \t*#]*(?:Final Answer|最终答案)\**[:：]\**\s*(?=[^\s*])", re.M | re.I)
 _NOT_YET_AN_ANSWER = re.compile(r"^[ \t*#-]*(?:Action|行动)|<think>(?!.*</think>)", re.M | re.I | re.S)
@@ -17,10 +19,24 @@ class _Withdrawal(RemoveMessage, BaseMessageChunk):
     """A server in the stream mode `messages` adds up all that share an id, and only chunks can be added."""
 
 
+def new_message_id() -> str:
+    return str(uuid.uuid4())
+
+
+def as_node(config: RunnableConfig, name: Literal["model", "tools"]) -> RunnableConfig:
+    """Code written for LangChain's agent picks messages out of the stream by the names of its two nodes."""
+    return {**config, "metadata": {**config.get("metadata", {}), "langgraph_node": name}}
+
+
+def show(config: RunnableConfig, message: BaseMessage) -> None:
+    if streams_messages(config):
+        with set_config_context(as_node(config, "tools" if message.type == "tool" else "model")) as context:
+            context.run(push_message, message, state_key=None)
+
+
 def withdraw(config: RunnableConfig, message_id: str | None) -> None:
-    if message_id and streams_messages(config):
-        withdrawal = _Withdrawal(content="", id=message_id, response_metadata={"withdrawn": True})
-        push_message(withdrawal, state_key=None)
+    if message_id:
+        show(config, _Withdrawal(content="", id=message_id, response_metadata={"withdrawn": True}))
 
 
 class AnswerStream:
@@ -43,7 +59,7 @@ class AnswerStream:
             self.message_id, self._sent_to = new_message_id(), begins.end()
         fresh, self._sent_to = self._reply[self._sent_to :], len(self._reply)
         self.sent += fresh
-        push_message(AIMessageChunk(content=fresh, id=self.message_id), state_key=None)
+        show(self._config, AIMessageChunk(content=fresh, id=self.message_id))
 
     def restart(self, _abandoned_id: str) -> None:
         withdraw(self._config, self.message_id)

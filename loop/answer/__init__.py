@@ -1,0 +1,1 @@
+"""The answer: its draft, its verdict and its report."""

@@ -1,0 +1,1 @@
+"""The queue of calls, making one, and recording it."""

@@ -1,0 +1,1 @@
+"""Asking the model: the request, its history and its tools."""
