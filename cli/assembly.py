@@ -66,6 +66,7 @@ def assemble(options: Options, settings: Settings, archive: Archive) -> tuple[Gr
         workspace=workspace,
         checkpointer=archive.checkpointer,
         store=archive.store,
+        request_settings=True,
         verify=options.verify,
         require_evidence=options.require_evidence,
         judge_model=settings.judge_model or options.judge,

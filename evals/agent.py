@@ -8,6 +8,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool
 
 from ..graph.agent import create_agent
+from ..models.protocols.guidance import GUIDANCE
 from ..rules.excerpt import excerpt
 from ..tools.toolbox import builtin_tools
 from .results import Outcome
@@ -32,7 +33,8 @@ def agent_solver(model: BaseChatModel, tools: Sequence[str] | None = None, **opt
 
     def solve(task: str, workspace: Path) -> Outcome:
         # With no checkpointer, whatever would still need approval is refused.
-        agent = create_agent(model, scratch_tools(workspace, tools), **options)
+        as_in_the_terminal: dict[str, Any] = {"guidance": GUIDANCE, "request_settings": True}
+        agent = create_agent(model, scratch_tools(workspace, tools), **as_in_the_terminal | options)
         state = agent.invoke({"messages": task})
         report = state["report"]
         trace = [

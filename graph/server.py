@@ -74,6 +74,7 @@ def served_agent() -> Graph:
         builtin_tools(workspace, only=only),
         context_schema=Context,
         workspace=workspace,
+        request_settings=True,
         verify=powers.verify,
         plan=powers.plan,
         delegate=powers.delegate,

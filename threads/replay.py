@@ -63,6 +63,7 @@ def _agent(turn: RecordedTurn, saver: InMemorySaver) -> Graph:
         limits=Limits.model_validate({**outline.limits, "retry_backoff_s": 0, "run_timeout_s": None}),
         verify=_RecordedCheck.of(outline.verify, steps) if outline.verify else None,
         require_evidence=outline.require_evidence,
+        request_settings=True,
         judge_model=outline.judge,
         plan=outline.plan,
         delegate=outline.delegate,
