@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..nodes.calling import sub_agent_name
-from ..nodes.phrases import phrase
+from ..loop.phrases import phrase
+from ..loop.prompt.model_call import sub_agent_name
 from ..state.turn import Turn
 
 __all__ = ["Working", "sub_agent_name", "working_of"]
@@ -26,36 +26,40 @@ class Working:
 
 def working_of(values: Mapping[str, Any]) -> Working:
     turn = Turn.from_record(values.get("react_turn"))
-    wishes = turn.wishes or {}
+    wishes, language = turn.opening.wishes, turn.opening.language
     shown = {**wishes, "tools": ", ".join(wishes.get("tools", ()))}
     listed = {
-        "settings": [phrase(f"wish.{n}", turn.language, value=shown[n]) for n in wishes.get("asked", ())],
-        "hints": turn.hints,
-        "notices": turn.notices,
-        "plan": turn.plan,
-        "reflections": turn.reflections,
+        "settings": [phrase(f"wish.{name}", language, value=shown[name]) for name in wishes.get("asked", ())],
+        "hints": turn.opening.hints,
+        "notices": turn.remarks.notices,
+        "corrections": turn.remarks.corrections,
+        "plan": turn.plan.parts,
+        "reflections": turn.answer.reflections,
     }
+    if turn.done:  # its report has all of this
+        turn, listed = Turn(turn.id, turn.number), {}
     return Working(
         number=turn.number,
-        tokens=turn.input_tokens + turn.output_tokens,
-        seconds=turn.seconds,
+        tokens=turn.spent.input_tokens + turn.spent.output_tokens,
+        seconds=turn.spent.seconds,
         doing=_doing(turn),
-        thought=turn.thought,
-        calls=turn.calls,
-        correction=turn.correction,
+        thought=turn.queue.thought,
+        calls=turn.queue.calls,
+        correction="" if turn.remarks.corrections else turn.repair.correction,
         listed={name: items for name, items in listed.items() if items},
     )
 
 
 def _doing(turn: Turn) -> str:
-    if turn.calls and turn.calls[0].get("gated"):
-        return "Waiting for approval"
-    if turn.calls and not turn.calls[0].get("part"):
-        return f"Running {turn.calls[0]['tool']}"
-    if turn.wants_plan:
-        return "Planning"
-    if turn.calls or turn.planning:
-        return "Sub-agents are at work"
-    if turn.draft:
-        return "Checking the answer"
-    return "Trying several moves" if turn.branching else "Waiting for the model"
+    match turn.next:
+        case "needs approval":
+            return "Waiting for approval"
+        case "run" | "retry" if turn.queue.calls:
+            return f"Running {turn.queue.calls[0]['tool']}"
+        case "plan":
+            return "Planning" if turn.plan.wanted else "Sub-agents are at work"
+        case "answer":
+            return "Checking the answer"
+        case "stalled":
+            return "Trying several moves"
+    return "Waiting for the model"

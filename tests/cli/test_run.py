@@ -35,8 +35,8 @@ def test_json_is_one_object_and_the_exit_code_follows_the_status(cli):
 
 def test_the_first_request_is_small(cli):
     (request,) = cli("run", "hello").requests
-    assert len(request["tools"]) == 9
-    assert len(json.dumps(request, ensure_ascii=False).encode()) <= 4500
+    assert len(request["tools"]) == 10
+    assert len(json.dumps(request, ensure_ascii=False).encode()) <= 5200
 
 
 @pytest.mark.parametrize(

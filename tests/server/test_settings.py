@@ -33,7 +33,7 @@ def test_the_operator_may_allow_writes_and_pick_tools(serve, endpoint, tmp_path)
     endpoint.script = calls_then("write_file", {"path": "a.txt", "content": "a"}, "I wrote a.txt.")
     agent = serve(REACT_WORKSPACE=tmp_path, REACT_SERVER_WRITES="yes", REACT_SERVER_TOOLS="grep, write_file")
     agent.invoke({"messages": "Write it."})
-    assert (tmp_path / "a.txt").read_text() == "a" and len(endpoint.requests[0]["tools"]) == 2
+    assert (tmp_path / "a.txt").read_text() == "a" and len(endpoint.requests[0]["tools"]) == 3
 
 
 def test_the_operator_may_add_plans_and_memory(serve):

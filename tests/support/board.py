@@ -26,7 +26,12 @@ def note(name: str) -> str:
 def store_run(archive, thread_id, script, task="How many bolts?", tools=(stock, note), **options):
     """One turn, kept as the command line keeps it. Gives the model."""
     agent, model = agent_with(
-        script, tools, checkpointer=archive.checkpointer, store=archive.store, **options
+        script,
+        tools,
+        checkpointer=archive.checkpointer,
+        store=archive.store,
+        request_settings=True,
+        **options,
     )
     config = {**thread_config(thread_id), "callbacks": [Recorder(archive, thread_id)]}
     with archive.lock(thread_id):
