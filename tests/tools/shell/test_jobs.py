@@ -1,11 +1,13 @@
 import re
 
 import pytest
+from langgraph.checkpoint.memory import InMemorySaver
 
 from react_loop.tools.shell import review, runner
 from react_loop.tools.shell.check import verify_tool
 from react_loop.tools.shell.tool import shell_tool
 from react_loop.tools.undo import undo
+from support.agents import call, run
 from support.calls import bash, in_call, needs_sandbox, wait_until
 
 SERVER = "python -m http.server 0 --bind 127.0.0.1"
@@ -34,9 +36,9 @@ def fetch(port):
 
 
 def test_a_server_is_reached_by_commands_and_the_check_until_the_turn_ends(shell, workspace):
-    with in_call(turn_id="one") as call:
+    with in_call(turn_id="one") as context:
         started = bash(shell, f"{SERVER} &")
-        assert "running as job 1" in started and call.notes["exit_code"] is None
+        assert "running as job 1" in started and context.notes["exit_code"] is None
         port = port_of(shell, started)
         assert "200 OK" in bash(shell, fetch(port))
         assert "200 OK" in verify_tool(fetch(port), workspace, [shell], timeout_s=30).invoke({})
@@ -73,3 +75,22 @@ def test_what_a_command_leaves_running_becomes_a_job(shell, workspace):
 def test_a_job_that_fails_at_once_is_a_failure(shell, monkeypatch):
     monkeypatch.setattr(runner, "START_S", 20)
     assert bash(shell, "no-such-server &").startswith("not_found! Exit code 127")
+
+
+@needs_sandbox
+def test_a_run_waits_for_a_job_and_ends_the_others(workspace, home, monkeypatch):
+    monkeypatch.setattr(runner, "START_S", 0.05)
+    script = [
+        call("shell", command="touch made; sleep 60 &"),
+        call("shell", command="until [ -e go ]; do sleep 0.01; done; echo built", background=True),
+        call("shell", command="jobs %2"),
+        call("shell", command="touch go"),
+        call("shell", command="wait %2"),
+        "It is built.",
+    ]
+    shell = shell_tool(workspace)
+    steps = run(script, [shell], "Build it.", checkpointer=InMemorySaver())["steps"]
+    assert all(step["ok"] for step in steps) and steps[-1]["observation"].endswith("exit code 0.\nbuilt")
+    assert steps[0]["notes"]["changes"][0]["path"] == "made"
+    # Undo refuses for as long as a job runs.
+    assert undo("t", home, turn=1).complete and not list(workspace.root.iterdir())
