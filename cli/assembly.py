@@ -1,6 +1,7 @@
 """Builds the command line's agent from its options and the settings."""
 
 from pathlib import Path
+from typing import Literal
 
 from langchain_core.tools import BaseTool
 
@@ -22,6 +23,7 @@ from ..tools.workspace import Workspace
 from .options import Options
 from .output import warn
 
+_CHECKS: dict[str | None, bool | Literal["strict"]] = {None: True, "strict": "strict", "report": False}
 _WEB_TOOLS = {"web_search", "fetch_url"}
 # The local model reads about 25 tokens a second.
 LOCAL_OBSERVATION_CHARS = 2000
@@ -29,6 +31,8 @@ LOCAL_OBSERVATION_CHARS = 2000
 
 def settings_for(options: Options) -> Settings:
     flags = {name: getattr(options, name) for name in ("model", "protocol", "max_steps", "workspace")}
+    if options.max_steps == "none":
+        del flags["max_steps"]
     settings = load_settings(flags)
     if settings.api_key:
         remember_secret(settings.api_key.get_secret_value())
@@ -55,6 +59,8 @@ def assemble(options: Options, settings: Settings, archive: Archive) -> tuple[Gr
     """The agent, and what replay needs to know of it."""
     workspace = workspace_for(options, settings)
     limits = settings.limits().model_dump(exclude_unset=True) | {"run_timeout_s": options.timeout}
+    if options.max_steps == "none":
+        limits["max_steps"] = None
     if is_local(settings.model or ""):
         limits["observation_chars"] = LOCAL_OBSERVATION_CHARS
     toolset = Toolset(_tools(options, settings, workspace))
@@ -69,6 +75,7 @@ def assemble(options: Options, settings: Settings, archive: Archive) -> tuple[Gr
         request_settings=True,
         verify=options.verify,
         require_evidence=options.require_evidence,
+        check_evidence=_CHECKS[options.check],
         judge_model=settings.judge_model or options.judge,
         redact_personal=options.redact_personal,
         plan=options.plan,
@@ -82,6 +89,7 @@ def assemble(options: Options, settings: Settings, archive: Archive) -> tuple[Gr
         limits=limits,
         verify=options.verify,
         require_evidence=options.require_evidence,
+        check_evidence=_CHECKS[options.check],
         judge=bool(settings.judge_model or options.judge),
         plan=options.plan,
         delegate=options.delegate,

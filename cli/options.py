@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 _PATHS = ("workspace", "mcp_config")
 
@@ -25,7 +25,8 @@ class Options:
     verify: str | None = None
     model: str | None = None
     protocol: str | None = None
-    max_steps: int | None = None
+    max_steps: int | Literal["none"] | None = None
+    check: Literal["strict", "report"] | None = None
     timeout: float | None = None
     tools: str | None = None
     web: bool = False
@@ -95,9 +96,16 @@ def add_agent_arguments(parser: argparse.ArgumentParser) -> None:
     how = parser.add_argument_group("how it works")
     how.add_argument("--model", metavar="NAME", help='a model on the endpoint, or "local"')
     how.add_argument("--protocol", choices=("auto", "native", "text"))
-    how.add_argument("--max-steps", metavar="N", type=int, help="actions in a turn (default: 10)")
+    how.add_argument(
+        "--max-steps", metavar="N", type=_steps, help='actions in a turn, or "none" (default: 10)'
+    )
     how.add_argument("--timeout", metavar="SECONDS", type=_positive, help="for the whole turn")
     how.add_argument("--verify", metavar="CMD", help="a command that must pass before an answer is accepted")
+    how.add_argument(
+        "--check",
+        choices=("strict", "report"),
+        help="send back every claim with no source; or send none back, and only report",
+    )
     switch(how, "--require-evidence", "refuse an answer given without using a tool")
     switch(how, "--judge", "have a model check that the quotes support the answer")
     switch(how, "--plan", "break the task into parts first")
@@ -121,6 +129,15 @@ def add_agent_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _absolute(path: str) -> str:
     return str(Path(path).expanduser().absolute())
+
+
+def _steps(text: str) -> int | str:
+    if text.lower() == "none":
+        return "none"
+    try:
+        return int(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError('give a whole number, or "none" for no limit') from None
 
 
 def _positive(text: str) -> float:

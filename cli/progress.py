@@ -65,11 +65,8 @@ def _under_way(node: str, update: Mapping[str, Any]) -> Iterator[tuple[object, E
     if turn.next == "unusable reply":
         yield None, "correction", {"text": turn.repair.correction}
     for call in turn.queue.calls[:1]:
-        yield (
-            call["id"],
-            "action",
-            {"thought": turn.queue.thought, "tool": call["tool"], "args": call["args"]},
-        )
+        action = {"thought": turn.queue.thought, "tool": call["tool"], "args": call["args"]}
+        yield call["id"], "action", action
         if node == "guard" and turn.next == "retry":
             yield None, "retry", {"text": call["retries"][-1]}
 

@@ -14,16 +14,17 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command, Interrupt, StreamMode
 
 from ..graph.node import Graph
+from ..loop.prompt.attachments import task_message
 from ..models.resolve import is_local
-from ..rules.framing import frame
 from ..rules.request.settings import is_small_talk
 from ..rules.secrets.redaction import redact
 from ..state.context import Context
 from ..state.errors import SettingsError
+from ..state.schema import can_continue
 from ..state.storable import storable
 from ..threads.archive import Archive, ThreadSummary, thread_config
 from ..threads.recorder import Recorder
-from ..threads.recording import AgentOutline, save_outline
+from ..threads.recording import AgentOutline, save_continuation, save_outline
 from .approval.decisions import allow_unsandboxed_check, decide
 from .approval.rules import StandingRules
 from .assembly import assemble, settings_for, workspace_for
@@ -32,6 +33,11 @@ from .options import Options
 from .output import OutputError, warn
 from .progress import Progress
 from .views import View
+
+
+class _AsyncRecorder(Recorder):
+    async def on_llm_new_token(self, *args: Any, **kwargs: Any) -> None:
+        """The inherited one does nothing too, but LangChain would hand each token to a thread for it."""
 
 
 class Session:
@@ -83,14 +89,15 @@ class Session:
         return bool(folder) and os.path.realpath(str(folder)) == str(self.workspace.root)
 
     def can_go_on(self) -> bool:
-        """Whether the last turn was broken off."""
+        """Whether the last turn was broken off, or stopped at a limit."""
         values = self.archive.values(self.id)
-        return bool(values["messages"]) and not values.get("report")
+        return can_continue(values) or bool(values["messages"] and not values.get("report"))
 
     def turn(self, task: str | None, piped: str = "", *, tokens: bool = False) -> dict[str, Any]:
         """Run a new task, or with None go on with the last one. Gives the thread's state."""
         with self._storage_errors(), self.archive.lock(self.id):
             summary = self.archive.find(self.id) or ThreadSummary(id=self.id)
+            summary.options = self.options.to_record()
             if self._built is None:
                 self._built = assemble(self.options, self.settings, self.archive)
             agent, outline = self._built
@@ -99,13 +106,13 @@ class Session:
             given = None
             if task is not None:
                 task = self._cleaned(task)
-                given = {"messages": f"{task}\n\n{frame(self._cleaned(piped), None)}" if piped else task}
+                given = {"messages": [task_message(task, self._attachments(piped, summary))]}
                 required = outline.require_evidence or needs_tool
                 save_outline(self.archive, self.id, outline.model_copy(update={"require_evidence": required}))
-            elif not self.archive.checkpointer.get_tuple(thread_config(self.id)):
-                raise SettingsError(f"Thread {self.id} ended before its task was stored. Run the task again.")
+            else:
+                self._prepare_to_go_on(outline)
             summary.task = summary.task or task or ""
-            summary.status, summary.options = "running", self.options.to_record()
+            summary.status = "running"
             self.archive.save(summary)
             try:
                 self.view.begin(self.id)
@@ -116,12 +123,27 @@ class Session:
         self.view.conclude(self.id, values)
         return values
 
+    def _prepare_to_go_on(self, outline: AgentOutline) -> None:
+        if not self.archive.checkpointer.get_tuple(thread_config(self.id)):
+            raise SettingsError(f"Thread {self.id} ended before its task was stored. Run the task again.")
+        values = self.archive.values(self.id)
+        if can_continue(values):
+            save_continuation(self.archive, self.id, values["report"]["turn"], outline.limits)
+
+    def _attachments(self, piped: str, summary: ThreadSummary) -> dict[str, str]:
+        if not piped.strip():
+            return {}
+        # The graph stores its input before any node can hide the secrets in it.
+        known = self.archive.secrets(summary, self.archive.values(self.id), self.options.redact_personal)
+        return {"standard input": known.redact(storable(piped))}
+
     def _cleaned(self, text: str) -> str:
         text = storable(text)
         return redact(text, personal=True) if self.options.redact_personal else text
 
     def _drive(self, agent: Graph, given: Any, context: Context, tokens: bool) -> None:
-        config: RunnableConfig = {**thread_config(self.id), "callbacks": [Recorder(self.archive, self.id)]}
+        recorder = _AsyncRecorder(self.archive, self.id)
+        config: RunnableConfig = {**thread_config(self.id), "callbacks": [recorder]}
         modes: list[StreamMode] = ["updates", "custom", "messages"] if tokens else ["updates", "custom"]
         progress = Progress()
         while True:

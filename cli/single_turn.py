@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 from ..state.errors import ModelError, SettingsError
+from ..state.schema import can_continue
 from .output import warn
 from .session import Session
 from .views import JsonView, TextView, View
@@ -27,6 +28,8 @@ def run_turn(args: argparse.Namespace, task: str | None, piped: str = "") -> int
         tokens = usage["input_tokens"] + usage["output_tokens"]
         spent = f"{usage['model_calls']} model calls, {tokens} tokens, {report['seconds']:.1f} s"
         warn(f"\nthread {session.id}: {spent}")
+        if can_continue(values):
+            warn(f"Go on from here with: react-loop resume {session.id}")
     return EXIT_CODES[report["status"]]
 
 

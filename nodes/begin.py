@@ -11,6 +11,7 @@ from langchain_core.messages import BaseMessage, RemoveMessage
 
 from ..compat import runtime_of, server_run_of
 from ..loop.calls.abandoned import settled
+from ..loop.prompt.attachments import with_attachments_recorded
 from ..loop.scene import Scene, position
 from ..rules.request.language import detect_language
 from ..rules.request.settings import is_small_talk, read_request
@@ -57,7 +58,8 @@ def begin(scene: Scene) -> Flow[Update]:
         fold=_carried_over(previous.fold, messages),
         plan=plan,
     )
-    update = replace(scene, turn=turn).update()
+    scene = yield from with_attachments_recorded(replace(scene, turn=turn), messages[task_at])
+    update = scene.update()
     return update | {"report": None} if scene.state.get("report") else update
 
 

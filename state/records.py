@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 Effect = Literal["read_only", "idempotent", "side_effect"]
 Status = Literal["backed", "unbacked", "direct", "stopped"]
-StepKind = Literal["action", "probe", "verify", "part", "provider"]
+StepKind = Literal["action", "probe", "verify", "part", "provider", "attachment"]
 Decision = Literal["continue", "change_strategy", "finish", "stop"]
 ClaimKind = Literal["observed", "derived", "given", "own", "unfound", "contradicted"]
 # Why a step failed. `unknown_outcome` is a side effect that may or may not have happened.

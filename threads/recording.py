@@ -1,6 +1,6 @@
 """A thread in one self-contained record: enough to replay it with no model and no tools."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -17,8 +17,10 @@ class AgentOutline(BaseModel):
 
     tools: list[dict[str, Any]] = Field(default_factory=list)  # name, description, parameters, effect, polls
     limits: dict[str, Any] = Field(default_factory=dict)
+    continued: list[dict[str, Any]] = Field(default_factory=list)  # the limits, each time it went on from one
     verify: str | None = None
     require_evidence: bool = False
+    check_evidence: bool | Literal["strict"] = True
     judge: bool = False
     plan: bool = False
     delegate: bool = False
@@ -51,6 +53,14 @@ def save_outline(archive: Archive, thread_id: str, outline: AgentOutline) -> Non
     turn = working.get("number", 0) + 1
     value = {"format": RECORDING_FORMAT, "turn": turn, **redact_value(outline.model_dump())}
     archive.store.put((*records_namespace(thread_id), "agents"), str(turn), value, index=False)
+
+
+def save_continuation(archive: Archive, thread_id: str, turn: int, limits: dict[str, Any]) -> None:
+    """Call it just before a turn goes on from a limit."""
+    place = (*records_namespace(thread_id), "agents")
+    if item := archive.store.get(place, str(turn)):
+        continued = [*item.value.get("continued", ()), limits]
+        archive.store.put(place, str(turn), {**item.value, "continued": continued}, index=False)
 
 
 def outlines_of(archive: Archive, thread_id: str) -> dict[int, AgentOutline]:

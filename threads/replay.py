@@ -5,6 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import zip_longest
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ from langgraph.types import Command
 from ..graph.agent import create_agent
 from ..graph.node import Graph
 from ..loop.calls.ledger import describe_action
+from ..loop.prompt.attachments import task_message
 from ..loop.prompt.offer import RECALL
 from ..models.protocols.native import NativeProtocol
 from ..models.protocols.text import TextProtocol
@@ -36,12 +38,16 @@ def replay(recording: Recording) -> Iterator[tuple[RecordedTurn, dict[str, Any],
     """For each turn: the record, the replayed steps and report, and the first divergence if there is one."""
     saver = InMemorySaver()
     for number, turn in enumerate(recording.turns, 1):
-        agent = _agent(turn, saver)
+        agent, *continuations = _agents(turn, saver)
         with suppress(ModelError):  # the replies ran out, which the comparison shows
-            out = agent.invoke({"messages": turn.task}, _THREAD)
-            while "__interrupt__" in out:  # what the user decided is in the recorded observation
-                approvals = {pause.id: {"decisions": [{"type": "approve"}]} for pause in out["__interrupt__"]}
-                out = agent.invoke(Command(resume=approvals), _THREAD)
+            attached = {
+                step["action"]["args"]["name"]: step["observation"]
+                for step in turn.steps
+                if step.get("kind") == "attachment"
+            }
+            _run(agent, {"messages": [task_message(turn.task, attached)]})
+            for continuation in continuations:
+                _run(continuation, None)
         values = agent.get_state(_THREAD).values
         now = {
             "steps": [step for step in values["steps"] if step["turn"] == number],
@@ -50,25 +56,38 @@ def replay(recording: Recording) -> Iterator[tuple[RecordedTurn, dict[str, Any],
         yield turn, now, _divergence(turn, now)
 
 
-def _agent(turn: RecordedTurn, saver: InMemorySaver) -> Graph:
+def _run(agent: Graph, given: Any) -> None:
+    out = agent.invoke(given, _THREAD)
+    while "__interrupt__" in out:  # what the user decided is in the recorded observation
+        approvals = {pause.id: {"decisions": [{"type": "approve"}]} for pause in out["__interrupt__"]}
+        out = agent.invoke(Command(resume=approvals), _THREAD)
+
+
+def _agents(turn: RecordedTurn, saver: InMemorySaver) -> list[Graph]:
+    """One for the turn's start, and one for each time that it went on from a limit."""
     outline, steps = turn.agent, [step for step in with_sub_agents(turn.steps) if "sub" not in step]
     results = _Results(steps)
     schemas = list(outline.tools)
     if any(step["action"]["tool"] == RECALL.name for step in steps):
         schemas.insert(0, vars(RECALL))
-    return create_agent(
+    build = partial(
+        create_agent,
         _RecordedModel.of(turn),
         [results.tool(schema) for schema in schemas],
         protocol=_RecordedProtocol(),
-        limits=Limits.model_validate({**outline.limits, "retry_backoff_s": 0, "run_timeout_s": None}),
         verify=_RecordedCheck.of(outline.verify, steps) if outline.verify else None,
         require_evidence=outline.require_evidence,
+        check_evidence=outline.check_evidence,
         request_settings=True,
         judge_model=outline.judge,
         plan=outline.plan,
         delegate=outline.delegate,
         checkpointer=saver,
     )
+    untimed = {"retry_backoff_s": 0, "run_timeout_s": None}
+    return [
+        build(limits=Limits.model_validate(each | untimed)) for each in (outline.limits, *outline.continued)
+    ]
 
 
 class _RecordedModel(BaseChatModel):

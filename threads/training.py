@@ -12,6 +12,7 @@ from langchain_core.messages import (
     convert_to_openai_messages,
 )
 
+from ..loop.prompt.attachments import as_shown
 from ..models.protocols.native import NativeProtocol
 from ..models.types import ToolSpec, View
 from ..rules.excerpt import excerpt
@@ -62,9 +63,10 @@ def _is_backed(turn: StoredTurn) -> bool:
 
 
 def _messages(turn: StoredTurn, observation_chars: int | None = None) -> list[BaseMessage]:
-    messages: list[BaseMessage] = [HumanMessage(turn.task)]
+    attached = [as_shown(step) for step in turn.steps if step.get("kind") == "attachment"]
+    messages: list[BaseMessage] = [HumanMessage("\n\n".join([turn.task, *attached]))]
     for step in turn.steps:
-        if step.get("kind") == "verify":
+        if step.get("kind") in ("verify", "attachment"):
             continue
         call = {"name": step["action"]["tool"], "args": step["action"]["args"], "id": step["call_id"]}
         text = excerpt(step["observation"], observation_chars) if observation_chars else step["observation"]

@@ -116,10 +116,10 @@ def end_turn(scene: Scene) -> Flow[None]:
             yield from perform(lambda stop=stop: stop(scene.turn.id))  # type: ignore[misc]
 
 
-def bounded(scene: Scene, outcome: Outcome, n: int) -> Flow[Outcome]:
+def bounded(scene: Scene, outcome: Outcome, n: int, pages: int = 1) -> Flow[Outcome]:
     """Cut a long output to an excerpt, and keep the whole for `recall`."""
     text = outcome["text"]
-    if len(text) <= (limit := _page_chars(scene, text)):
+    if len(text) <= (limit := _page_chars(scene, text, pages)):
         return outcome
     key = f"output-{step_key(scene.turn.id, n, {'tool': '', 'args': {'hash': hash(text)}})}"
     yield from scene.setup.outputs.keep(key, text, scene.config)
@@ -162,8 +162,8 @@ def _with_storable_artifact(scene: Scene, outcome: Outcome) -> Outcome:
     return outcome
 
 
-def _page_chars(scene: Scene, text: str) -> int:
-    most = scene.limits.observation_chars
+def _page_chars(scene: Scene, text: str, pages: int = 1) -> int:
+    most = scene.limits.observation_chars * pages
     sample = text[:most]
     fitting = scene.setup.context_tokens() * _OBSERVATION_SHARE * len(sample) / text_tokens(sample)
     return max(min(most, int(fitting)), _LEAST_PAGE_CHARS)

@@ -12,6 +12,7 @@ from ...runtime.flow import Flow
 from ...state.turn import Fold, Stop
 from ..calls.ledger import describe_action, is_own_check
 from ..scene import Scene
+from .attachments import spelled_out
 from .history import first_unfolded, folded, history, squeezed
 from .model_call import REQUEST_SHARE, consult
 
@@ -65,7 +66,7 @@ def _first_kept(scene: Scene, messages: Sequence[BaseMessage], keep_tokens: int)
     """Where to fold so that about `keep_tokens` stay whole. The latest exchange always does."""
     start, kept = first_unfolded(scene, messages), None
     for at in range(len(messages) - 1, start - 1, -1):
-        keep_tokens -= message_tokens(messages[at])
+        keep_tokens -= message_tokens(spelled_out(messages[at]))
         if keep_tokens < 0 and kept is not None:
             break
         if messages[at].type != "tool" and not is_own_check(messages[at]):

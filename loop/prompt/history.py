@@ -12,6 +12,7 @@ from ...rules.framing import frame
 from ...state.records import Step
 from ..calls.ledger import NOT_RUN, describe_action, is_own_check
 from ..scene import Scene, position
+from .attachments import spelled_out
 
 # Of the request's budget, for what was folded.
 _DIGEST_SHARE, _USERS_SHARE = 0.2, 0.55
@@ -64,7 +65,7 @@ def folded(scene: Scene, messages: Sequence[BaseMessage], budget: int) -> list[B
     shown: list[BaseMessage] = []
     for is_whole, places in groupby(sorted([*whole, *lines]), key=whole.__contains__):
         if is_whole:
-            shown += [messages[at] for at in places]
+            shown += [spelled_out(messages[at]) for at in places]
         else:
             digest = frame("\n".join(lines[at] for at in places), None)
             shown.append(HumanMessage(f"{_PREFACE}\n{digest}"))
@@ -82,7 +83,7 @@ def _users_that_fit(scene: Scene, messages: Sequence[BaseMessage], room: int) ->
     task = position(messages, scene.turn.opening.task_id, scene.turn.opening.task_at)
     kept = set() if task is None else {task}
     for at in [*users[:1], *reversed(users[1:])]:
-        tokens = message_tokens(messages[at])
+        tokens = message_tokens(spelled_out(messages[at]))
         if at != task and tokens <= room:
             kept.add(at)
             room -= tokens
@@ -122,7 +123,7 @@ def _paired(scene: Scene, messages: Sequence[BaseMessage], steps: _Steps) -> Ite
         if exchange and isinstance(exchange[0], AIMessage):
             yield from _reply_and_results(scene, exchange[0], exchange[1:], steps)
             exchange = exchange[1:]
-        yield from (message for message in exchange if message.type not in ("tool", "system"))
+        yield from (spelled_out(message) for message in exchange if message.type not in ("tool", "system"))
 
 
 def _reply_and_results(

@@ -58,7 +58,7 @@ class Finding(NamedTuple):
 
 
 def step_limit(run: Trajectory, language: str) -> Iterator[Finding]:
-    actions = [step for step in run.steps if step.get("kind") not in ("verify", "part")]
+    actions = [step for step in run.steps if step.get("kind") not in ("verify", "part", "attachment")]
     count, limit = len(actions), run.max_steps
     if count > limit:
         english = (
