@@ -15,10 +15,11 @@ from .files.read import list_dir_tool, read_file_tool
 from .files.search import search_tool
 from .files.write import edit_file_tool, write_file_tool
 from .shell.tool import shell_tool
-from .sql.tool import sql_tool
+from .sql.tool import Database, chart_tool, sql_tool
 from .workspace import Workspace
 
-_WRITERS = ("write_file", "edit_file", "shell")
+_WRITERS = ("write_file", "edit_file", "shell", "chart")
+_NEED_DUCKDB = {"sql", "chart"}
 
 
 def builtin_tools(
@@ -34,7 +35,7 @@ def builtin_tools(
     allow_git: bool = False,
     env: Sequence[str] = (),
 ) -> list[BaseTool]:
-    """The file, search, calculator, shell and (with the extra `sql`) SQL tools, confined to `workspace`.
+    """The file, search, calculator, shell and (with the extra `sql`) SQL and chart tools for `workspace`.
 
     `read_only` offers nothing that writes; `yes` lets writes and sandboxed commands run unasked; `only`
     picks tools by name. `allow_network` lets commands connect, `allow_git` lets them write to `.git`, and
@@ -51,6 +52,7 @@ def builtin_tools(
         allow_git=given.allow_git or allow_git,
         env=(*given.env, *_listed(env)),
     )
+    database = Database(folder)
     makers: dict[str, Callable[[Workspace], BaseTool]] = {
         "list_dir": list_dir_tool,
         "read_file": read_file_tool,
@@ -60,17 +62,18 @@ def builtin_tools(
         "write_file": write_file_tool,
         "edit_file": edit_file_tool,
         "shell": lambda folder: shell_tool(folder, unsandboxed=unsandboxed),
-        "sql": sql_tool,
+        "sql": lambda _: sql_tool(database),
+        "chart": lambda _: chart_tool(database),
     }
     names = list(makers) if only is None else _listed(only)
     if unknown := [name for name in names if name not in makers]:
         raise SettingsError(
             f"There is no built-in tool {', '.join(unknown)}. Choose from: {', '.join(makers)}."
         )
-    if "sql" in names and not find_spec("duckdb"):
+    if _NEED_DUCKDB.intersection(names) and not find_spec("duckdb"):
         if only is not None:
             raise SettingsError(str(MissingExtra("The sql tool", "sql")))
-        names.remove("sql")
+        names = [name for name in names if name not in _NEED_DUCKDB]
     tools = [makers[name](folder) for name in names if not (folder.read_only and name in _WRITERS)]
     return [tool.model_copy(update={"workspace": folder}) for tool in tools]
 

@@ -1,1 +1,5 @@
-"""The `sql` tool: DuckDB over the workspace's files."""
+"""The `sql` and `chart` tools: DuckDB over the workspace's files.
+
+A file is loaded once, as text, and kept (`readers`). A query sees it through a view (`sources`) that gives
+each column its type (`columns`) and hides its secrets (`secrets`).
+"""

@@ -1,173 +1,237 @@
-"""Giving each column of a CSV file or a sheet its type, without guessing silently."""
+"""Giving each column of a CSV file, a sheet or a JSON file its type, without guessing silently."""
 
+import math
 import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 
-from ...rules.secrets.redaction import redact
 from ..builtin import clip
-from ..files.formats.table import SheetNumber
-from .rows import Grid
+from ..context import current_secrets
+from .table import Leaf, Table
 from .values import CODE, MISSING, PLAIN_NUMBER, UNIT, Readings, date_readings, number_readings
 
 _EXACT_DECIMALS = 9
-
-
-@dataclass(frozen=True)
-class Hints:
-    """What is known of a file beyond its cells."""
-
-    name: str
-    delimiter: str = ""  # empty for a sheet
-    decimal_mark: str = ""
-    date_format: str = ""
-    all_text: bool = False
+# Cells that SQL reads as they are, so that Python need not see each. 1.250 is not among them.
+_PLAIN_IN_SQL = {
+    "number": r"regexp_full_match(c, '-?(0|[1-9]\d{0,17})(\.(\d\d?|\d{4,}))?|-?(0|[1-9]\d{3,17})\.\d{3}')",
+    "date": r"regexp_full_match(c, '\d{4}[-/]\d\d?[-/]\d\d?([ T]([01]?\d|2[0-3]):\d\d:\d\d(\.\d+)?Z?)?') "
+    "AND try_cast(c AS TIMESTAMP) IS NOT NULL",
+}
+_NAMES_A_CODE = re.compile(
+    r"(?i)(?<![a-z])(version|release|section|chapter|clause|code|id)$|版本|章节|条款|[编代][号码]"
+)
+_NAMES_AN_AMOUNT = re.compile(r"(?i)total|amount|price|cost|sales|revenue|weight|[额量价费]")
 
 
 @dataclass
 class Column:
     name: str
+    # Or "number", "date", "code", "empty", "missing" (only n/a and the like), or "numbering" (1.1 and 1.10).
+    kind: str = "text"
     type: str = "VARCHAR"
-    values: dict[str, str] = field(default_factory=dict)  # for the cells that SQL spells otherwise
-    kind: str = "text"  # or "number", "date", "code", "empty" or "missing" (only n/a and the like)
-    example: str = ""  # where a text column shows that it is text
+    spellings: dict[str, str] = field(default_factory=dict)  # of the cells that SQL writes otherwise
+    example: str = ""  # a cell which shows that a text column is text
     note: str = ""  # said when the column is used
     problem: str = ""  # stops a query that uses the column
 
+    @property
+    def is_code_by_name(self) -> bool:
+        return bool(_NAMES_A_CODE.search(self.name))
 
-class _Cells:
-    """The distinct cells of one column, and the ways to read those that hold something."""
 
-    def __init__(self, grid: Grid, index: int, hints: Hints) -> None:
-        self.name, self._grid, self._index, self._file = grid.names[index], grid, index, hints.name
-        distinct = dict.fromkeys(cells[index] for _, cells in grid.rows)
-        self.missing = {cell: "" for cell in distinct if len(cell) < 5 and cell.lower() in MISSING}
-        self.present = [cell for cell in distinct if cell not in self.missing]
-        self.is_code = any(map(CODE.fullmatch, self.present))
-        self.kind, self.readings = "text", dict[str, Readings]()
-        self.is_plain = False
-        if self.is_code or hints.all_text:
-            return
-        if all(map(PLAIN_NUMBER.fullmatch, self.present)):
-            # The usual case needs no reading cell by cell: one `12.5` shows what `1.250` means.
-            pointed = [cell for cell in self.present if "." in cell]
-            witness = next((cell for cell in pointed if cell[-4:-3] != "."), "")
-            if witness or not pointed:
-                self.is_plain, self.readings = True, {witness: _number(witness)}
-                return
-        for kind, read in (("number", _number), ("date", _date_reader(hints.date_format))):
-            sample = self.present[:50]
-            if sample and 2 * sum(bool(read(cell)) for cell in sample) >= len(sample):
-                self.kind, self.readings = kind, {cell: read(cell) for cell in self.present}
-                return
+@dataclass
+class _Survey:
+    """The ways to read the cells of one column that hold something."""
 
-    def where(self, cell: str) -> str:
-        line = next(line for line, cells in self._grid.rows if cells[self._index] == cell)
-        # Redacted beside its column's name, which may be what marks it as a secret.
-        shown = redact(f"{self.name}: {cell}").removeprefix(f"{self.name}: ")
-        return f'{self._file} line {line}, column "{self.name}": {clip(shown, 60)!r}'
+    leaf: Leaf
+    kind: str
+    readings: dict[str, Readings]
+    missing: list[str]
 
     def conventions(self) -> set[str]:
         """Those that some cell can only be read by."""
         return {next(iter(readings)) for readings in self.readings.values() if len(readings) == 1}
 
 
-def type_columns(grid: Grid, hints: Hints) -> list[Column]:
-    columns = [_Cells(grid, index, hints) for index in range(len(grid.names))]
-    # One column's `12,5` settles what another's `1.250` means.
-    in_file = {convention for cells in columns for convention in cells.conventions()}
-    return [
-        Column(cells.name, kind="code") if hints.all_text else _typed(cells, hints, in_file)
-        for cells in columns
-    ]
+class Typer:
+    """Works out a column's type when a query first needs it."""
 
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._columns: dict[str, Column] = {}
 
-def _number(cell: str) -> Readings:
-    if isinstance(cell, SheetNumber):
-        return {".": cell, ",": cell}
-    if PLAIN_NUMBER.fullmatch(cell) and cell[-4:-3] != ".":
-        return {".": cell} if "." in cell else {".": cell, ",": cell}
-    return number_readings(cell)
+    def column(self, leaf: Leaf) -> Column:
+        if self._table.format == "parquet" or self._table.options.all_text or leaf.type.id != "varchar":
+            return Column(leaf.name, "code", str(leaf.type))
+        if leaf.select not in self._columns:
+            self._columns[leaf.select] = self._typed(self._survey(leaf))
+        return self._columns[leaf.select]
 
+    def where(self, leaf: Leaf, cell: str) -> str:
+        table = self._table
+        (shown,) = current_secrets().redact_value({leaf.name: cell.strip()}).values()
+        line = table.cells(leaf).line_of(cell)
+        return f'{table.name} {table.unit} {line}, column "{leaf.name}": {clip(shown, 60)!r}'
 
-def _date_reader(date_format: str) -> Callable[[str], Readings]:
-    def read(cell: str) -> Readings:
-        with suppress(ValueError, re.error):
-            moment = str(datetime.strptime(cell, date_format)).removesuffix(" 00:00:00")
-            return {"day": moment, "month": moment}
-        return date_readings(cell)
+    @cached_property
+    def _conventions_in_file(self) -> set[str]:
+        """One column's `12,5` settles what another's `1.250` means."""
+        texts = [leaf for leaf in self._table.leaves() if leaf.type.id == "varchar"]
+        return {convention for leaf in texts for convention in self._survey(leaf).conventions()}
 
-    return read if date_format else date_readings
-
-
-def _typed(cells: _Cells, hints: Hints, in_file: set[str]) -> Column:
-    if not cells.present:
-        return Column(cells.name, kind="missing" if any(cells.missing) else "empty")
-    if cells.is_code:
-        return Column(cells.name, kind="code")
-    if cells.is_plain:
-        return Column(cells.name, _number_type(cells.present), cells.missing, "number")
-    if all(cell.lower() in ("true", "false") for cell in cells.present):
-        return Column(cells.name, "BOOLEAN", cells.missing, "code")
-    if cells.kind == "text":
-        return Column(cells.name, example=cells.where(cells.present[0]))
-    if stray := next((cell for cell, readings in cells.readings.items() if not readings), None):
-        where = cells.where(stray)
-        cure = "; a formula needs the workbook saved by a spreadsheet program" if stray[0] == "=" else ""
-        return Column(
-            cells.name, example=where, note=f"{where} is not a {cells.kind}, so the column is text{cure}."
+    def _survey(self, leaf: Leaf) -> _Survey:
+        """The first cells say what to look for. All of them then decide."""
+        cells, date_format = self._table.cells(leaf), self._table.options.date_format
+        sample = [cell.strip() for cell in cells.first if not _is_missing(cell)][:50]
+        readers: dict[str, Callable[[str], Readings]] = {
+            "date": lambda cell: _date(cell, date_format),
+            "number": self._number,
+            "boolean": lambda cell: {"": cell} if cell.lower() in ("true", "false") else {},
+        }
+        fitting = (
+            kind for kind, read in readers.items() if 2 * sum(map(bool, map(read, sample))) >= len(sample)
         )
-    units = {found[0] for cell in cells.present if cells.kind == "number" and (found := UNIT.search(cell))}
-    if len(units) > 1:
-        note = f'{hints.name}, column "{cells.name}" mixes {" and ".join(sorted(units))}, so it is text.'
-        return Column(cells.name, example=cells.where(cells.present[0]), note=note)
-    column = _settled(cells, hints, in_file)
-    if units == {"%"}:
-        column.note = f'{hints.name}, column "{cells.name}" is in percent: 5% is read as 5.'
-    return column
+        kind = next(fitting, "text") if sample else "number"
+        found = cells.first
+        if kind != "text" and not any(map(CODE.fullmatch, sample)):
+            found = cells.one_of_each(
+                "false" if kind == "date" and date_format else _PLAIN_IN_SQL.get(kind, "false")
+            )
+        present = [cell for cell in found if not _is_missing(cell)]
+        if kind != "date" and any(
+            CODE.fullmatch(cell.strip()) and not self._is_real(cell) for cell in present
+        ):
+            kind = "code"
+        read = readers.get(kind, lambda _: {})
+        return _Survey(
+            leaf, kind, {cell: read(cell.strip()) for cell in present}, list(filter(_is_missing, found))
+        )
+
+    def _is_real(self, cell: str) -> bool:
+        """JSON writes a large number as 1e21."""
+        return self._table.format == "json" and "e" in cell
+
+    def _number(self, cell: str) -> Readings:
+        if cell in self._table.real_numbers:
+            return dict.fromkeys(".,", number_readings(cell).get(".", cell))
+        if PLAIN_NUMBER.fullmatch(cell) and cell[-4:-3] != ".":
+            return {".": cell} if "." in cell else {".": cell, ",": cell}
+        return number_readings(cell)
+
+    def _typed(self, survey: _Survey) -> Column:
+        name, present = survey.leaf.name, list(survey.readings)
+        about = f'{self._table.name}, column "{name}"'
+        stray = next((cell for cell, readings in survey.readings.items() if not readings), None)
+        if not present:
+            return Column(name, "missing" if survey.missing else "empty")
+        if survey.kind == "code":
+            return Column(name, "code")
+        if survey.kind == "text" or (stray and survey.kind == "boolean"):
+            return Column(name, example=stray or "")
+        if survey.kind == "boolean":
+            return Column(name, "code", "BOOLEAN", _spellings(survey, ""))
+        if stray:
+            cure = "; a formula needs the workbook saved by a spreadsheet program" if stray[0] == "=" else ""
+            note = f"{self.where(survey.leaf, stray)} is not a {survey.kind}, so the column is text{cure}."
+            return Column(name, example=stray, note=note)
+        units = {found[0] for found in map(UNIT.search, present) if found and survey.kind == "number"}
+        if len(units) > 1:
+            note = f"{about} mixes {' and '.join(sorted(units))}, so it is text."
+            return Column(name, example=present[0], note=note)
+        column = self._settled(survey)
+        if units == {"%"}:
+            column.note = f"{about} is in percent: 5% is read as 5."
+        elif column.type == "TIMESTAMPTZ":
+            column.note = f"{about} has time zones, and is shown in UTC."
+        elif column.kind == "number" and _is_numbering(column, [cell.strip() for cell in present]):
+            column.kind = "numbering"
+        return column
+
+    def _settled(self, survey: _Survey) -> Column:
+        """A column whose cells can all be read, some perhaps in two ways."""
+        doubtful = next((cell for cell, ways in survey.readings.items() if len(set(ways.values())) > 1), "")
+        convention, note = "", ""
+        if doubtful:
+            convention = self._convention(survey, doubtful)
+            if not convention:
+                return Column(survey.leaf.name, "code", problem=self._ambiguity(survey, doubtful))
+            meaning = survey.readings[doubtful][convention]
+            is_guess = not (survey.conventions() or self._table.options.decimal_mark) and self._has_commas
+            if survey.kind == "number" and is_guess and meaning != doubtful.strip():
+                note = f"{self.where(survey.leaf, doubtful)} was read as {meaning}."
+        spellings = _spellings(survey, convention)
+        values = [spellings.get(cell, cell) for cell in survey.readings]
+        sql_type = _number_type(values) if survey.kind == "number" else _date_type(values)
+        return Column(survey.leaf.name, survey.kind, sql_type, spellings, note=note)
+
+    @property
+    def _has_commas(self) -> bool:
+        return self._table.delimiter == "," or self._table.format == "json"
+
+    def _convention(self, survey: _Survey, doubtful: str) -> str:
+        is_number, own = survey.kind == "number", survey.conventions()
+        if is_number and self._table.options.decimal_mark:
+            return self._table.options.decimal_mark
+        if is_number and not own and "," not in doubtful and self._table.format == "json":
+            return "."
+        known = own or self._conventions_in_file & survey.readings[doubtful].keys()
+        if len(known) == 1:
+            return known.pop()
+        # Where the decimal mark is a comma, programs separate values by semicolons.
+        writes_points = self._has_commas or (self._table.delimiter not in (";", "") and "," not in doubtful)
+        return "." if is_number and not own and writes_points else ""
+
+    def _ambiguity(self, survey: _Survey, cell: str) -> str:
+        is_number = survey.kind == "number"
+        options = "decimal_separator='.' or ','" if is_number else "dateformat='%d/%m/%Y' or '%m/%d/%Y'"
+        if not is_number and "/" not in cell:
+            options = options.replace("/", "-")
+        meanings = " or ".join(survey.readings[cell].values())
+        return (
+            f"{self.where(survey.leaf, cell)} is ambiguous: it could be {meanings}. "
+            f"Say which with read_{self._table.format}('{self._table.name}', ...) and the option {options}, "
+            "or keep it as text with all_varchar=true."
+        )
 
 
-def _settled(cells: _Cells, hints: Hints, in_file: set[str]) -> Column:
-    """A column whose cells can all be read, some perhaps in two ways."""
-    doubtful = next((cell for cell, ways in cells.readings.items() if len(set(ways.values())) > 1), "")
-    is_number, convention, note = cells.kind == "number", "", ""
-    if doubtful:
-        known = cells.conventions() or in_file & cells.readings[doubtful].keys()
-        if is_number and hints.decimal_mark:
-            convention = hints.decimal_mark
-        elif len(known) == 1:
-            convention = known.pop()
-        elif is_number and not cells.conventions() and _writes_points(hints.delimiter, doubtful):
-            convention = "."
-        else:
-            return Column(cells.name, kind="code", problem=_ambiguity(cells, doubtful, hints))
-        meaning = cells.readings[doubtful][convention]
-        guessed = not (cells.conventions() or hints.decimal_mark) and hints.delimiter == ","
-        if is_number and guessed and meaning != doubtful:
-            note = f"{cells.where(doubtful)} was read as {meaning}."
+def _is_missing(cell: str) -> bool:
+    return cell.strip().lower() in MISSING
+
+
+def _date(cell: str, date_format: str) -> Readings:
+    """A format for days also settles the same days with a time, or with a short year."""
+    for form in (date_format, date_format.replace("%Y", "%y")) if date_format else ():
+        for clock in ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"):
+            with suppress(ValueError, re.error):
+                moment = str(datetime.strptime(cell, form + clock)).removesuffix(" 00:00:00")
+                return {"day": moment, "month": moment}
+    return date_readings(cell)
+
+
+def _spellings(survey: _Survey, convention: str) -> dict[str, str]:
     values = {
-        cell: ways.get(convention) or next(iter(ways.values())) for cell, ways in cells.readings.items()
+        cell: ways.get(convention) or next(iter(ways.values())) for cell, ways in survey.readings.items()
     }
-    sql_type = (_number_type if is_number else _date_type)(list(values.values()))
-    return Column(cells.name, sql_type, values | cells.missing, cells.kind, note=note)
-
-
-def _writes_points(delimiter: str, doubtful: str) -> bool:
-    """Where the decimal mark is a comma, programs separate values by semicolons."""
-    return delimiter == "," or (delimiter not in (";", "") and "," not in doubtful)
-
-
-def _ambiguity(cells: _Cells, cell: str, hints: Hints) -> str:
-    options = (
-        "decimal_separator='.' or ','" if cells.kind == "number" else "dateformat='%d/%m/%Y' or '%m/%d/%Y'"
+    return {cell: value for cell, value in values.items() if value != cell} | dict.fromkeys(
+        survey.missing, ""
     )
-    reader = "read_csv" if hints.delimiter else "read_xlsx"
-    return (
-        f"{cells.where(cell)} is ambiguous: it could be {' or '.join(cells.readings[cell].values())}. "
-        f"Say which with {reader}('{hints.name}', ...) and the option {options}."
-    )
+
+
+def _is_numbering(column: Column, cells: list[str]) -> bool:
+    """Programs write amounts with all of their decimals, or with no last 0. Versions mix the two."""
+    if not all(re.fullmatch(r"\d+(\.\d+)?", cell) for cell in cells) or any(
+        column.spellings.get(c) for c in cells
+    ):
+        return False
+    decimals = [cell.partition(".")[2] for cell in cells if "." in cell]
+    if decimals and column.is_code_by_name:
+        return True
+    shortest = min((len(digits) for digits in decimals if int(digits)), default=math.inf)
+    is_mixed = any(digits.endswith("0") and int(digits) and len(digits) > shortest for digits in decimals)
+    return is_mixed and not _NAMES_AN_AMOUNT.search(column.name)
 
 
 def _number_type(values: list[str]) -> str:

@@ -1,59 +1,93 @@
-"""The values of columns such as `password`, so that they stay hidden under any other name."""
+"""A query sees a placeholder in place of each secret, so that no comparison can spell one out."""
 
-import json
 import re
-from typing import TYPE_CHECKING
+from functools import lru_cache
 
-from ...rules.secrets.names import is_literal_secret, label_kind
-from ...rules.secrets.placeholders import placeholder
+from ...rules.secrets.names import label_kind
+from ...rules.secrets.redaction import labelled_spans
+from ...rules.secrets.thread import Secrets
+from .engine import Engine, literal
+from .table import Leaf, Table
 
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
+_MOST_LEARNT = 50_000  # of a column's values; the others are learnt when a query comes to them
+_MOST_SOUGHT = 300
+# In a large table, only cells that look like this go through Python.
+_LABEL = (
+    r"://\S*@|/hook|webhook|hooks\.|sig(nature)?=|bearer |private key|密[码碼钥鑰]|[秘私]钥|口令|令牌|授权码"
+    r"|(pass|pwd|secret|token|key|auth|credential|cookie)[\w-]*(\W{0,4}[:=>]| is | was )"
+)
+_MAY_BE_SECRET = (
+    "(regexp_matches({cell}, {wanted}, 'i') OR (strlen({cell}) >= 18 "
+    "AND regexp_matches({cell}, '[\\w-]{{18}}') "
+    "AND regexp_matches({cell}, '[0-9][A-Za-z]|[a-z][A-Z]|A[KS]IA') "
+    "AND NOT regexp_full_match({cell}, '[0-9a-fA-F-]+')))"
+)
 
-_SHORTEST_INSIDE = 6  # a shorter value is hidden only where it fills a cell
 
+class Veil:
+    """Hides the secrets of one thread during one query."""
 
-class Secrets:
-    def __init__(self) -> None:
-        self._kinds: dict[str, str] = {}
-        self._lengths: set[int] = set()
+    def __init__(self, engine: Engine, secrets: Secrets) -> None:
+        self._engine, self.secrets = engine, secrets
+        self.hidden_in: set[str] = set()  # the columns in which something was hidden
+        self._hide = lru_cache(maxsize=100_000)(self._hidden)
 
-    def collect(self, db: "DuckDBPyConnection", table: str) -> None:
-        relation = db.table(table)
-        kinds = {f"#{number}": label_kind(name) for number, name in enumerate(relation.columns, 1)}
-        # The user `admin` stays readable even if someone has that for a password.
-        others = ", ".join(f"{column}::VARCHAR" for column, kind in kinds.items() if not kind)
-        for (column, kind), sql_type in zip(kinds.items(), map(str, relation.types), strict=True):
-            if "STRUCT" in sql_type:
-                if any(map(label_kind, re.findall(r"[\w-]+", sql_type))):
-                    for (text,) in db.execute(f"SELECT to_json({column}) FROM {table}").fetchall():
-                        self._add(json.loads(text or "null"), None)
-            elif kind:
-                values = (
-                    f"SELECT {column}::VARCHAR FROM {table} EXCEPT SELECT unnest([{others}]) FROM {table}"
-                )
-                self._add([value for (value,) in db.execute(values).fetchall()], kind)
+    def learn(self, table: Table) -> None:
+        """So that the values of a password column are hidden in every other place too."""
+        self.secrets.places(table.opening)
+        for leaf in table.leaves():
+            kind = label_kind(leaf.name)
+            if kind and self.is_secret(table, leaf):
+                select = f"SELECT DISTINCT c FROM (FROM {table.cells(leaf).distinct} LIMIT {_MOST_LEARNT})"
+                for value in self._engine.values(select):
+                    if labelled_spans(value, leaf.name, False):
+                        self.secrets.add(value, kind)
 
-    def _add(self, value: object, kind: str | None) -> None:
-        if isinstance(value, dict):
-            for key, item in value.items():
-                self._add(item, label_kind(key))
-        elif isinstance(value, list):
-            for item in value:
-                self._add(item, kind)
-        elif kind and value is not None and is_literal_secret(text := str(value), kind):
-            self._kinds[text] = "api_key" if kind == "key" else kind
-            self._lengths.add(len(text))
+    def is_secret(self, table: Table, leaf: Leaf) -> bool:
+        """Whether the name of the column makes secrets of its values. Counts of tokens are none."""
+        if leaf.type.id != "varchar" and label_kind(leaf.name) != "password":
+            return False
+        for cell in table.cells(leaf).first[:50]:
+            value = int(cell) if re.fullmatch(r"[0-9]{1,15}", cell) else cell
+            if labelled_spans(value, leaf.name, self.secrets.personal):
+                return True
+        return False
 
-    def hide(self, text: str, width: int) -> str:
-        """`text` with placeholders. Whatever lies beyond `width` characters may be left off."""
-        if not self._kinds:
+    def hide_all(self, leaf: Leaf, text: str) -> str:
+        return f"{self._engine.function('hide', self._hide)}({literal(leaf.name)}, {text})"
+
+    def hide_any(self, table: Table, leaf: Leaf, text: str) -> str:
+        """SQL for the text of a cell, with a placeholder for any secret inside it."""
+        cells, known = table.cells(leaf), self.secrets.values()
+        if cells.is_whole or self.secrets.personal or len(known) > _MOST_SOUGHT:
+            return self.hide_all(leaf, text)
+        wanted = literal("|".join([_LABEL, *sorted({re.escape(value[:4]) for value in known})]))
+        if table.format != "parquet" and not cells.may_have(_MAY_BE_SECRET.format(cell="c", wanted=wanted)):
             return text
-        lengths = sorted((n for n in self._lengths if n >= _SHORTEST_INSIDE or n == len(text)), reverse=True)
-        shown, at = "", 0
-        while at < len(text) and len(shown) <= width:
-            pieces = (text[at : at + length] for length in lengths if at + length <= len(text))
-            secret = next((piece for piece in pieces if piece in self._kinds), None)
-            shown += placeholder(self._kinds[secret]) if secret else text[at]
-            at += len(secret) if secret else 1
-        return shown
+        test = _MAY_BE_SECRET.format(cell=text, wanted=wanted)
+        return f"CASE WHEN {test} THEN {self.hide_all(leaf, text)} ELSE {text} END"
+
+    def prepare_reveal(self) -> None:
+        """A function cannot be added to the engine once the query's transaction has begun."""
+        self._reveal = self._engine.function("reveal", self._revealed)
+
+    def reveal(self, leaf: Leaf) -> str:
+        """SQL for a value of the result with its secrets back in it, for a file that the user gets."""
+        value = leaf.expression
+        if leaf.type.id != "varchar":
+            return value
+        restored = f"{self._reveal}({literal(leaf.name)}, {value})::{leaf.type}"
+        return f"CASE WHEN contains(upper({value}), '[REDA') THEN {restored} ELSE {value} END"
+
+    def _hidden(self, name: str, cell: str) -> str:
+        self.secrets.note_literals(cell)
+        (shown,) = self.secrets.redact_value({name: cell}).values()
+        if shown != cell:
+            self.hidden_in.add(name)
+        return str(shown)
+
+    def _revealed(self, name: str, cell: str) -> str:
+        restored = str(self.secrets.restore(cell))
+        if restored == cell and self.hidden_in and not re.search(r"\[REDACTED:[a-z_]+\]", cell):
+            raise ValueError(f"the query changes a hidden value in {name}, which can only be copied whole")
+        return restored

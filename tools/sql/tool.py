@@ -1,194 +1,112 @@
-"""sql: DuckDB over the workspace's files, shut off from everything else."""
+"""The tools `sql` and `chart`. DuckDB is imported at the first query."""
 
-import re
-import tempfile
 import threading
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import copy_context
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
-from ...rules.secrets.redaction import redact, redact_value
-from ...state.charset import decode
-from ..base import Miss, Review, ReviewedTool, ToolFailure
-from ..builtin import PAGE_CHARS, clip, declare, is_abandoned
-from ..files.documents import read_bytes
-from ..files.save import encode_as, save, writable
-from ..files.text import TextFile, unify_newlines
+from ..base import Review, ReviewedTool, ToolFailure
+from ..builtin import declare
+from ..files.save import writable
 from ..workspace import Workspace
-from .query import EXAMPLE, Query, parse_query
-from .secrets import Secrets
-from .tables import FORMATS, MAX_TABLE_BYTES, Loader, literal
+from .query import Query, Target, parse_query
+from .targets import Output, copy_output, review_write
 
 if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection, DuckDBPyRelation
-
-MAX_ROWS = 100
-CELL_CHARS = 500
-QUERY_SECONDS = 120
-_COUNTED_ROWS = 100_000
-_MAX_NOTES = 4
-_SETTINGS: dict[str, Any] = {
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "allow_community_extensions": False,
-    "allow_persistent_secrets": False,
-    "python_enable_replacements": False,
-    "memory_limit": "2GB",
-    "max_temp_directory_size": "4GB",
-}
+    from .runner import Result
+    from .store import Store
 
 
-def sql_tool(workspace: Workspace) -> ReviewedTool:
+class Database:
+    """A workspace's kept tables, which the two tools share."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._store: Store | None = None
+        self._lock = threading.Lock()
+
+    def run(self, query: Query, use: Callable[["Result"], str]) -> str:
+        from .runner import run_query
+        from .store import Store
+
+        if not self._lock.acquire(timeout=1):  # a long query holds up nobody else
+            store = Store()
+            try:
+                return run_query(store, self.workspace, query, use)
+            finally:
+                store.engine.close()
+        try:
+            self._store = self._store or Store()
+            return run_query(self._store, self.workspace, query, use)
+        finally:
+            self._lock.release()
+
+
+def sql_tool(database: Database) -> ReviewedTool:
+    workspace = database.workspace
+
     def sql(query: str) -> str:
-        """DuckDB over CSV, xlsx, JSON, Parquet: select sum(x) from 'a.csv'"""
-        return _run(workspace, parse_query(query))
+        """DuckDB over CSV, xlsx, JSON, Parquet: select sum(x) from 'a.csv'; or copy (...) to 'b.xlsx'"""
+        from .export import export
+        from .page import show_page
+
+        parsed = parse_query(query)
+        if parsed.target is None:
+            return database.run(parsed, show_page)
+        writable(workspace, parsed.target.path)
+        return database.run(parsed, partial(export, workspace, copy_output(parsed.target)))
 
     def review(arguments: dict[str, Any]) -> Review:
-        query = parse_query(arguments["query"])
-        if query.target is None:
+        target = parse_query(arguments["query"]).target
+        if target is None:
             return Review(effect="read_only")
-        path = query.target.paths[0]
-        try:
-            verb = "replaces" if _output(workspace, path).exists() else "creates"
-        except ToolFailure as refusal:
-            return Review("deny", str(refusal), failure=refusal.kind)
-        return Review() if workspace.yes else Review("ask", f"It {verb} {path}.", query.text)
+        return review_write(workspace, copy_output(target), arguments["query"])
 
-    return declare(sql, "read_only" if workspace.read_only else "side_effect", review)
+    return _keeping_placeholders(declare(sql, "read_only" if workspace.read_only else "side_effect", review))
 
 
-def _output(workspace: Workspace, path: str) -> Path:
-    real = writable(workspace, path)
-    if FORMATS.get(real.suffix.lower()) in (None, "xlsx"):
-        raise ToolFailure(f"COPY cannot write {path}. Name a .csv, .tsv, .json or .parquet file.")
-    return real
+def chart_tool(database: Database) -> ReviewedTool:
+    workspace = database.workspace
+
+    def chart(
+        query: str,
+        path: str,
+        kind: Literal["bar", "barh", "stacked", "line", "scatter", "pie"] = "bar",
+        title: str = "",
+    ) -> str:
+        """Draw a sql query (a label column, then numbers) to a .png, .svg or .xlsx file."""
+        from .chart import draw
+
+        output, parsed = _chart_output(path, title), parse_query(query)
+        if parsed.target:
+            raise ToolFailure("Give chart a SELECT, not a COPY.")
+        writable(workspace, path)
+        return database.run(
+            replace(parsed, target=Target(path)), partial(draw, workspace, output, kind, title)
+        )
+
+    def review(arguments: dict[str, Any]) -> Review:
+        parse_query(arguments["query"])
+        output = _chart_output(arguments["path"], arguments.get("title", ""))
+        return review_write(workspace, output, arguments["query"])
+
+    return _keeping_placeholders(declare(chart, "side_effect", review))
 
 
-def _run(workspace: Workspace, query: Query) -> str:
-    import duckdb
-
-    with (
-        tempfile.TemporaryDirectory(prefix="react-loop-sql-") as folder,
-        duckdb.connect(config={**_SETTINGS, "temp_directory": f"{folder}/spill"}) as db,
-    ):
-        db.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
-        loader = Loader(db, workspace, query, Path(folder))
-        try:
-            result = _execute(loader)
-        except duckdb.InterruptException:
-            raise ToolFailure("The query ran out of time. Make it simpler.", "timeout") from None
-        except duckdb.PermissionException:
-            raise ToolFailure(
-                f"Permission denied: sql opens only tables in the workspace, named as in {EXAMPLE}",
-                "permission",
-            ) from None
-        except duckdb.Error as error:
-            raise ToolFailure(_explain(error, loader) + _notes(loader)) from None
-        return type(result)(result + _notes(loader))
+def _chart_output(path: str, title: str) -> Output:
+    file_format = Path(path).suffix.lower().removeprefix(".")
+    if file_format not in ("png", "svg", "xlsx"):
+        raise ToolFailure(f"A chart cannot be saved as {path}. Name a .png, .svg or .xlsx file.")
+    if file_format != "xlsx":
+        return Output(path, file_format)
+    # The word Chart keeps it from replacing a sheet of data.
+    name = "".join(char for char in title if char.isalnum() or char in " -")
+    return Output(path, file_format, {"sheet": f"Chart {name}"[:31].strip()})
 
 
-def _execute(loader: Loader) -> str:
-    db, query = loader.db, loader.query
-    path = query.target.paths[0] if query.target else ""
-    draft = loader.scratch / f"result{_output(loader.workspace, path).suffix.lower()}" if path else None
-    changes = [(source, loader.load(source)) for source in query.sources]
-    if query.target:
-        tabbed = path.lower().endswith((".tsv", ".tab")) and query.target.end == len(query.text)
-        changes.append((query.target, literal(str(draft)) + " (DELIMITER '\t')" * tabbed))
-        db.execute(f"SET allowed_paths = [{literal(str(draft))}]")
-    text = query.text
-    for place, replacement in sorted(changes, key=lambda change: -change[0].start):
-        text = f"{text[: place.start]} {replacement} {text[place.end :]}"
-    db.execute("SET enable_external_access = false; SET lock_configuration = true")
-    with _time_limit(db):
-        if draft is None:
-            return _table(db.sql(text), loader.secrets)
-        rows = db.execute(text).fetchall()[0][0]
-    save(loader.workspace, path, _as_saved_before(loader.workspace, path, draft.read_bytes()))
-    return f"Wrote {rows} rows to {path}"
-
-
-def _as_saved_before(workspace: Workspace, path: str, data: bytes) -> bytes:
-    """A text file that is replaced keeps its encoding and line endings."""
-    real = writable(workspace, path)
-    before = read_bytes(real, path, MAX_TABLE_BYTES) if real.exists() else b""
-    if not before or (old := decode(before)).is_binary or real.suffix.lower() == ".parquet":
-        return data
-    return encode_as(TextFile.of(before, old), unify_newlines(data.decode()), path)
-
-
-@contextmanager
-def _time_limit(db: "DuckDBPyConnection") -> Iterator[None]:
-    done, deadline = threading.Event(), time.monotonic() + QUERY_SECONDS
-
-    def watch() -> None:
-        while not done.wait(0.05):
-            if is_abandoned() or time.monotonic() > deadline:
-                db.interrupt()
-
-    watcher = threading.Thread(target=copy_context().run, args=(watch,), daemon=True)
-    watcher.start()
-    try:
-        yield
-    finally:
-        done.set()
-        watcher.join()
-
-
-def _table(result: "DuckDBPyRelation | None", secrets: Secrets) -> str:
-    if result is None:
-        raise ToolFailure("Only a query that returns rows can be run.")
-    names, floats = result.columns, [str(kind) in ("DOUBLE", "FLOAT") for kind in result.types]
-    as_text = result.project(", ".join(f"#{number}::VARCHAR" for number in range(1, len(names) + 1)))
-    rows = as_text.limit(_COUNTED_ROWS + 1).fetchall()
-    lines = [clip(" | ".join(secrets.hide(name, CELL_CHARS) for name in names), PAGE_CHARS // 3)]
-    if not rows:
-        return Miss(f"No rows. The columns are: {lines[0]}")
-    width = CELL_CHARS if len(rows) * len(names) > 1 else PAGE_CHARS // 2
-    size = len(lines[0])
-    for row in rows[:MAX_ROWS]:
-        cells = (secrets.hide(_cell(*cell), width) for cell in zip(names, row, floats, strict=True))
-        line = " | ".join(clip(cell.replace("\n", "\\n"), width) for cell in cells)
-        if (size := size + len(line) + 1) > PAGE_CHARS - 1000 and len(lines) > 1:
-            break
-        lines.append(clip(line, PAGE_CHARS // 2 + 2))
-    if (shown := len(lines) - 1) < len(rows):
-        total = f"over {_COUNTED_ROWS}" if len(rows) > _COUNTED_ROWS else len(rows)
-        lines.append(f"[Showing {shown} of {total} rows; aggregate, or add OFFSET {shown} for more]")
-    return "\n".join(lines)
-
-
-def _cell(name: str, value: str | None, is_float: bool) -> str:
-    if value is None:
-        return "NULL"
-    if is_float:
-        return f"{float(value):.15g}"
-    # Under its column's name, which may be all that marks it as a secret.
-    (shown,) = redact_value({name: value}).values()
-    return str(shown)
-
-
-def _explain(error: Exception, loader: Loader) -> str:
-    # DuckDB quotes the query as it was rewritten, which would only confuse.
-    message = re.split(
-        r"\n+(?:LINE \d|\s*Candidate functions|Did you mean \"(?:pg_|sqlite_|duckdb_|file_))", str(error)
-    )[0]
-    message = redact(re.sub(r"source_\d+\.", "", message.replace(f"{loader.scratch}/", "")))
-    message = clip(loader.secrets.hide(message, 1000), 1000).strip()
-    if not loader.layouts:
-        return f"{message}\nName a file in quotes, as in {EXAMPLE}" if "Catalog" in message else message
-    layouts = (
-        f"{path} has the columns: {clip(', '.join(names), 600)}" for path, names in loader.layouts.items()
-    )
-    hint = ["If those are a title, give the lines above the header: read_csv('FILE', skip=1)."]
-    return "\n".join([message, *layouts, *(hint if "Referenced column" in message else [])])
-
-
-def _notes(loader: Loader) -> str:
-    notes = list(dict.fromkeys(loader.notes))
-    if len(notes) > _MAX_NOTES:
-        notes[_MAX_NOTES:] = [f"{len(notes) - _MAX_NOTES} more notes; query one file to see its own."]
-    return "".join(f"\n[{note}]" for note in notes)
+def _keeping_placeholders(tool: ReviewedTool) -> ReviewedTool:
+    """The query runs on cells with placeholders in them, so one that it names must stay as it is."""
+    tool.metadata = {**(tool.metadata or {}), "placeholders": "keep"}
+    return tool

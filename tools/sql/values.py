@@ -10,8 +10,8 @@ Readings = dict[str, str]  # from a convention to the value as SQL writes it
 
 MISSING = {"", "-", "--", "–", "—", "n/a", "#n/a", "na", "nan", "null", "none", "\\n"}
 PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]+)?")
-# Digits that name something: postcodes, phone numbers and long IDs.
-CODE = re.compile(r"0\d+|\+\d{9,}|\d{19,}")
+# Digits that name something: postcodes, phone numbers, long IDs, and part numbers such as 12E3.
+CODE = re.compile(r"0\d+(?:\.\d+)?|\+\d{9,}|\d{19,}|\d+[Ee]\d+")
 UNIT = re.compile(r"(?:US|HK|[RAC])?\$|[€£¥₹₩元%]|(?<![A-Z])(?:USD|EUR|GBP|CHF|CNY|RMB|JPY|INR)(?![A-Z\d])")
 _NUMBER_STYLES = {
     mark: re.compile(
@@ -28,20 +28,30 @@ _DAY = re.compile(
     re.I,
 )
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d.*)?")
+_ORDERS = ("day", "month")
 _MONTHS = "january february march april may june july august september october november december"
+
+
+def filled_in(cells: list[str]) -> int:
+    return len(cells) - cells.count("")
+
+
+def is_value(cell: str) -> bool:
+    return bool(cell and (number_readings(cell) or date_readings(cell)))
 
 
 def number_readings(cell: str) -> Readings:
     """Keyed by the decimal mark. `1,234` has two readings, and `1.234,5` one."""
     text = UNIT.sub("", unicodedata.normalize("NFKC", cell)).replace("−", "-").replace("–", "-").strip()
-    negative = text.startswith("-") or text.endswith("-") or (text.startswith("(") and text.endswith(")"))
-    if negative or text.startswith("+"):
-        text = (text[1:-1] if text[0] == "(" else text[1:] if text[0] in "+-" else text[:-1]).strip()
+    negative = re.fullmatch(r"-(.*)|(.*)-|\((.*)\)", text)
+    sign, text = ("-", negative[negative.lastindex or 0]) if negative else ("", text.removeprefix("+"))
     readings = {}
     for mark, style in _NUMBER_STYLES.items():
-        if (found := style.fullmatch(text)) and (found[1] or found[2]):
+        found = style.fullmatch(text.strip())
+        if found and (found[1] or found[2]):
             whole = re.sub(r"\D", "", found[1]) or "0"
-            readings[mark] = "-" * negative + whole + (f".{found[2]}" if found[2] else "") + (found[3] or "")
+            decimals = f".{found[2]}" if found[2] else ""
+            readings[mark] = sign + whole + decimals + (found[3] or "")
     return readings
 
 
@@ -50,22 +60,22 @@ def date_readings(cell: str) -> Readings:
     if _ISO.fullmatch(cell):
         with suppress(ValueError):
             moment = date.fromisoformat(cell) if len(cell) == 10 else datetime.fromisoformat(cell)
-            return dict.fromkeys(("day", "month"), str(moment))
+            return dict.fromkeys(_ORDERS, str(moment))
     if not (found := _DAY.fullmatch(unicodedata.normalize("NFKC", cell))):
         return {}
     first, separator, second, third, *clock = found.groups()
     if len(first) == 4 and first.isdigit():
-        orders = dict.fromkeys(("day", "month"), (first, second, third))
-    elif first.isalpha() or second.isalpha():
-        orders = dict.fromkeys(
-            ("day", "month"), (third, first, second) if first.isalpha() else (third, second, first)
-        )
+        orders = dict.fromkeys(_ORDERS, (first, second, third))
+    elif first.isalpha():
+        orders = dict.fromkeys(_ORDERS, (third, first, second))
+    elif second.isalpha():
+        orders = dict.fromkeys(_ORDERS, (third, second, first))
     elif separator == " " or (separator != "/" and len(third) == 2 and len(first + second) < 4):
         return {}  # more likely a version or a code
+    elif "." in separator:
+        orders = {"day": (third, second, first)}
     else:
-        orders = {"day": (third, second, first)} | (
-            {} if "." in separator else {"month": (third, first, second)}
-        )
+        orders = {"day": (third, second, first), "month": (third, first, second)}
     readings = {}
     for order, (year, month, day) in orders.items():
         with suppress(ValueError):
@@ -76,9 +86,10 @@ def date_readings(cell: str) -> Readings:
 def _moment(year: str, month: str, day: str, clock: list[str | None]) -> str:
     if len(year) not in (2, 4):
         raise ValueError(year)
-    century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
+    if len(year) == 2:
+        year = ("20" if int(year) < 69 else "19") + year
     named = (str(number) for number, name in enumerate(_MONTHS.split(), 1) if name.startswith(month.lower()))
-    when = date(century + int(year), int(next(named, month)), int(day))
+    when = date(int(year), int(next(named, month)), int(day))
     hour, minute, second, fraction, half = clock
     if hour is None:
         return str(when)

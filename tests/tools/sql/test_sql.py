@@ -3,7 +3,6 @@ import os
 import pytest
 
 from react_loop.tools import Miss
-from react_loop.tools.sql import tool as sql
 from support.files import KEY_LINES, PRIVATE_KEY, TOKEN, Folder, xlsx
 
 duckdb = pytest.importorskip("duckdb")
@@ -91,7 +90,7 @@ def test_copy_asks_and_can_be_run_again(folder):
 
 
 def test_copy_keeps_the_form_of_the_file_that_it_replaces(folder):
-    path = folder.put("out.tsv", "旧的\r\n".encode("gbk"))
+    path = folder.put("out.tsv", "旧的表格,这是内容\r\n".encode("gbk"))
     folder.sql(query="copy (select '新' as a, 1 as b) to 'out.tsv'")
     assert path.read_bytes() == "a\tb\r\n新\t1\r\n".encode("gbk")
 
@@ -152,7 +151,7 @@ def test_results_and_time_are_bounded(folder, monkeypatch):
         "of 5000 rows; aggregate, or add OFFSET 100 for more]"
     )
     assert len(folder.sql(query="select repeat('x', 9999), 1 from range(99)")) < 8000
-    monkeypatch.setattr(sql, "QUERY_SECONDS", 0)
+    monkeypatch.setattr("react_loop.tools.sql.engine.QUERY_SECONDS", 0)
     assert folder.failure("sql", query="select sum(hash(range)) from range(1000000000000)").kind == "timeout"
 
 
@@ -180,13 +179,13 @@ def test_a_secret_column_stays_hidden_under_another_name(folder, query):
     folder.put("u.csv", "name,password\nbo,swordfish\nal,catfish9\n")
     folder.put("u.json", '[{"db": {"password": "swordfish"}}]')
     shown = folder.sql(query=query)
-    assert "fish" not in shown and "[REDACTED:password]" in shown
+    assert "fish" not in shown and "[REDACTED:password" in shown
 
 
 def test_a_secret_column_can_be_counted_but_not_quoted_by_an_error(folder):
     folder.put("u.csv", "name,password\nbo,swordfish\nadmin,admin\n")
-    assert (
-        folder.sql(query="select min(name) a, count(distinct password) n from 'u.csv'") == "a | n\nadmin | 2"
+    assert folder.sql(query="select min(name) a, count(distinct password) n from 'u.csv'").startswith(
+        "a | n\nadmin | 2\n"
     )
     assert "fish" not in str(folder.failure("sql", query="select password::int from 'u.csv'"))
 

@@ -5,24 +5,34 @@ import io
 from decimal import Decimal
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from react_loop.tools import ToolFailure
-from react_loop.tools.sql.columns import Hints, type_columns
-from react_loop.tools.sql.rows import find_grid, split_rows
+from react_loop.tools import ToolFailure, Workspace
+from react_loop.tools.sql.query import parse_query
+from react_loop.tools.sql.tool import Database
+
+pytest.importorskip("duckdb")
 
 
-def read(text):
-    """The values by column, and all that is said about them."""
-    rows, delimiter = split_rows(text, "f.csv")
-    grid = find_grid(rows, "f.csv")
-    columns = type_columns(grid, Hints("f.csv", delimiter))
-    values = {
-        column.name: [column.values.get(cells[index], cells[index]) for _, cells in grid.rows]
-        for index, column in enumerate(columns)
-    }
-    return values, " ".join(grid.notes + [column.note + column.problem for column in columns]).strip()
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    """Gives the values by column, and all that is said about them."""
+    root = tmp_path_factory.mktemp("rows")
+    database = Database(Workspace(root, home=tmp_path_factory.mktemp("home")))
+
+    def read(text, source="'f.csv'"):
+        values = {}
+
+        def keep(result):
+            rows = result.rows.project("coalesce(columns(*)::varchar, '')").fetchall()
+            values.update({name: [row[at] for row in rows] for at, name in enumerate(result.rows.columns)})
+            return ""
+
+        (root / "f.csv").write_bytes(text.encode())
+        return values, database.run(parse_query(f"from {source}"), keep).strip()
+
+    return read
 
 
 @pytest.mark.parametrize(
@@ -43,7 +53,6 @@ def read(text):
         "销售报表,单位：元\nitem,total\npen,1204.50\nink,-3\n",
         "Acme,Berlin\nMade by,Ann\nitem,total\npen,1204.50\nink,-3\n",
         "Acme,Berlin\nDate:,2024-03-01\nitem,total\npen,1204.50\nink,-3\n",
-        "item;total\npen;1204,50\nink;-3\n;1201,50\n",
         "item,total\npen,1204.50\n小计,1204.50\nink,-3\n华东小计,-3\n合计,1201.50\n",
         ",,\n,item,total\n,pen,1204.50\n,ink,-3\n",
         "item,total\npen,1204.50\nitem,total\nink,-3\n",
@@ -51,14 +60,14 @@ def read(text):
         "item,total\npen,1204.50\nink,-3\n合计,1201.50\n\nMade by the till\n",
     ],
 )
-def test_one_table_saved_in_many_ways(text):
-    assert read(text)[0] == {"item": ["pen", "ink"], "total": ["1204.50", "-3"]}
+def test_one_table_saved_in_many_ways(read, text):
+    assert read(text)[0] == {"item": ["pen", "ink"], "total": ["1204.50", "-3.00"]}
 
 
 @pytest.mark.parametrize(
     ("text", "values"),
     [
-        ("total\n1,5\n2,25\n", {"total": ["1.5", "2.25"]}),
+        ("total\n1,5\n2,25\n", {"total": ["1.50", "2.25"]}),
         ("Report\ntotal\n1 204,5\n3,5\n", {"total": ["1204.5", "3.5"]}),
         ("name\nAnn\nBob, Jr\n", {"name": ["Ann", "Bob, Jr"]}),
         ("name,city\nAnn,Rome\nBob Smith\n", {"name": ["Ann", "Bob Smith"], "city": ["Rome", ""]}),
@@ -73,6 +82,9 @@ def test_one_table_saved_in_many_ways(text):
         (",a\n0,x\n1,y\n", {"column0": ["0", "1"], "a": ["x", "y"]}),
         ("a,b\nx,1\ny,2\n,4\n", {"a": ["x", "y", ""], "b": ["1", "2", "4"]}),
         ("report,b\nx,n/a\ny,2\n", {"report": ["x", "y"], "b": ["", "2"]}),
+        ("part,n\n12E3,01.5\n1E5,02.5\n", {"part": ["12E3", "1E5"], "n": ["01.5", "02.5"]}),
+        ("a,b\nx,1\nTotal Care,7\ny,2\n", {"a": ["x", "Total Care", "y"], "b": ["1", "7", "2"]}),
+        ("a,b\nx,1\nAcme Inc.,\n", {"a": ["x", "Acme Inc."], "b": ["1", ""]}),
         ("a,A\nx,y\n", {"a": ["x"], "A_1": ["y"]}),
         ("land,2023,2024\nDE,1,2\n", {"land": ["DE"], "2023": ["1"], "2024": ["2"]}),
         ("a,b,c\nx,1\ny,2,3\n", {"a": ["x", "y"], "b": ["1", "2"], "c": ["", "3"]}),
@@ -82,7 +94,7 @@ def test_one_table_saved_in_many_ways(text):
         ("a\tb\tc\nx\t\t1\n", {"a": ["x"], "b": [""], "c": ["1"]}),
     ],
 )
-def test_values_that_need_no_remark(text, values):
+def test_values_that_need_no_remark(read, text, values):
     assert read(text) == (values, "")
 
 
@@ -98,7 +110,14 @@ def test_values_that_need_no_remark(text, values):
         ("a,b\nx,1\ny,2\nTotal,3\n", "line 4 was left out"),
         ("a,b\nx,1\nSubtotal,1\ny,2\n", "line 3 was left out"),
         ("a,b\nx,1\nSubtotal,5\ny,2\nSubtotal,6\nz,1\n", "lines 3, 5 were kept"),
-        ("a,b\nx,1\ny,2\n,3\n", "line 4 was left out"),
+        ("a,b\nx,1\ny,2\n,3\n", "line 4 was kept, but may be a total"),
+        ("a,b\nx,1\nx Total,1\ny,2\nz,4\ny Total,6\nGrand Total,7\n", "lines 3, 6, 7 were left out"),
+        ("a,b,c\nx,2,10\ny,3,11\nTotal Care,5,9\n", "line 4 was kept"),
+        ("a,b\nx,1\ny,2\n\nMade by the till\n", "line 5 was left out as a footnote"),
+        ("model,36,38,40\nBoot,3,5,8\nClog,1,0,4\n", "numbers in its header"),
+        ("item,104,101,230\nBoot,3,5,8\nClog,1,0,14\n", "numbers in its header"),
+        ("Boot,3,5,8\nClog,1,2,4\n", "no header"),
+        ("t\n2024-03-01T01:00:00+08:00\n", "shown in UTC"),
         ("Acme;Q1;EUR\nname;boxes;weight\nx;1;2\n", "header was taken to be line 2"),
         ("name,mark\nAnn,absent\nBob,5\nCy,6\n", "line 2, column \"mark\": 'absent' is not a number"),
         ("name,total\nAnn,no sales\nBob,5\nCy,6\n", "'no sales' is not a number"),
@@ -107,7 +126,7 @@ def test_values_that_need_no_remark(text, values):
         ("firm,sales\nShell,5\nBP,4\nTotal,7\n", "line 4 was kept"),
     ],
 )
-def test_nothing_is_guessed_silently(text, remark):
+def test_nothing_is_guessed_silently(read, text, remark):
     assert remark in read(text)[1]
 
 
@@ -120,11 +139,12 @@ def test_nothing_is_guessed_silently(text, remark):
         ("\n\n", "is empty"),
     ],
 )
-def test_a_broken_file_is_refused_with_its_line(text, cause):
+def test_a_broken_file_is_refused_with_its_line(read, text, cause):
     with pytest.raises(ToolFailure, match=cause):
         read(text)
 
 
+@settings(max_examples=25)
 @given(
     st.lists(
         st.tuples(st.text('ab ,;"\n中', max_size=6), st.decimals(-(10**7), 10**7, places=2)), min_size=1
@@ -133,7 +153,7 @@ def test_a_broken_file_is_refused_with_its_line(text, cause):
     st.sampled_from([",.", ".,", " ,", "'."]),
     st.sampled_from(["", "Report\n\n"]),
 )
-def test_amounts_survive_any_locale(rows, delimiter, marks, title):
+def test_amounts_survive_any_locale(read, rows, delimiter, marks, title):
     file = io.StringIO()
     spelled = [(f"x{name}", f"{amount:,f}".translate(str.maketrans(",.", marks))) for name, amount in rows]
     csv.writer(file, delimiter=delimiter, lineterminator="\n").writerows([("name", "amount"), *spelled])

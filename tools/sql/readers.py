@@ -1,0 +1,273 @@
+"""Loading one file into the engine. DuckDB reads only a copy, never a path that a query gave."""
+
+import csv
+import re
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from ...state.charset import decode
+from ..base import ToolFailure
+from ..files.documents import MB, read_bytes
+from ..files.formats.table import SheetNumber
+from ..files.formats.table import Table as Sheet
+from ..files.formats.workbook import read_sheets
+from .delimited import BadQuote, find_delimiter, quotings, split_rows
+from .engine import check_time, identifier, literal
+from .header import HEAD_ROWS, Head, find_head, unique_names
+from .table import Table
+from .totals import remove_non_data
+from .values import Row
+
+SMALL_BYTES = 256_000
+MAX_WORKBOOK_BYTES = 100 * MB
+_SAMPLE_CHUNKS = 4
+_OPENING_CHARS = 20_000
+_LONGEST_LINE = 2 * MB  # DuckDB's default
+_RFC_4180 = """auto_detect=false, header=false, quote='"', escape='"'"""
+
+
+def read_table(table: Table, path: Path) -> None:
+    """Fill in `table`. Except from Parquet, every value is loaded as the text that the file has."""
+    copy = table.engine.scratch / table.schema
+    table.rows = f"{table.schema}.data"
+    try:
+        _READERS[table.format](table, path, copy)
+    except duckdb.InterruptException:
+        raise
+    except duckdb.Error as error:
+        reason = str(error).split("\n")[0].replace(str(copy), table.name)
+        raise ToolFailure(f"{table.name} cannot be read. {reason}") from None
+    finally:
+        if table.format != "parquet":
+            copy.unlink(missing_ok=True)
+
+
+def _read_parquet(table: Table, path: Path, copy: Path) -> None:
+    shutil.copyfile(path, copy)
+    table.rows, table.line = f"read_parquet({literal(str(copy))}, hive_partitioning=false)", "0"
+    _add_columns(table)
+
+
+def _read_json(table: Table, path: Path, copy: Path) -> None:
+    _copy_as_utf8(table, path, copy)
+    with copy.open("rb") as file:
+        file.seek(max(0, copy.stat().st_size - 4096))
+        ending = file.read().rstrip()
+    if table.opening.lstrip().startswith("[") and ending[-1:] not in (b"]", b""):  # DuckDB lets that pass
+        raise ToolFailure(f"{table.name} cannot be read as JSON: it ends before its array does.")
+    reader = (
+        f"read_json({literal(str(copy))}, format={literal(table.options.json_format)}, "
+        f"maximum_object_size={min(max(copy.stat().st_size, 16 * MB), 2000 * MB)}, "
+        # No date has this form, so DuckDB guesses none.
+        "sample_size=-1, dateformat='never%Y', timestampformat='never%Y'"
+    )
+    found = table.engine.db.sql(f"FROM {reader})")
+    types = (
+        f"{literal(name)}: {literal(_as_text(kind))}"
+        for name, kind in zip(found.columns, found.types, strict=True)
+    )
+    if found.columns == ["json"]:  # the file holds bare values, not records
+        reader += ", records=false"
+    table.engine.db.execute(f"CREATE TABLE {table.rows} AS FROM {reader}, columns={{{', '.join(types)}}})")
+    table.unit = "record"
+    _add_columns(table)
+
+
+def _as_text(sql_type: Any) -> str:
+    """The type with text in place of all that DuckDB would only guess at or round."""
+    if sql_type.id == "struct":
+        return (
+            f"STRUCT({', '.join(f'{identifier(key)} {_as_text(kind)}' for key, kind in sql_type.children)})"
+        )
+    if sql_type.id == "list":
+        return f"{_as_text(sql_type.children[0][1])}[]"
+    if sql_type.id == "map":
+        return f"MAP(VARCHAR, {_as_text(sql_type.children[1][1])})"
+    return str(sql_type) if sql_type.id in ("bigint", "ubigint", "hugeint", "boolean") else "VARCHAR"
+
+
+def _add_columns(table: Table) -> None:
+    found = table.engine.db.sql(f"FROM {table.rows}")
+    for name, sql_type in zip(found.columns, found.types, strict=True):
+        table.add_column(name, identifier(name), sql_type)
+
+
+def _read_delimited(table: Table, path: Path, copy: Path) -> None:
+    _copy_as_utf8(table, path, copy)
+    table.delimiter, skipped = find_delimiter(table.opening, table.options.delimiter)
+    failures = []
+    for quoting in quotings(copy):
+        try:
+            with copy.open(encoding="utf-8", errors="replace") as file:
+                rows = split_rows(file, table.name, table.delimiter, skipped, quoting)
+                head = _head(table, rows)
+                if failures or not _load_directly(table, copy, head):
+                    _load_rows(table, head, chain(head.rows, rows))
+            return _finish(table, head)
+        except BadQuote as failure:
+            failures.append(failure)
+    raise failures[0]
+
+
+def _load_directly(table: Table, copy: Path, head: Head) -> bool:
+    """Let DuckDB parse a large file. It refuses ragged rows and odd quotes, which Python then reads."""
+    if copy.stat().st_size <= SMALL_BYTES or not head.rows:
+        return False
+    columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(len(head.names)))
+    with suppress(duckdb.InvalidInputException):
+        table.engine.db.execute(
+            f"CREATE TABLE {table.rows} AS FROM read_csv({literal(str(copy))}, {_RFC_4180}, "
+            f"delim={literal(table.delimiter)}, skip={head.rows[0][0] - 1}, columns={{{columns}}})"
+        )
+        loaded = table.engine.rows(f"FROM {table.rows} LIMIT {2 * HEAD_ROWS}")
+        filled = [
+            cells for row in loaded if (cells := [cell.strip() for cell in row if cell and cell.strip()])
+        ]
+        expected = [list(filter(None, cells)) for _, cells in head.rows]
+        return filled[: len(expected)] == expected
+    return False
+
+
+def _load_rows(table: Table, head: Head, rows: Iterable[Row]) -> None:
+    """Short rows are padded, and a long one is refused."""
+    width, longest = len(head.names), 0
+    staged = table.engine.scratch / f"{table.schema}_rows"
+    try:
+        with staged.open("w", encoding="utf-8", errors="replace", newline="") as file:
+            writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
+            for line, cells in rows:
+                if any(cells[width:]):
+                    raise ToolFailure(
+                        f"{table.name} line {line} has {len(cells)} values, but the header has {width}. "
+                        "Quote any value that contains the delimiter, or name the extra column."
+                    )
+                longest = max(longest, writer.writerow([*cells[:width], *[""] * (width - len(cells)), line]))
+                if line % 10_000 == 0:
+                    check_time()
+        columns = "".join(f"c{index}: 'VARCHAR', " for index in range(width))
+        table.engine.db.execute(
+            f"CREATE OR REPLACE TABLE {table.rows} AS FROM read_csv({literal(str(staged))}, {_RFC_4180}, "
+            f"delim=',', new_line='\\n', max_line_size={max(_LONGEST_LINE, 4 * longest)}, "
+            f"columns={{{columns}line: 'BIGINT'}})"
+        )
+    finally:
+        staged.unlink(missing_ok=True)
+    table.line = table.unit = "line"
+
+
+def _read_sheet(table: Table, path: Path, _: Path) -> None:
+    sheet = _chosen_sheet(table, read_sheets(read_bytes(path, table.name, MAX_WORKBOOK_BYTES), table.name))
+    table.real_numbers = {cell for row in sheet.rows for cell in row if isinstance(cell, SheetNumber)}
+    width = max(map(len, sheet.rows))
+    rows = (
+        (line, [cell.strip() for cell in row] + [""] * (width - len(row)))
+        for line, row in enumerate(sheet.rows, 1)
+        if any(row)
+    )
+    table.opening = "\n".join(" | ".join(row) for row in sheet.rows[:500])
+    head = _head(table, rows)
+    _load_rows(table, head, chain(head.rows, rows))
+    table.notes += [f"{table.name}: {note}" for note in sheet.notes]
+    if sheet.hidden_rows:
+        table.notes.append(f"{table.name}: {len(sheet.hidden_rows)} hidden or filtered rows are included.")
+    _finish(table, head, {index + 1 for index in sheet.total_rows})
+
+
+def _chosen_sheet(table: Table, all_sheets: list[Sheet]) -> Sheet:
+    sheets, wanted = [sheet for sheet in all_sheets if sheet.rows], table.options.sheet
+    titles = ", ".join(sheet.title + " (hidden)" * sheet.hidden for sheet in sheets)
+    if not sheets:
+        raise ToolFailure(f"{table.name} is empty: it has no header and no rows.")
+    if wanted is not None:
+        for sheet in sheets:
+            if sheet.title.strip().casefold() == wanted.strip().casefold():
+                return sheet
+        raise ToolFailure(f"{table.name} has no sheet {wanted} with data. It has: {titles}.", "not_found")
+    # A cover sheet of notes has one column, and is passed over for a table.
+    wide = [sheet for sheet in sheets if any(sum(map(bool, row)) > 1 for row in sheet.rows)]
+    chosen = next((sheet for sheet in wide if not sheet.hidden), sheets[0])
+    if len(sheets) > 1 or chosen.hidden:
+        table.notes.append(
+            f"{table.name}: read the sheet {chosen.title} of {titles}. "
+            f"For another, use read_xlsx('{table.name}', sheet='NAME')."
+        )
+    return chosen
+
+
+def _head(table: Table, rows: Iterable[Row]) -> Head:
+    below = (row for row in rows if row[0] > (table.options.skip or 0))
+    return find_head(
+        list(islice(below, HEAD_ROWS)), table.name, skip=table.options.skip, header=table.options.header
+    )
+
+
+def _finish(table: Table, head: Head, summed_lines: Iterable[int] = ()) -> None:
+    table.notes += head.notes
+    text = table.engine.db.sqltype("VARCHAR")
+    kept = [
+        index
+        for index, name in enumerate(head.names)
+        if name or table.engine.values(f"SELECT count(*) FROM {table.rows} WHERE trim(c{index}) <> ''")[0]
+    ]
+    for index, name in zip(kept, unique_names(head.names, kept), strict=True):
+        table.add_column(name, f"c{index}", text)
+    remove_non_data(table, [head.names[index] for index in kept], set(summed_lines))
+
+
+def _copy_as_utf8(table: Table, path: Path, copy: Path) -> None:
+    given = table.options.encoding
+    encoding = given or _encoding(path, table.name)
+    is_small = path.stat().st_size <= SMALL_BYTES
+    if encoding in ("ascii", "utf-8") and not given and not is_small:
+        shutil.copyfile(path, copy)
+    else:
+        _transcode(table, path, copy, encoding)
+    with copy.open(encoding="utf-8", errors="replace") as file:
+        table.opening = file.read(SMALL_BYTES if is_small else _OPENING_CHARS)
+
+
+def _transcode(table: Table, path: Path, copy: Path, encoding: str) -> None:
+    errors = "strict" if table.options.encoding else "replace"
+    damaged = 0
+    try:
+        with (
+            path.open(encoding=encoding, errors=errors) as source,
+            copy.open("w", encoding="utf-8", newline="") as target,
+        ):
+            text = source.read(SMALL_BYTES).removeprefix("\ufeff")
+            while text:
+                damaged += text.count("\ufffd")
+                target.write(text)
+                text = source.read(SMALL_BYTES)
+    except UnicodeError as error:
+        raise ToolFailure(f"{table.name} is not in {encoding} ({error}). Leave the encoding out.") from None
+    if damaged:
+        table.notes.append(
+            f"{table.name}: {damaged} characters cannot be read as {encoding}, and stand as \ufffd. "
+            "If it has another encoding, give that with the option encoding='NAME'."
+        )
+
+
+def _encoding(path: Path, name: str) -> str:
+    """Told from the first parts of the file that are more than ASCII."""
+    sample = []
+    with path.open("rb") as file:
+        while len(sample) < _SAMPLE_CHUNKS and (chunk := file.read(SMALL_BYTES) + file.readline(SMALL_BYTES)):
+            if not chunk.isascii() or b"\0" in chunk:
+                sample.append(chunk)
+    if not sample:
+        return "ascii"
+    decoded = decode(b"".join(sample))
+    if decoded.is_binary:
+        cure = " It may be a workbook: name it .xlsx." if re.match(b"PK|\xd0\xcf", sample[0]) else ""
+        raise ToolFailure(f"{name} is a binary file, not text.{cure}")
+    return decoded.encoding or "utf-8"
+
+
+_READERS = {"csv": _read_delimited, "xlsx": _read_sheet, "json": _read_json, "parquet": _read_parquet}
