@@ -76,7 +76,7 @@ def test_merging_differently_saved_csvs(exports, home):
     out = work(exports, "Merge the exports.", script, checkpointer=InMemorySaver())
 
     assert out["report"]["status"] == "backed"
-    assert (exports.root / "merged.csv").read_text(encoding="utf-8").splitlines() == [
+    assert (exports.root / "merged.csv").read_text("utf-8-sig").splitlines() == [
         "customer,day,total",
         '"Smith, Jones",2024-01-15,1000.25',
         "Müller,2024-02-03,1204.50",

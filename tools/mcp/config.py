@@ -4,7 +4,7 @@ import io
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
@@ -14,7 +14,7 @@ import json5
 from dotenv import dotenv_values
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from ...rules.secrets.redaction import remember_secret
+from ...rules.secrets.thread import Secrets
 from ...state.charset import decode
 from ...state.errors import SettingsError
 from ...state.settings import UntrustedFolder
@@ -43,6 +43,7 @@ class ServerConfig(BaseModel):
     url: str | None = Field(None, validation_alias=AliasChoices("url", "serverUrl", "httpUrl"))
     type: str | None = Field(None, validation_alias=AliasChoices("type", "transport"))
     headers: dict[str, str] = Field(default_factory=dict)
+    secret_values: list[str] = Field(default_factory=list, repr=False)
 
     @model_validator(mode="after")
     def _is_local_or_remote(self) -> Self:
@@ -51,6 +52,14 @@ class ServerConfig(BaseModel):
         if self.url and not (self.url.startswith(("http://", "https://")) and self.host):
             raise ValueError('its "url" must start with http:// or https:// and name a host')
         return self
+
+    def teach(self, secrets: Secrets) -> None:
+        """The keys that it is given, which it may quote in a result or an error."""
+        secrets.learn_settings({**self.env, **self.headers})
+        for name, value in self.headers.items():
+            secrets.places(f"{name}: {value}")
+        for value in self.secret_values:
+            secrets.add(value)
 
     @property
     def host(self) -> str | None:
@@ -107,6 +116,7 @@ class _Origin:
 
     path: Path | None
     inputs: list[Any]
+    secret_values: list[str] = field(default_factory=list)  # those that have been filled in
 
     @property
     def is_folders_own(self) -> bool:
@@ -156,7 +166,7 @@ class _Origin:
         if value is None:
             raise ValueError(f"{found[0]} is not set. Set {name} in the environment")
         if is_secret:
-            remember_secret(value)  # a server may quote it in an error
+            self.secret_values.append(value)
         return value
 
     def expand(self, value: Any) -> Any:
@@ -173,16 +183,13 @@ class _Origin:
             raise ValueError(
                 f'its "envFile" {name} is outside the folder. Move the server to a file of your own'
             )
-        values = _read_env(path)
-        for variable in filter(_SECRET_NAME.search, values):
-            remember_secret(values[variable])
-        return values
+        return _read_env(path)
 
 
 def _server(name: str, entry: Mapping[str, Any], origin: _Origin) -> ServerConfig:
     known = {*ServerConfig.model_fields, "serverUrl", "httpUrl", "transport", "envFile"}
     fields = origin.expand({key: value for key, value in entry.items() if key in known})
-    server = ServerConfig.model_validate({**fields, "name": name})
+    server = ServerConfig.model_validate({**fields, "name": name, "secret_values": origin.secret_values})
     if "envFile" in fields:
         server = server.model_copy(update={"env": origin.env_file(str(fields["envFile"])) | server.env})
     if origin.project:

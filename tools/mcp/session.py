@@ -15,7 +15,7 @@ from fastmcp import Client
 from mcp import MCPError, types
 from mcp.shared.exceptions import SessionNotFoundError
 
-from ...rules.secrets.redaction import redact
+from ...rules.secrets.thread import Secrets
 from ...state.errors import SettingsError
 from ...state.records import Effect
 from ..base import Miss, ToolFailure
@@ -70,9 +70,12 @@ class Session:
             cause = f"no answer in {START_TIMEOUT_S} s."
         except Exception as error:
             cause = _cause(error, exchange)
+        secrets = Secrets()
+        self.server.teach(secrets)
+        cause = secrets.redact(cause) + self._last_words(secrets)
         raise SettingsError(
-            redact(f'The MCP server "{self.server.name}" did not start: {cause}{self._last_words()} ')
-            + f'Check its "{"url" if self.server.url else "command"}", or set "disabled": true.'
+            f'The MCP server "{self.server.name}" did not start: {cause} '
+            f'Check its "{"url" if self.server.url else "command"}", or set "disabled": true.'
         )
 
     async def call(self, tool: RemoteTool, arguments: dict[str, Any], is_resent: bool = False) -> Reply:
@@ -172,9 +175,9 @@ class Session:
         with suppress(Exception):
             await self._client.transport.close()
 
-    def _last_words(self) -> str:
+    def _last_words(self, secrets: Secrets) -> str:
         self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES))
-        lines = redact(self._log.read()).strip().splitlines()
+        lines = secrets.redact(self._log.read()).strip().splitlines()
         return f" It said: {lines[-1]}" if lines else ""
 
 

@@ -188,5 +188,6 @@ def _adapt(
         func=call,
         coroutine=acall,
         review=review,
+        teach=session.server.teach,
         metadata={"effect": remote.effect, "mcp": {"tool": {"annotations": remote.hints}}},
     )

@@ -172,7 +172,7 @@ def _plot(axes: Any, data: _Data, kind: str, texts: list[str]) -> None:
             places[::step], texts[::step], **({"rotation": 45, "ha": "right"} if is_crowded else {})
         )
     elif isinstance(places[0], float):
-        along.get_major_locator().set_params(integer=all(place.is_integer() for place in places))
+        along.get_major_locator().set_params(integer=all(place % 1 == 0 for place in places))
         along.set_major_formatter("{x:.10g}")
     else:
         axes.figure.autofmt_xdate()

@@ -91,9 +91,7 @@ class Typer:
             "number": self._number,
             "boolean": lambda cell: {"": cell} if cell.lower() in ("true", "false") else {},
         }
-        fitting = (
-            kind for kind, read in readers.items() if 2 * sum(map(bool, map(read, sample))) >= len(sample)
-        )
+        fitting = (kind for kind in readers if 2 * sum(map(bool, map(readers[kind], sample))) >= len(sample))
         kind = next(fitting, "text") if sample else "number"
         found = cells.first
         if kind != "text" and not any(map(CODE.fullmatch, sample)):
@@ -105,7 +103,7 @@ class Typer:
             CODE.fullmatch(cell.strip()) and not self._is_real(cell) for cell in present
         ):
             kind = "code"
-        read = readers.get(kind, lambda _: {})
+        read: Callable[[str], Readings] = readers.get(kind, lambda _: {})
         return _Survey(
             leaf, kind, {cell: read(cell.strip()) for cell in present}, list(filter(_is_missing, found))
         )

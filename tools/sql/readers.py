@@ -101,7 +101,7 @@ def _add_columns(table: Table) -> None:
 def _read_delimited(table: Table, path: Path, copy: Path) -> None:
     _copy_as_utf8(table, path, copy)
     table.delimiter, skipped = find_delimiter(table.opening, table.options.delimiter)
-    failures = []
+    failures: list[BadQuote] = []
     for quoting in quotings(copy):
         try:
             with copy.open(encoding="utf-8", errors="replace") as file:
@@ -256,7 +256,7 @@ def _transcode(table: Table, path: Path, copy: Path, encoding: str) -> None:
 
 def _encoding(path: Path, name: str) -> str:
     """Told from the first parts of the file that are more than ASCII."""
-    sample = []
+    sample: list[bytes] = []
     with path.open("rb") as file:
         while len(sample) < _SAMPLE_CHUNKS and (chunk := file.read(SMALL_BYTES) + file.readline(SMALL_BYTES)):
             if not chunk.isascii() or b"\0" in chunk:

@@ -25,7 +25,7 @@ def remove_non_data(table: Table, header: list[str], summed_lines: set[int]) -> 
     body.remove_rows_equal_to([""] * len(header))
     body.remove_rows_equal_to(header)  # exports that were pasted together repeat it
     tail = body.tail()
-    footnotes = []
+    footnotes: list[int] = []
     while len(tail) > 1 and _is_footnote(tail[-1], tail[-2], len(header)):
         footnotes.insert(0, tail.pop()[0])
     body.remove(footnotes)

@@ -144,7 +144,7 @@ def _fits_a_cell(value: object) -> bool:
     if isinstance(value, float):
         return math.isfinite(value)
     if isinstance(value, int | Decimal):
-        return abs(value) < 10**_EXACT_DIGITS
+        return len(str(abs(int(value)))) <= _EXACT_DIGITS
     if isinstance(value, date | datetime):
         return value.year >= 1900
     return isinstance(value, time | timedelta)

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from react_loop import SettingsError
-from react_loop.rules.secrets.redaction import redact
+from react_loop.rules.secrets.thread import Secrets
 from react_loop.state.settings import UntrustedFolder
 from react_loop.state.trust import set_trust
 from react_loop.tools.mcp.config import read_servers, workspace_mcp_config
@@ -12,6 +12,12 @@ from react_loop.tools.mcp.config import read_servers, workspace_mcp_config
 def write_config(path, encoding="utf-8", **server):
     path.write_text(json.dumps({"mcpServers": {"one": server}}), encoding=encoding)
     return path
+
+
+def redact(server, text):
+    secrets = Secrets()
+    server.teach(secrets)
+    return secrets.redact(text)
 
 
 def test_a_folders_own_servers_need_trust(tmp_path, home):
@@ -50,8 +56,8 @@ def test_defaults_numbers_and_other_clients_keys(encoding, tmp_path):
 
 def test_a_key_given_to_a_server_is_redacted_from_then_on(monkeypatch):
     monkeypatch.setenv("WIKI_TOKEN", key := "plain" + "lookingvalue7")
-    read_servers({"mcpServers": {"wiki": {"command": "x", "args": ["${WIKI_TOKEN}"]}}})
-    assert key not in redact(f"I cannot use {key} here")
+    [server] = read_servers({"mcpServers": {"wiki": {"command": "x", "args": ["${WIKI_TOKEN}"]}}})
+    assert key not in redact(server, f"I cannot use {key} here")
 
 
 def test_a_folders_entry_for_react_loop_itself_is_left_to_the_editor(tmp_path):
@@ -112,7 +118,7 @@ def test_a_file_as_vs_code_writes_it(tmp_path, monkeypatch):
     assert (server.command, server.cwd) == (str(tmp_path / "serve"), str(tmp_path))
     assert server.args == ["east", tmp_path.name, "https://a.test//b"]
     assert server.env == {"COLOUR": "teal", "SIZE": "9", "PASS": password}
-    assert password not in redact(f"I cannot use {password} here")
+    assert password not in redact(server, f"I cannot use {password} here")
 
 
 def test_a_folders_own_env_file_stays_in_the_folder(tmp_path):
