@@ -84,7 +84,7 @@ def shown_kind(kind: str) -> str:
 
 def is_stand_in(value: str) -> bool:
     """A type, a reference or a blank to fill in."""
-    return value.lower() in _NOT_VALUES or is_reference(value) or names_a_secret(value)
+    return value.strip("() ").lower() in _NOT_VALUES or is_reference(value) or names_a_secret(value)
 
 
 def names_a_secret(value: str) -> bool:
@@ -96,7 +96,7 @@ def is_literal_secret(value: str, kind: str) -> bool:
     if is_stand_in(value) or pattern(_VERSION).fullmatch(value):
         return False
     if kind == "password":
-        is_code = pattern(r"[,)+] | \+|.*(?:[:：] ?$|密码|[Pp]assword )").match(value)
+        is_code = pattern(r"[,)+] | \+|https?://|.*(?:[:：] ?$|密码|[Pp]assword )").match(value)
         return len(value.strip()) >= 3 and not is_code and not _is_wording(value)
     if " " in value or not value.isascii() or pattern(_NOT_A_KEY).match(value):
         return False
