@@ -86,7 +86,7 @@ def _with_line_end(text: str) -> str:
 def _shape(line: str) -> str:
     """Two states of one progress bar have the same shape. Any other line is its own."""
     if len(line) <= _LONGEST_BAR and (line.endswith("\r") or pattern(_PROGRESS).search(line)):
-        return pattern(_MOVING_PARTS).sub(" ", line)
+        return re.sub(_MOVING_PARTS, " ", line)
     return line
 
 

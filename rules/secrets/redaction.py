@@ -10,7 +10,7 @@ from .data import rewritten
 from .labels import labelled_secrets
 from .names import is_literal_secret, label_kind, shown_kind
 from .personal import personal_data
-from .placeholders import PLACEHOLDER, masked, put_back
+from .placeholders import PLACEHOLDER, masked, place_of, placeholder
 from .shapes import Span, pattern, shaped_secrets
 from .tables import column_secrets, inserted_secrets, row_secrets
 
@@ -31,7 +31,7 @@ def redact(text: str, *, personal: bool = False) -> str:
     for _ in range(PASSES):
         if not (spans := pattern_spans(text, personal)):
             break
-        text = masked(text, spans)
+        text = _masked(text, spans)
         # A placeholder can change how its neighbours read. Reading only those again saves a whole pass.
         if not pattern_spans(near_placeholders(text), personal):
             break
@@ -43,7 +43,7 @@ def redact_value(value: Any, *, personal: bool = False) -> Any:
 
     def rewrite(item: str | int, label: str) -> str | int:
         spans = labelled_spans(item, label, personal)
-        text = masked(str(item), spans) if spans else item
+        text = _masked(str(item), spans) if spans else item
         return redact(text, personal=personal) if isinstance(text, str) else text
 
     return rewritten(value, rewrite)
@@ -59,20 +59,6 @@ def remember_secret(value: str) -> None:
 def find_secrets(text: str) -> list[str]:
     """The kinds of secret in the text, each once."""
     return list(dict.fromkeys(kind for _, _, kind in pattern_spans(text)))
-
-
-def has_placeholder(text: str) -> bool:
-    return pattern(PLACEHOLDER).search(text) is not None
-
-
-def restore(new_text: str, original_text: str) -> str:
-    """Put the secrets of `original_text` back where `new_text` has their placeholders.
-
-    Raises ValueError, with a cure, when a placeholder cannot be matched to one secret.
-    """
-    if not has_placeholder(new_text):
-        return new_text
-    return put_back(new_text, original_text, pattern_spans)
 
 
 def labelled_spans(item: str | int, label: str, personal: bool) -> list[Span]:
@@ -118,6 +104,10 @@ def near_placeholders(text: str) -> str:
         pieces += ["\n" * (start > done), text[start:end]]
         done = end
     return "".join(pieces)
+
+
+def _masked(text: str, spans: list[Span]) -> str:
+    return masked(text, [place_of(text, start, end, placeholder(kind)) for start, end, kind in spans])
 
 
 def _outside_placeholders(text: str, spans: list[Span]) -> list[Span]:

@@ -6,7 +6,6 @@ import re
 import threading
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from secrets import token_bytes
 from typing import Any, NamedTuple
 
@@ -14,13 +13,12 @@ from .data import rewritten
 from .known import KnownValues, is_plain
 from .names import is_literal_secret, is_stand_in, label_kind, looks_generated, shown_kind
 from .personal import PERSONAL_KINDS
-from .placeholders import PLACEHOLDER, placeholder
+from .placeholders import LINE_END, PLACEHOLDER, Place, masked, place_of, placeholder
 from .redaction import DUMMY, PASSES, labelled_spans, merged, near_placeholders, pattern_spans
 from .shapes import Span, pattern, shaped_secrets
 
 _TAG_LETTERS, _TAG_LENGTH = "bcdfghjkmnpqrstvwxz", 6  # no vowel, so that a tag spells no word
 _TAGGED = rf"_[{_TAG_LETTERS}]{{{_TAG_LENGTH}}}\]"
-_LINE_END = r"\r\n?|\n"
 _PUBLIC_NAME = r"(?i)(?:^|_)(?:id|sha|hash|commit|version|revision|digest|public|publishable)(?:_|$)"
 # A setting that names a user, a database or an image, or the user in a URL.
 _NAMES = r"""(?i)(?:user(?:name)?|login|name|db|database|host|image)["']? ?[:=] ?["']?([\w-]+)|://([\w-]+):"""
@@ -38,15 +36,6 @@ class Hidden(NamedTuple):
     kind: str
     is_known: bool  # hidden wherever it appears; a mere piece of a secret is not
     is_escaped: bool  # it stood inside a JSON string
-
-
-@dataclass(frozen=True)
-class Place:
-    """Where a secret is in a text, and what the model is shown there."""
-
-    start: int
-    end: int
-    shown: str
 
 
 class Secrets:
@@ -110,7 +99,7 @@ class Secrets:
         for _ in range(PASSES):
             if not (places := self.places(text)):
                 break
-            text = _masked(text, places)
+            text = masked(text, places)
             if not pattern_spans(near_placeholders(text), self.personal):
                 break
         return text
@@ -140,7 +129,7 @@ class Secrets:
             shaped = shaped_secrets(item, item.encode("ascii", "replace").lower())
             keys = [span for span in shaped if span[2] != "password"]
             self._learn(item, keys)
-            return _masked(item, self._placed(item, keys))
+            return masked(item, self._placed(item, keys))
 
         return rewritten(value, rewrite)
 
@@ -186,7 +175,7 @@ class Secrets:
             return item
         text = str(item)
         self._learn(text, spans)
-        return _masked(text, self._placed(text, spans))
+        return masked(text, self._placed(text, spans))
 
     def _learn(self, text: str, spans: list[Span]) -> None:
         values = {text[start:end]: kind for start, end, kind in spans}
@@ -205,8 +194,7 @@ class Secrets:
         for start, end, kind in spans:
             value = text[start:end]
             is_escaped = "\\" in value and text[start - 1 : start] == '"'
-            padding = "".join(pattern(_LINE_END).findall(value))
-            places.append(Place(start, end, self._issue(value, kind, is_escaped) + padding))
+            places.append(place_of(text, start, end, self._issue(value, kind, is_escaped)))
         return places
 
     def _issue(self, value: str, kind: str, is_escaped: bool = False) -> str:
@@ -230,21 +218,13 @@ class Secrets:
                 return str(json.loads(f'"{alone.value}"'))
 
         def fill(found: re.Match[str]) -> str:
-            value, line_ends = self.value_of(found[1]), pattern(_LINE_END).findall(found[2])
+            value, line_ends = self.value_of(found[1]), pattern(LINE_END).findall(found[2])
             # The blank lines that kept the line numbers go; if fewer are left, one ends the line.
-            padding = len(pattern(_LINE_END).findall(value))
+            padding = len(pattern(LINE_END).findall(value))
             kept = line_ends[padding:] if len(line_ends) >= padding else line_ends[-1:]
             return value + "".join(kept)
 
-        return pattern(rf"({PLACEHOLDER})([\r\n]*)").sub(fill, text)
-
-
-def _masked(text: str, places: list[Place]) -> str:
-    pieces, done = [], 0
-    for place in places:
-        pieces += [text[done : place.start], place.shown]
-        done = place.end
-    return "".join([*pieces, text[done:]])
+        return re.sub(rf"({PLACEHOLDER})([\r\n]*)", fill, text)
 
 
 def _is_generated_setting(name: str, value: str) -> bool:

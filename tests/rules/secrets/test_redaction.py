@@ -9,11 +9,9 @@ from langchain_core.messages import AIMessage
 from react_loop.rules.secrets import redaction
 from react_loop.rules.secrets.redaction import (
     find_secrets,
-    has_placeholder,
     redact,
     redact_value,
     remember_secret,
-    restore,
 )
 from support.planted import API_KEY, BODY, GITHUB_TOKEN, KEY_LINE, LEAKY_TEXT, PASSWORD, PRIVATE_KEY, SECRETS
 
@@ -219,7 +217,6 @@ def test_a_secret_is_known_by_its_label(form, secret):
     clean = redact(text)
     assert secret[:6] not in clean and secret[-4:] not in clean
     assert clean.startswith(text[:2]) and find_secrets(clean) == []
-    assert restore(clean + "\nmore", text) == text + "\nmore"
 
 
 @pytest.mark.parametrize(
@@ -348,7 +345,6 @@ def test_a_remembered_key_goes_whatever_its_shape(monkeypatch):
 def test_find_secrets_names_kinds_and_ignores_placeholders():
     assert find_secrets(LEAKY_TEXT) == ["api_key", "token", "password", "private_key"]
     assert find_secrets(redact(LEAKY_TEXT)) == []
-    assert has_placeholder(redact(LEAKY_TEXT)) and not has_placeholder(LEAKY_TEXT)
 
 
 PIECES = [
@@ -377,60 +373,3 @@ def test_redaction_is_idempotent_and_keeps_lines(text, personal):
     assert redact(clean, personal=personal) == clean
     assert len(clean.splitlines()) == len(text.splitlines()) or clean.endswith("\n")
     assert clean.count("\n") == text.count("\n")
-
-
-@given(TEXTS)
-def test_the_unedited_view_restores_to_the_original(text):
-    assert restore(redact(text), text) == text
-
-
-class TestRestore:
-    CONFIG = "[dev]\nhost = a\npassword = first1\n\n[prod]\nhost = b\npassword = second2\n"
-
-    @pytest.mark.parametrize(
-        "change",
-        [
-            lambda text: text.replace("host = b", "host = c"),
-            lambda text: "# note\n" + text.replace("host = a", "host = z\nport = 1"),
-            lambda text: text.replace("[prod]", "[live]"),
-            lambda text: text.replace(" = ", "="),
-            lambda text: text.split("\n\n")[1],
-            lambda text: text.split("\n\n")[0] + "\n",
-            lambda text: "\n".join(reversed(text.split("\n\n"))),
-        ],
-    )
-    def test_equal_lines_keep_their_own_secrets(self, change):
-        assert restore(change(redact(self.CONFIG)), self.CONFIG) == change(self.CONFIG)
-
-    def test_a_renamed_variable_keeps_its_secret(self):
-        assert restore("NEW=[REDACTED:api_key]\n", f"OLD={API_KEY}\n") == f"NEW={API_KEY}\n"
-
-    @pytest.mark.parametrize("blank_lines", [0, 2, 4])
-    def test_a_private_key_comes_back_with_or_without_its_blank_lines(self, blank_lines):
-        edited = "b\n[REDACTED:private_key]" + "\n" * blank_lines + "\nend\n"
-        assert restore(edited, f"a\n{PRIVATE_KEY}\nend\n") == f"b\n{PRIVATE_KEY}\nend\n"
-
-    def test_placeholder_text_in_the_original_stays(self):
-        original = f"shown as [REDACTED:api_key]\nKEY={API_KEY}\n"
-        assert restore(redact(original) + "x", original) == original + "x"
-
-    def test_personal_data_comes_back(self):
-        original = f"owner: bo@example.com\nkey: {API_KEY}\n"
-        assert restore(redact(original, personal=True) + "x", original) == original + "x"
-
-    @pytest.mark.parametrize(
-        ("edited", "original"),
-        [
-            ("KEY=[REDACTED:api_key]", "nothing here"),
-            ("A=[REDACTED:api_key]\nB=[REDACTED:api_key]", f"A={API_KEY}"),
-            ("[other]\npassword = [REDACTED:password]\n", CONFIG),
-            (redact(CONFIG) + "[new]\npassword = [REDACTED:password]\n", CONFIG),
-        ],
-    )
-    def test_it_never_guesses(self, edited, original):
-        with pytest.raises(ValueError, match="edit_file"):
-            restore(edited, original)
-
-    def test_a_secret_cannot_be_moved_into_plain_sight(self):
-        with pytest.raises(ValueError, match="no longer be hidden"):
-            restore("note: [REDACTED:password]", "password: swordfish")
