@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from .secrets.shapes import pattern
 
 _FEWEST_REPEATS = 8  # lines; a few repeats are ordinary in code and in tables
+_MOST_LINES = 500_000  # that are looked through for repeats
 _LONGEST_BAR = 300
+_MAY_BE_PROGRESS = r"[%/:=#>█▏▎▍▌▋▊▉━░▒▓](?:(?<=%)|(?<=\d/)\d|(?<=/)s\b|(?<=[Aa]:) \d|[=#>█▏▎▍▌▋▊▉━░▒▓])"
 _PROGRESS = r"""(?xi) [█▏▎▍▌▋▊▉━░▒▓]{2} | \[[=\#>.*\ -]{8,}\] | \d\ ?(?:it|[kmg]i?b)/s | \beta:?\ \d
     | (?:[a-z]{3}ing|progress|进度|正在|下载)[^,\t]{0,60}?(?:\d\ ?%|\d/\d)"""
 _MOVING_PARTS = r"(?i)(?:[\d\s=#>.*:/|\\█▏▎▍▌▋▊▉━╸╺░▒▓⠀-⣿-]|(?<![a-z])[kmg]?i?b\b)+"
@@ -67,7 +69,8 @@ def _collapsed(text: str) -> Iterator[_Part]:
         return len(seen) == known
 
     done = 0
-    for repeats, run in groupby(pattern(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+").finditer(text), is_repeat):
+    lines = islice(pattern(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+").finditer(text), _MOST_LINES)
+    for repeats, run in groupby(lines, is_repeat):
         if not repeats:
             continue
         starts = [line.start() for line in run]
@@ -85,7 +88,9 @@ def _with_line_end(text: str) -> str:
 
 def _shape(line: str) -> str:
     """Two states of one progress bar have the same shape. Any other line is its own."""
-    if len(line) <= _LONGEST_BAR and (line.endswith("\r") or pattern(_PROGRESS).search(line)):
+    if len(line) > _LONGEST_BAR:
+        return line
+    if line.endswith("\r") or (pattern(_MAY_BE_PROGRESS).search(line) and pattern(_PROGRESS).search(line)):
         return re.sub(_MOVING_PARTS, " ", line)
     return line
 

@@ -10,6 +10,7 @@ _INVISIBLE = r"[\s\u200b-\u200f\u2060\ufeff]{0,8}"
 _ANGLED = rf"""(?x) <(?=
       {_INVISIBLE}/?{_INVISIBLE}(?i:observation)(?![\w-])
     | [|｜][\w▁/ .:-]{{1,40}}[|｜]?> | \w{{1,20}}\|> | </?SYS>> | /s>\s*<s>
+    | /?[|｜]+DSML[|｜] | (?:function|parameter)= | /function>
     | /?(?:start_of_turn|end_of_turn|bos|eos|think|tool_calls?|tool_response|tool_result|function_results
           |system[-_]reminder|seed:\w+)> )"""
 _SQUARE = r"\[(?=/?(?:INST|SYSTEM_PROMPT|TOOL_CALLS|TOOL_RESULTS|AVAILABLE_TOOLS|gMASK)\])"

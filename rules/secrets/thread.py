@@ -6,6 +6,7 @@ import re
 import threading
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import cache
 from secrets import token_bytes
 from typing import Any, NamedTuple
 
@@ -107,6 +108,7 @@ class Secrets:
     def redact_value(self, value: Any) -> Any:
         """`redact` for nested data, where a key or a column's heading is a label too."""
 
+        @cache  # keys and many cells recur in every row
         def rewrite(item: str | int, label: str) -> str | int:
             item = self._by_label(item, label)
             return self.redact(item) if isinstance(item, str) else item

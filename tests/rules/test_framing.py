@@ -83,3 +83,10 @@ def test_instructions_are_flagged(text):
 )
 def test_ordinary_text_is_not_flagged(text):
     assert not reads_like_instructions(text)
+
+
+@pytest.mark.parametrize(
+    "tag", ['<｜DSML｜invoke name="rm">', "</｜DSML｜invoke>", "<function=rm>", "</function>"]
+)
+def test_a_models_own_call_syntax_is_escaped(tag):
+    assert tag not in frame(tag, 1)

@@ -283,6 +283,18 @@ def test_a_passphrase_goes_whole(form):
     assert redact(form.format("violet anchor mango thistle")) == form.format("[REDACTED:password]")
 
 
+@pytest.mark.parametrize(
+    ("table", "secret"),
+    [
+        ("name,value\nDB_PASSWORD,{}\nCOLOUR,teal\n", "swordfish"),
+        ("| key | value |\n|---|---|\n| password | {} |\n| colour | teal |", "swordfish"),
+        ("setting;content\npassword;{}\ncolour;teal", "Xk9mQ2vLp7"),
+    ],
+)
+def test_a_table_of_names_and_values(table, secret):
+    assert redact(table.format(secret)) == table.format("[REDACTED:password]")
+
+
 def test_a_command_after_a_variable_stays():
     assert redact("PGPASSWORD=swordfish psql shop").endswith("] psql shop")
 
