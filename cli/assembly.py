@@ -9,7 +9,6 @@ from ..graph.agent import create_agent
 from ..graph.node import Graph
 from ..models.protocols.text import TextProtocol
 from ..models.resolve import is_local
-from ..rules.secrets.redaction import remember_secret
 from ..state.errors import SettingsError
 from ..state.limits import Limits
 from ..state.settings import Settings, UntrustedFolder, load_settings
@@ -34,8 +33,6 @@ def settings_for(options: Options) -> Settings:
     if options.max_steps == "none":
         del flags["max_steps"]
     settings = load_settings(flags)
-    if settings.api_key:
-        remember_secret(settings.api_key.get_secret_value())
     if not (settings.model or settings.base_url):
         return settings.model_copy(update={"model": "local"})
     return settings

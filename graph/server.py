@@ -10,7 +10,6 @@ from langchain_core.outputs import ChatResult
 from pydantic import BaseModel, ValidationError
 
 from ..models.resolve import resolve_model
-from ..rules.secrets.redaction import remember_secret
 from ..state.context import Context
 from ..state.errors import SettingsError
 from ..state.settings import Settings, load_settings
@@ -54,8 +53,6 @@ class MissingModel(BaseChatModel):
 def served_agent() -> Graph:
     """It has no checkpointer or store, because the server brings its own."""
     settings, powers, tokens = load_settings(), _read_powers(), configured_tokens()
-    for token in tokens:
-        remember_secret(token)
     workspace = Workspace(settings.workspace, read_only=powers.writes == "no", yes=powers.writes == "yes")
     holds_the_server = any(path.is_relative_to(workspace.root) for path in (Path.cwd(), Path(__file__)))
     if holds_the_server and (tokens or not workspace.read_only):

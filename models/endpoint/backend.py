@@ -10,7 +10,6 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import RunnableBinding, RunnableConfig
 from pydantic import SecretStr
 
-from ...rules.secrets.redaction import remember_secret
 from ...runtime.flow import Flow, perform
 from ..messages import MEDIA
 from ..types import Prompt
@@ -42,8 +41,6 @@ class Backend:
         names = [fields[field] for field in _NAME_FIELDS if isinstance(fields.get(field), str)]
         self.name: str = next(filter(None, names), type(chat).__name__)
         self.secrets = [value.get_secret_value() for value in fields.values() if isinstance(value, SecretStr)]
-        for secret in self.secrets:
-            remember_secret(secret)
         self._sampling = [name for name in _SAMPLING_FIELDS if fields.get(name) is not None]
         self._profile = fields.get("profile") or {}
         self.context_tokens: int | None = self._profile.get("max_input_tokens")

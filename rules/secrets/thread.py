@@ -79,6 +79,9 @@ class Secrets:
             if kind and (is_password or is_literal_secret(value, kind)):
                 if not (is_plain(value) and value in names):
                     self.add(value, kind)
+                if name.upper().endswith(("KEYS", "TOKENS", "SECRETS")):  # `key,key` or `user:token,...`
+                    for entry in value.split(","):
+                        self.add(entry.rpartition(":")[2], kind)
             elif private and _is_generated_setting(name, value):
                 self.add(value)
             elif private or "@" in value:

@@ -90,6 +90,13 @@ def test_settings_teach_secrets_and_nothing_else():
     assert secrets.values() == ["two words", "Hj6Ds1Yq5uZw2Ex7", "Tr0ub4dor"]
 
 
+def test_each_entry_of_a_list_is_a_secret_and_a_dummy_key_is_none():
+    secrets = Secrets()
+    secrets.learn_settings({"SERVER_TOKENS": "ann:plain-words-here-1,bo:other-words-there-2"})
+    secrets.add("sk-no-key-required")
+    assert len(marks(secrets.redact("bo other-words-there-2 sk-no-key-required"))) == 1
+
+
 def test_a_placeholder_of_another_thread_is_refused_even_if_it_was_seen():
     theirs, ours = knowing(VALUE).redact(VALUE), knowing(VALUE)
     ours.note_literals(theirs)
