@@ -23,6 +23,7 @@ def edited(text: str, old: str, new: str, path: str, *, everywhere: bool) -> tup
     seen = redacted(text, secrets)
     if old not in seen:
         old = secrets.hide(old)  # the caller may have a whole secret from elsewhere
+        old, new = _with_tags(old, new, seen)
     places = list(_places(old, seen, overlapping=not everywhere))
     if not places:
         raise ToolFailure(f"The old text was not found in {path}. {_hint(seen, old)}")
@@ -38,6 +39,22 @@ def edited(text: str, old: str, new: str, path: str, *, everywhere: bool) -> tup
     if seen == text and "[REDACTED:" not in new:
         return result, untouched
     return with_secrets(result, text, path, secrets), untouched
+
+
+def _with_tags(old: str, new: str, seen: str) -> tuple[str, str]:
+    """A placeholder written without its tag is clear where the text around it occurs only once."""
+    marks = re.findall(PLACEHOLDER, old)
+    if not marks or len(set(marks)) < len(marks):
+        return old, new
+    wanted = re.escape(old)
+    for mark in marks:
+        wanted = wanted.replace(re.escape(mark), rf"({re.escape(mark[:-1])}(?:_[a-z]+)?\])")
+    found = list(re.finditer(wanted, seen))
+    if len(found) != 1:
+        return old, new
+    for mark, tagged in zip(marks, found[0].groups(), strict=True):
+        new = new.replace(mark, tagged)
+    return found[0][0], new
 
 
 def _shared_length(old: str, new: str) -> int:
