@@ -59,7 +59,7 @@ def keep_ids_after(checkpoint_id: str) -> None:
     latest = checkpoint_ids.UUID(checkpoint_id)
     stamp = latest.time if latest.version == 6 else 0
     if stamp > (checkpoint_ids._last_v6_timestamp or 0):
-        checkpoint_ids._last_v6_timestamp = stamp
+        checkpoint_ids._last_v6_timestamp = stamp  # type: ignore[assignment]
 
 
 def durability_of(config: RunnableConfig) -> str:

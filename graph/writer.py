@@ -104,7 +104,8 @@ class Writer:
         earlier = self._own_run()
         if earlier and earlier.paused and not self._namespace:
             yield from earlier.end()
-        yield from self.begin(answers=input is None or isinstance(input, Command) or bool(self._namespace))
+        goes_on = input is None or isinstance(input, Command) or input == {"messages": []}
+        yield from self.begin(answers=goes_on or bool(self._namespace))
 
     def begin(self, *, answers: bool = False) -> Flow[None]:
         saver, earlier = self._saver, self._own_run()

@@ -90,7 +90,7 @@ class TableEntries(SaverEntries):
     def claim(self, key: str, entry: Entry) -> Flow[bool]:
         def compete() -> bool:
             self._store(f"{_UPSERT} WHERE react_journal.attempt < excluded.attempt", key, entry)
-            return (self._select(key) or {}).get("claimant") == entry["claimant"]
+            return bool((self._select(key) or {}).get("claimant") == entry["claimant"])
 
         return perform(compete)
 

@@ -42,7 +42,8 @@ def lock_for(saver: BaseCheckpointSaver[Any], database: Database | None, *names:
     if database.postgres:
         return Lease(database, name)
     if file := database.file():
-        return FolderLock(Path(f"{file}.locks"), name)
+        # Hidden, since whoever copies the database by "NAME*" expects only files.
+        return FolderLock(Path(file).with_name(f".{Path(file).name}.locks"), name)
     return ProcessLock(saver, name)
 
 

@@ -31,7 +31,15 @@ from ..state.trust import read_env_file
 from .summary import ARCHIVE_FORMAT, ThreadSummary, TurnRecord, tasks_in
 from .working import working_of
 
-__all__ = ["Archive", "ThreadSummary", "records_namespace", "thread_config", "turns_namespace"]
+__all__ = [
+    "INDEX",
+    "TURNS",
+    "Archive",
+    "ThreadSummary",
+    "records_namespace",
+    "thread_config",
+    "turns_namespace",
+]
 
 INDEX = ("react_loop", "threads")
 TURNS = ("react_loop", "turns")
@@ -81,7 +89,9 @@ class Archive:
         stored = [TurnRecord.model_validate(item.value) for item in self.items(turns_namespace(summary.id))]
         records = {record.number: record for record in stored}
         if not summary.is_settled:
-            fresh = self._recent_records(summary, values or self.values(summary.id))
+            fresh = self._recent_records(
+                summary, values or self.values(summary.id), summary.status == "running"
+            )
             records |= {record.number: record for record in fresh}
         return [records[number] for number in sorted(records)]
 
@@ -89,7 +99,7 @@ class Archive:
         """Without `values` as a run begins, and with its last state as it ends."""
         secrets = self.secrets(summary, values or {})
         if values is not None:
-            self._settle(summary, values, secrets)
+            self._settle(summary, values, secrets, time.time() - summary.started if summary.started else 0)
         elif summary.status == "running":
             if summary.started or summary.format < ARCHIVE_FORMAT:  # the last run left no record
                 self._settle(summary, self.values(summary.id), secrets)
@@ -146,14 +156,19 @@ class Archive:
             summary.status = "interrupted"
         return summary
 
-    def _settle(self, summary: ThreadSummary, values: Mapping[str, Any], secrets: Secrets) -> None:
+    def _settle(
+        self, summary: ThreadSummary, values: Mapping[str, Any], secrets: Secrets, ran_s: float = 0
+    ) -> None:
         """Store the turns that have changed, and bring the summary up to them."""
-        records, namespace = self._recent_records(summary, values), turns_namespace(summary.id)
+        records, namespace = self._recent_records(summary, values, running=False), turns_namespace(summary.id)
         if summary.format < ARCHIVE_FORMAT:
             summary.tokens, summary.seconds = 0, 0
         if last := self._record(summary.id, summary.turns):
             summary.tokens -= last.tokens
             summary.seconds -= last.seconds
+        if records and not records[-1].report:  # its waits and timeouts were charged to nothing
+            before = last.seconds if last and last.number == records[-1].number else 0
+            records[-1].seconds = max(records[-1].seconds, before + ran_s)
         for record in records:
             record.task, record.error = secrets.redact(record.task), secrets.redact(record.error)
             self.store.put(namespace, str(record.number), record.model_dump(mode="json"), index=False)
@@ -165,7 +180,9 @@ class Archive:
         summary.turns = records[-1].number if records else 0
         summary.note_steps(values["steps"], reflected=any(item.list_of("reflections") for item in records))
 
-    def _recent_records(self, summary: ThreadSummary, values: Mapping[str, Any]) -> list[TurnRecord]:
+    def _recent_records(
+        self, summary: ThreadSummary, values: Mapping[str, Any], running: bool
+    ) -> list[TurnRecord]:
         """From the last turn that has a record on, since that one may have been resumed."""
         tasks, working = tasks_in(values), working_of(values)
         reports = {report["turn"]: report for report in [*summary.reports, values.get("report")] if report}
@@ -180,7 +197,7 @@ class Archive:
                 record.report, record.listed = None, working.listed
                 record.tokens, record.seconds = working.tokens, working.seconds
                 record.error = self._error(summary.id)
-            if not record.report and summary.status != "running":
+            if not record.report and not running:
                 self._count_calls(summary.id, record)
             records.append(record)
         return records

@@ -1,6 +1,7 @@
 """`react-loop runs`: list, filter, delete and prune threads."""
 
 import argparse
+import sqlite3
 import time
 from typing import TYPE_CHECKING
 
@@ -53,7 +54,11 @@ def run(args: argparse.Namespace) -> int:
 def _delete(archive: "Archive", summaries: "list[ThreadSummary]") -> int:
     from ...threads.deletion import delete_threads
 
-    delete_threads(archive, summaries)
+    try:
+        delete_threads(archive, summaries)
+    except sqlite3.OperationalError as error:
+        cure = "If the disk is full, free a few megabytes first: deleting needs some room of its own."
+        raise SettingsError(f"The threads could not all be deleted: {error}. {cure}") from error
     say(f"Deleted {len(summaries)} thread{'' if len(summaries) == 1 else 's'}.")
     return 0
 

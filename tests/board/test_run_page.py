@@ -247,3 +247,35 @@ def test_a_step_shows_the_files_that_it_changed_and_its_chart(archive, get):
         step = get(path, id="t").by_id("t1-s1")
         assert rows(step)["Files"] == "made <a>.pngdeleted old.pngand 3 more "
         assert step.find(".//img").get("src") == "data:image/png;base64,iVBORw0KGgo="
+
+
+def test_every_correction_and_refusal_is_on_the_timeline_whole_and_in_order(archive, get):
+    wrong = "There are 4471 bolts. " + "They are in stock, as I have checked. " * 40
+    script = [BOLTS[0], call("stok", item="nuts"), wrong, "Copy it.", call("stock"), BOLTS[1]]
+    store_run(archive, "t", script)
+    entries = get("/run", id="t").by_class("reflection")
+    assert [(entry.get("id"), call_ids(entry)) for entry in entries] == [
+        ("t1-c1", ["call-2"]),
+        ("t1-r1", ["call-3", "call-4"]),
+        ("t1-c2", ["call-5"]),
+    ]
+    assert "stok" in rows(entries[0])["Correction"] and "stok" in rows(entries[0])["Unusable"]
+    assert wrong.strip() in rows(entries[1])["Refused"]
+
+
+def test_a_commands_changes_are_on_the_timeline(cli, get):
+    Path("old.txt").write_text("old")
+    script = [calls(("shell", {"command": "mv old.txt new.txt"})), "Done."]
+    cli("run", "Rename it", "--thread", "t", "--yes", "--unsandboxed", script=script)
+    changes = get("/run", id="t").by_class("changes")[0]
+    assert sorted(map(text, changes)) == ["deleted old.txt", "made new.txt"]
+
+
+def test_a_turn_that_goes_on_after_a_limit_is_counted_once(cli):
+    Path("a.txt").write_text("4417")
+    script = [calls(("read_file", {"path": "a.txt"})), calls(("list_dir", {})), "Out of steps."]
+    cli("run", "Read it", "--thread", "t", "--max-steps", "1", script=script)
+    usage = cli("resume", "t", "--json", script=["4417"]).json["report"]["usage"]
+    (summary,) = cli("runs", "--json").json
+    assert summary["tokens"] == usage["input_tokens"] + usage["output_tokens"]
+    assert cli("runs", "--json", "--status", "stopped").json == []

@@ -127,7 +127,7 @@ def test_two_messages_at_once_are_both_kept(tmp_path):
     agent, _ = agent_with(slow_reply, checkpointer=tmp_path / "db")
     at_once(*(lambda text=text: agent.invoke({"messages": text}, THREAD) for text in ("one", "two")))
     assert sorted(said(agent)) == ["one", "two"]
-    assert [path.name for path in (tmp_path / "db.locks").iterdir()] == ["gate"]
+    assert [path.name for path in (tmp_path / ".db.locks").iterdir()] == ["gate"]
 
 
 @pytest.fixture
