@@ -87,7 +87,7 @@ class Transcript:
             self._paragraphs(report.render(), style)
             return
         self._print(answer, wrap=True)
-        if basis := report.model_copy(update={"answer": ""}).render().strip():
+        if basis := report.basis():
             self._paragraphs(f"\n{basis}", style)
 
     def line(self, label: str, text: str, style: str, indent: int = 0) -> None:

@@ -95,7 +95,7 @@ class TextView:
             return
         report = Report.model_validate(values["report"])
         say(report.answer)
-        if basis := report.model_copy(update={"answer": ""}).render().strip():
+        if basis := report.basis():
             warn(basis)
 
     def fail(self, error: Exception) -> None:

@@ -21,12 +21,20 @@ NUMBER = (
     rf"(?:[0-9]{{1,3}}(?:,[0-9]{{3}}){{1,2}}|[0-9]{{1,9}}|[{''.join(_DIGITS | _UNITS)}]{{1,7}}"
     rf"|(?:a )?(?:{_WORD})\b(?:[ -](?:and )?(?:{_WORD})\b){{0,3}})"
 )
+# In running text, where "once", 一起 and 千万 are no numbers.
+SPELLED = (
+    rf"(?:{'|'.join([*_SMALL.split(), *_TENS.split()])})\b(?:[ -](?:{_WORD})\b){{0,3}}"
+    r"|[一二两三四五六七八九十](?:[零一二两三四五六七八九十百千]|万(?=[零一二两三四五六七八九])){0,14}"
+)
 
 
 def read_number(text: str) -> int:
-    """The value of a text that matches NUMBER."""
+    """The value of a text that matches NUMBER or SPELLED."""
     if text[0] in "0123456789":
         return int(text.replace(",", ""))
+    high, myriad, low = text.partition("万")
+    if myriad:
+        return read_number(high) * 10_000 + read_number(low)
     total = digit = 0
     for word in re.findall(r"[a-z]+|\S", text.lower()):
         if word in _FACTORS:

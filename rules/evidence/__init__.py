@@ -2,6 +2,6 @@
 
 from .actions import ActionCheck, check_action
 from .check import AnswerCheck, check_answer
-from .notes import read_notes
+from .reading.notes import read_notes
 
 __all__ = ["ActionCheck", "AnswerCheck", "check_action", "check_answer", "read_notes"]

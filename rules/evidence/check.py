@@ -6,24 +6,33 @@ from dataclasses import dataclass, field
 from ...state.records import Claim, Evidence, Step
 from ..progress.actions import said
 from ..progress.failures import error_words, unrecovered
-from ..text import shorten
-from .examiner import Examiner
-from .ledger import Ledger
-from .notes import read_notes, says_unknown
+from ..text import regex, shorten
+from .citations import read_citations
+from .echoes import Echoes
+from .findings import Finding
+from .outcomes import Outcomes
+from .reading.answer import Answer
+from .reading.ledger import Ledger
+from .reading.notes import read_notes, says_unknown
+from .review import Review
 from .wording import message
 
 _MOST_FAULTS = 10
+_CLAIM_CHARS = 120
 
 
 @dataclass
 class AnswerCheck:
     backed: bool = False
     evidence: list[Evidence] = field(default_factory=list)
-    faults: list[str] = field(default_factory=list)  # what falsifies the answer
-    gaps: list[str] = field(default_factory=list)  # the faults, unrecovered errors, and what is missing
+    faults: list[str] = field(default_factory=list)  # what is sent back to the model
+    gaps: list[str] = field(
+        default_factory=list
+    )  # the faults, doubts, unrecovered errors, and what is missing
     assumptions: list[str] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
-    direct: bool = False  # there was nothing to check
+    direct: bool = False  # no tool ran, and nothing in the answer needs a source or a receipt
+    doubts: list[str] = field(default_factory=list)  # why it is not backed, where that is no fault
 
 
 def check_answer(
@@ -39,53 +48,126 @@ def check_answer(
     strict: bool = False,
     deadline: float | None = None,
 ) -> AnswerCheck:
-    """Find each checkable part of `answer` in the thread's `steps` or in the user's own words."""
-    if all(step["turn"] != turn or step.get("kind") == "verify" for step in steps):
-        return AnswerCheck(backed=True, direct=True)
-    notes = read_notes(answer)
-    ledger = Ledger(steps, turn, user_texts, assumed="\n".join(notes.assumptions), today=today)
-    failed = unrecovered([source.step for source in ledger.current])
-    examiner = Examiner(notes.body, ledger, failed, language)
-    examiner.examine(verified, " ".join(notes.missing))
+    """Class each claim of `answer` by the thread's `steps` and the user's own words.
 
-    faults = list(dict.fromkeys(examiner.faults))
-    if len(faults) > _MOST_FAULTS:
-        faults[_MOST_FAULTS:] = [message("more", language, count=len(faults) - _MOST_FAULTS)]
-    evidence = [ledger.evidence(claim, hit) for claim, hit in examiner.hits.items()]
-    backed = not faults and (verified or examiner.supported)
+    `deadline` is on `time.monotonic()`. Past it the answer is neither backed nor sent back.
+    """
+    notes = read_notes(answer)
+    body, citations = read_citations(notes.body)
+    text = Answer(body)
+    current = [step for step in steps if step["turn"] == turn]
+    used_a_tool = any(step.get("kind") != "verify" for step in current)
+    failed = unrecovered(current)
+    try:
+        ledger = Ledger(steps, turn, user_texts, _probes(text), deadline)
+        echoes = Echoes(ledger, "\n".join([*notes.assumptions, today]))
+        if used_a_tool:
+            findings = Review(text, ledger, echoes, task, today).after_tools(failed, citations)
+        else:
+            findings = list(Outcomes(text, ledger, failed).findings())
+            if len(steps) > len(current):
+                findings += Review(text, ledger, echoes, task, today).follow_up()
+    except TimeoutError:
+        return AnswerCheck(gaps=[message("out_of_time", language)], assumptions=notes.assumptions)
+    if not used_a_tool and all(finding.kind in ("own", "given") for finding in findings):
+        return AnswerCheck(backed=True, direct=True)
+
+    findings.sort(key=lambda finding: finding.span)
+    claims = [_claim(finding, answer, turn) for finding in findings]
+    faults, doubts = [], []
+    for finding, claim in zip(findings, claims, strict=True):
+        if finding.kind == "contradicted" or finding.is_fault or (strict and not finding.holds):
+            faults.append(_complaint(finding, claim, language))
+        elif finding.kind == "unfound" or finding.reason == "own":
+            doubts.append(_complaint(finding, claim, language))
+    # In a single sentence, finding only what the user asked about backs nothing.
+    is_brief = len(text.sentences) < 2
+    has_support = any(
+        each.kind in ("observed", "derived") and (each.supports or not is_brief) for each in findings
+    )
+    only_lacks = bool(notes.missing and not text.sentences and failed)
+    backed = not (faults or doubts) and (verified or has_support or only_lacks)
+    faults, doubts = _at_most(faults, language), _at_most(doubts, language)
     missing = [
         item if says_unknown(item) else message("missing", language, item=item) for item in notes.missing
     ]
-    gaps = [*faults, *_error_gaps(failed, ledger, language), *missing]
-    if answer.strip() and not (backed or faults or missing):
+    gaps = [*faults, *doubts, *_error_gaps(current, language), *missing]
+    if answer.strip() and not (backed or faults or doubts or missing):
         gaps.append(message("unchecked", language))
-    assumptions = [*notes.assumptions, *_assumed_operands(examiner, ledger, language)]
-    return AnswerCheck(backed, evidence, faults, list(dict.fromkeys(gaps)), list(dict.fromkeys(assumptions)))
+    assumptions = [*notes.assumptions, *_assumed_operands(findings, echoes, language)]
+    gaps, assumptions = list(dict.fromkeys(gaps)), list(dict.fromkeys(assumptions))
+    return AnswerCheck(backed, _evidence(claims), faults, gaps, assumptions, claims, doubts=doubts)
 
 
-def _assumed_operands(examiner: Examiner, ledger: Ledger, language: str) -> Iterator[str]:
-    for source in dict.fromkeys(hit.source for hit in examiner.hits.values()):
-        if operands := ", ".join(ledger.invented_operands(source)):
-            yield message("assumed_operands", language, n=source.step["n"], operands=operands)
+def _probes(answer: Answer) -> Iterator[str]:
+    """How an old observation would have written the answer's values."""
+    for value in answer.values:
+        yield from (answer.text[value.start : value.end], value.key.strip("?-"))
+    yield from regex(r"\b[A-Z][a-z]{3,}").findall(answer.text)
 
 
-def _error_gaps(failed: Sequence[Step], ledger: Ledger, language: str) -> Iterator[str]:
-    """One gap for each distinct error, a sub-agent's included."""
+def _claim(finding: Finding, answer: str, turn: int) -> Claim:
+    start, end = finding.span
+    text = shorten(answer[start:end], _CLAIM_CHARS)
+    claim = Claim(
+        text=text, kind=finding.kind, step=None, quote="", formula=finding.formula, span=[start, end]
+    )
+    if finding.place and finding.place.source.path:
+        source, start, end = finding.place
+        step, *below = source.path
+        claim["step"] = step["n"]
+        claim["quote"], claim["at"] = source.quote(start, end)
+        if step["turn"] != turn:
+            claim["turn"] = step["turn"]
+        if below:
+            claim["via"] = [child["n"] for child in below]
+    return claim
+
+
+def _evidence(claims: Sequence[Claim]) -> list[Evidence]:
+    evidence: dict[tuple[object, ...], Evidence] = {}
+    for claim in claims:
+        if claim["kind"] in ("observed", "derived") and claim["step"] is not None:
+            item = Evidence(claim=claim["text"], step=claim["step"], quote=claim["quote"])
+            if "turn" in claim:
+                item["turn"] = claim["turn"]
+            if "via" in claim:
+                item["via"] = claim["via"]
+            evidence.setdefault((claim["text"], claim["step"], claim["quote"]), item)
+    return list(evidence.values())
+
+
+def _complaint(finding: Finding, claim: Claim, language: str) -> str:
+    details = {"n": claim["step"], "quote": shorten(claim["quote"], 200), **finding.details}
+    reason = "own" if finding.kind == "own" else finding.reason
+    return message(reason, language, claim=claim["text"], formula=claim["formula"], **details)
+
+
+def _at_most(complaints: list[str], language: str) -> list[str]:
+    distinct = list(dict.fromkeys(complaints))
+    if len(distinct) > _MOST_FAULTS:
+        distinct[_MOST_FAULTS:] = [message("more", language, count=len(distinct) - _MOST_FAULTS)]
+    return distinct
+
+
+def _assumed_operands(findings: Sequence[Finding], echoes: Echoes, language: str) -> Iterator[str]:
+    for source in dict.fromkeys(finding.place.source for finding in findings if finding.place):
+        if operands := ", ".join(echoes.invented.get(source, ())):
+            yield message("assumed_operands", language, n=source.path[0]["n"], operands=operands)
+
+
+def _error_gaps(steps: Sequence[Step], language: str) -> Iterator[str]:
+    """One gap for each distinct error that was not recovered from, a sub-agent's included."""
     distinct: dict[tuple[str, str], str] = {}
-    numbered = [(str(step["n"]), step) for step in failed]
-    for source in ledger.current:
-        numbered += _failures_below(str(source.step["n"]), source.step)
-    for n, step in numbered:
+    for n, step in _failures("", steps):
         subject = shorten(said(step["action"]).partition("\n")[0], 80)
-        distinct.setdefault(
-            (f"{step['action']['tool']} {subject}".strip(), error_words(step["observation"])), n
-        )
+        action = f"{step['action']['tool']} {subject}".strip()
+        distinct.setdefault((action, error_words(step["observation"])), n)
     for (action, error), n in distinct.items():
         yield message("error", language, n=n, action=action, error=error)
 
 
-def _failures_below(n: str, step: Step) -> Iterator[tuple[str, Step]]:
-    steps = step.get("sub", {}).get("steps", [])
-    yield from ((f"{n}.{failure['n']}", failure) for failure in unrecovered(steps))
-    for child in steps:
-        yield from _failures_below(f"{n}.{child['n']}", child)
+def _failures(prefix: str, steps: Sequence[Step]) -> Iterator[tuple[str, Step]]:
+    yield from ((f"{prefix}{failure['n']}", failure) for failure in unrecovered(steps))
+    for step in steps:
+        yield from _failures(f"{prefix}{step['n']}.", step.get("sub", {}).get("steps", []))

@@ -1,77 +1,93 @@
-"""The steps that an answer cites."""
+"""The steps that an answer cites, and whether they hold what they are cited for."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from ..text import plain, regex
-from .numbers import han_value
-from .sentences import Cuts, blank
+from ..numerals import read_number
+from ..text import plain, regex, terms
+from .findings import Finding, contradicted
+from .outcomes import admits_failure, says_absent
+from .reading.answer import Answer
+from .reading.ledger import Ledger
+from .reading.sentences import Span, blank
+from .statements import verdict_of
 
-_MORE = r"(?: ?(?:,|，|、|and|&|-|to|和|至|到) ?(?:steps? )?\d{1,4}(?!\d))"
-_WORD = r"(?:steps?|observations?|obs\.?|步骤|观察)"
-_CITATION = rf"""(?i)(?P<open>[\[(【] ?(?:see |from |source: |见|来源: ?)?)?(?:
-(?<![a-z]){_WORD} ?#?(?P<numbers>\d{{1,4}})(?!\.?\d)
-(?(open){_MORE}{{0,20}}|(?:(?: and |-|、|和)\d{{1,4}}\b)?)
-|第 ?(?:\d{{1,4}}{_MORE}{{0,20}}|[一二三四五六七八九十]{{1,3}}) ?步)(?P<close> ?[\])】])?""".replace("\n", "")
-_LEAD_IN = r"(?i)(?:\b(?:see|in|from|per|according to|at|by|source:|evidence:)|根据|见|来自|依据|在|由)\s*$"
-_FOLLOW_UP = r"(?i) ?(?:show|return|say|confirm|report|gave|found|显示|返回|表明|的(?:结果|输出|观察))"
-_FOOTNOTE = (
-    r"(?<=[^\s=:\[是为])(?<!\bis)(?<!\bwas)(?<!\bare)(?<!returns)(?<!returned)[ ]?\[\^?(\d{1,2})\]"
-    r"(?=[.,;。，\[]|\s*$|\s*\n)"
+_STEPS = (
+    r"(?:(?:steps?|observations?|步骤) ?#?\d{1,4}(?: ?(?:,|，|、|and|&|-"
+    r"|和) ?(?:steps? )?\d{1,4}){0,20}(?!\.?\d)"
+    r"|第 ?(?:\d{1,4}(?:[、和,]\d{1,4}){0,20}|[一二三四五六七八九十]{1,3}) ?步)"
 )
-_LONGEST_RANGE = 50
+# "Step 3 of the recipe" and a how-to's "Step 1:" are not about the run.
+_CITATION = (
+    rf"(?i)(?:[\[(【] ?(?:see |from |见)?{_STEPS} ?[\])】] ?)+|(?P<leads>according to "
+    rf"|根据){_STEPS}(?! of)|(?:\bsee |见){_STEPS}(?! of)"
+)
 
 
-@dataclass(frozen=True)
-class Citation:
-    steps: tuple[int, ...]
-    start: int  # of the text that the citation vouches for
-    end: int
+class Citation(NamedTuple):
+    span: Span
+    steps: list[int]
+    leads: bool  # it comes before what it vouches for
 
 
 def read_citations(body: str) -> tuple[str, list[Citation]]:
-    """The body without its mentions of steps, and those mentions that are citations."""
-    text = plain(body)
-    code = [found.span() for found in regex(r'(?s)```.*?```|`[^`\n]*`|"[^"\n]*"').finditer(text)]
-    text = blank(text, code)
-    mentions = list(regex(_CITATION).finditer(text))
-    footnotes = [
-        found.span()
-        for found in regex(_FOOTNOTE).finditer(text)
-        if regex("[A-Za-z\u4e00-\u9fff]").search(text)
-    ]
-    body = blank(body, [found.span() for found in mentions] + footnotes)
-    sentences = Cuts(text)
-    citations: list[Citation] = []
+    """The body with its citations blanked out, and the citations."""
+    citations = []
+    for found in regex(_CITATION).finditer(plain(body)):
+        steps = [read_number(number) for number in regex(r"[0-9]+|[一二三四五六七八九十]+").findall(found[0])]
+        for first, last in regex(r"(\d+) ?- ?(\d+)").findall(found[0]):
+            steps += range(int(first), int(last))[:50]
+        citations.append(Citation(found.span(), steps, bool(found["leads"])))
+    return blank(body, [citation.span for citation in citations]), citations
+
+
+def check_citations(
+    citations: Sequence[Citation], answer: Answer, ledger: Ledger, findings: Sequence[Finding]
+) -> Iterator[Finding]:
     previous = 0
-    for found in mentions:
-        before = text[max(0, found.start() - 20) : found.start()]
-        introduced = regex(_LEAD_IN).search(before) or regex(_FOLLOW_UP).match(text, found.end())
-        # "Step 3 of the recipe" and a how-to's "Step 1:" are not about the run.
-        if not (found["open"] or introduced) or text.startswith(" of ", found.end()):
+    for (start, end), steps, leads in citations[:200]:
+        known = {step["n"] for step in ledger.steps}
+        # The data may have steps of its own.
+        missing = [n for n in steps if n not in known and not any(ledger.phrase(f"step {n}", ledger.sources))]
+        if missing:
+            yield contradicted((start, end), None, "no_step", n=str(missing[0]))
             continue
-        start, end = sentences.span(found.start())
-        if found["open"] and not regex(r"\w").search(body[start : found.start()]):
-            if start and (
-                before.rstrip(" ")[-1:] != "\n" or not regex(r"\w").search(body[found.end() : end])
+        before = [each for each in answer.sentences if each.span[0] < start][-1:]
+        after = [each for each in answer.sentences if each.span[1] > end][:1]
+        for sentence in after if leads or not before else before:
+            span = (
+                (end, sentence.span[1]) if leads or not before else (max(previous, sentence.span[0]), start)
+            )
+            cited = [source for source in ledger.sources if source.path[0]["n"] in steps]
+            cited = [source for source in cited if ledger.is_current(source)] or cited
+            scope = [
+                each for each in findings if span[0] <= each.span[0] < span[1] and each.kind == "observed"
+            ]
+            values = [each for each in scope if each.fact and each.supports]
+            if (
+                cited
+                and values
+                and not any(
+                    each.fact and each.fact.value.key in source.keys | source.args.keys
+                    for each in values
+                    for source in cited
+                )
             ):
-                start, end = sentences.span(start - 1)[0], found.start()
-        elif found["open"]:
-            end = found.start()
-        steps = _step_numbers(found[0])
-        if citations and not body[previous : found.start()].strip(" ,，"):
-            last = citations.pop()
-            steps, start = last.steps + steps, last.start
-        elif found["open"] and previous < end:
-            start = max(start, previous)
-        citations.append(Citation(steps, start, end))
-        previous = found.end()
-    return body, citations
-
-
-def _step_numbers(mention: str) -> tuple[int, ...]:
-    if spelled := regex("[一二三四五六七八九十]+").search(mention):
-        return (int(han_value(spelled[0])),)
-    steps: list[int] = []
-    for first, last in regex(r"(\d+)(?: ?(?:-|to|至|到) ?(\d+))?").findall(mention):
-        steps += range(int(first), min(int(last or first), int(first) + _LONGEST_RANGE) + 1)
-    return tuple(steps)
+                claimed = answer.text[slice(*values[0].span)]
+                yield contradicted(
+                    (start, end), values[0].place, "wrong_step", cited=str(steps[0]), value=claimed
+                )
+            elif not scope and cited and (verdict_of(sentence.folded) is not None or len(sentence.terms) > 3):
+                denies = (
+                    verdict_of(sentence.folded) is False
+                    or says_absent(sentence.text)
+                    or admits_failure(sentence.text)
+                )
+                source = cited[-1]
+                if source.purpose != "echo" and (denies or not source.found_nothing):
+                    says_no = verdict_of(source.folded[:20]) is False and len(terms(source.text)) < 2
+                    if says_no and not denies:
+                        yield contradicted(span, source.opening(), "otherwise")
+                    else:
+                        yield Finding((span[0], min(span[1], sentence.span[1])), "observed", source.opening())
+        previous = end

@@ -1,107 +1,104 @@
-"""How many lines or items an observation lists."""
+"""Figures that count or number the things of an observation: "three files", "line 12"."""
 
-import json
-from collections.abc import Iterator
-from typing import Any
+from collections import Counter
+from functools import cached_property
 
-from ..text import fold, regex, terms
-from .claims import Claim
-from .numbers import MEASURES
+from ..text import fold, regex, stem, terms
+from .findings import Finding
+from .reading.ledger import Ledger
+from .reading.sources import Place, Source, words_of
+from .subjects import Subject
 
-_ASKS_A_COUNT = r"how many|\bcount\b|number of|多少[个条行项份种]|几[个条行项份种]|数量|[个行条总]数"
-_COUNTED = (
-    rf"(?:\W{{0,3}}[a-z.][\w.-]*){{0,2}}?\W{{1,3}}(?:[a-z]{{2,}}s|people|children|file|line|item|row|entry"
-    rf"|match|result)\b| ?[{MEASURES}]| (?:of them|in total)"
-)
-_NOT_COUNTED = (
-    r" ?(?:dollars|euros|cents|years|months|weeks|degrees|points|meters|metres|miles|times|is|was|has|as"
-    r"|元|岁|年|倍)"
-)
-_FRAME = (
-    r"\s*(?:exit code \d+$|total \d+\w?$|\[.*\bof \d+.*\]$|\(\d+ rows?\b.*\)$|[|+ :=-]{3,}$|.*[:：]$|#+ )"
-)
-_BULLET = r"\s*(?:[-*•]|\[?\d+[.)、\]])\s"
-_EXTENSIONS = {
-    "python": "py",
-    "markdown": "md",
-    "text": "txt",
-    "javascript": "js",
-    "yaml": "yml",
-    "文本": "txt",
-}
-_LARGEST_JSON = 200_000
+_COUNTED = r"\**[ -](?!(?:and|or|to|in|is|of|for|on|at)\b)[a-z]| ?[个条项行张件位名家种份篇次笔]"
+_HOW_MANY = r"how many|number of|\bcount|多少|几"
+_KINDS = {"python": "py", "markdown": "md", "text": "txt"}
+_LATEST = 12
 
 
-def claimed_count(claim: Claim, question: str) -> int | None:
-    """The number, if the answer offers it as a count. "The port is 3" is not backed by three lines."""
-    number = claim.quantity.number if claim.quantity else None
-    if not number or number.unit or number.written.as_tuple().exponent or not 0 <= number.value < 10**7:
+class Counts:
+    def __init__(self, ledger: Ledger, task: str) -> None:
+        self._ledger, self._task = ledger, fold(task[-600:])
+
+    def is_asked_for(self, subject: Subject) -> bool:
+        answer = subject.mentions.answer
+        return len(answer.values) == 1 == len(answer.sentences) and len(subject.sentence.terms) < 5
+
+    def counted(self, subject: Subject) -> Finding | None:
+        value, text = subject.value, subject.mentions.answer.folded
+        if value.step != 1 or value.scale != 1 or value.unit or value.number < 0:
+            return None
+        span, count = (value.start, value.end), int(value.number)
+        if regex(r"(?:\bline |第 ?)$").search(text[max(0, value.start - 6) : value.start]):
+            place = self._line(count, subject.terms)
+            return Finding(span, "derived", place, f"line {count}") if place else None
+        is_a_count = regex(_COUNTED).match(text, value.end) or regex(_HOW_MANY).search(subject.words)
+        if not (is_a_count or (self.is_asked_for(subject) and regex(_HOW_MANY).search(self._task))):
+            return None
+        wanted = {"", *subject.terms, *(_KINDS[word] for word in _KINDS.keys() & subject.terms)}
+        if self.is_asked_for(subject):
+            wanted |= terms(self._task)
+        if count == 1:  # any reply is one line
+            wanted = (
+                wanted - {""} if subject.terms - {"lin", "row", "fil", "result", "item", "match"} else wanted
+            )
+        for source, tallies in self._tallies:
+            for term in sorted(wanted):
+                if count in tallies.get(term, ()):
+                    return Finding(
+                        span, "derived", source.opening(), f"count({term}) = {count}".replace("()", "")
+                    )
+        listed = len(subject.sentence.line.children)
+        calls = Counter(source.tool for source in self._ledger.sources if self._ledger.is_current(source))
+        if count > 1 and count in (listed, *calls.values()):
+            return Finding(span, "derived", None, f"count = {count}", supports=False)
         return None
-    if regex(_NOT_COUNTED + "(?![a-z])").match(claim.after) or regex("[$€£¥#第] ?$").search(claim.before):
+
+    @cached_property
+    def _data(self) -> list[Source]:
+        own = ("write", "echo", "calculate")
+        return [
+            source
+            for source in self._ledger.sources[::-1][:_LATEST]
+            if source.ok and source.purpose not in own
+        ]
+
+    @cached_property
+    def _tallies(self) -> list[tuple[Source, dict[str, set[int]]]]:
+        return [(source, _tally(source)) for source in self._data]
+
+    def _line(self, number: int, wanted: set[str]) -> Place | None:
+        """That line of a file, unless the sentence is evidently about another."""
+        for source in self._data[:3]:
+            lines = list(regex(r"(?m)^.*$").finditer(source.text))
+            offset = source.step["action"]["args"].get("offset") if source.step else None
+            at = number - (offset if isinstance(offset, int) and offset > 0 else 1)
+            if 0 <= at < len(lines) and (wanted & terms(lines[at][0]) or not wanted & source.terms):
+                return Place(source, *lines[at].span())
         return None
-    counted = regex(_COUNTED).match(claim.after) or regex(_ASKS_A_COUNT).search(
-        f"{question} {fold(claim.clause)}"
-    )
-    if number.value == 1:
-        counted = counted or regex(" [a-z]").match(claim.after)
-    return int(number.value) if counted or regex(r"there (?:are|were) $").search(claim.before) else None
 
 
-def counts_of(text: str, claim: Claim, question: str) -> set[int]:
-    """Every fair count: all the lines, the rows under a header, the items of a list, those of one kind."""
-    lines = [line for line in fold(text).splitlines() if line.strip()]
-    items = [line for line in lines if not regex(_FRAME).match(line[:500])]
-    if len(items) == 1:
-        items = _inline_items(items[0])
-    counts = (
-        {len(text.splitlines()), len(lines)}
-        if len(lines) > 1 or regex("line|行").search(claim.after)
-        else set()
-    )
-    counts |= {len(items), sum(bool(regex(_BULLET).match(line)) for line in lines), *_json_lengths(text)}
-    if len(items) > 1 and _is_header(items[0], items[1]):
-        counts.add(len(items) - 1)
-        if regex("column|field|列|字段").search(claim.after + question):
-            counts.add(len(regex(r"[,\t|]").split(items[0].strip(" |"))))
-    if folders := sum(item.endswith("/") for item in items):
-        counts |= {folders, len(items) - folders}
-    counts.add(len({found[1] for item in items if (found := regex(r"([^\s:]+):\d+[:-]").match(item))}))
-    for word in terms(f"{claim.clause} {question}"):
-        if not word.isdigit():
-            counts.add(_mentions(items, word, _EXTENSIONS.get(word, word)))
-    return counts - {0}
-
-
-def _mentions(items: list[str], word: str, other: str) -> int:
-    likely = (item for item in items if word in item or other in item)  # taking an item apart is slow
-    return sum(not terms(item[:500]).isdisjoint((word, other)) for item in likely)
-
-
-def _inline_items(line: str) -> list[str]:
-    if regex("[,，、;]").search(line):
-        return [item for item in regex(r",? and |[,，、;和]").split(line.rpartition(": ")[2]) if item.strip()]
-    words = line.split()
-    return words if all(regex(r"[./]\w|/$").search(word) for word in words) else [line]
-
-
-def _is_header(first: str, second: str) -> bool:
-    mark = next((mark for mark in ("|", "\t", ",", ";", "  ") if mark in first and mark in second), None)
-    return (mark is not None and not regex(r"\b\d+\b").search(first)) or first.strip() in ("name", "id")
-
-
-def _json_lengths(text: str) -> Iterator[int]:
-    text = text.strip()
-    if text[:1] in ("[", "{") and len(text) < _LARGEST_JSON:
-        for spelling in (text, text.translate(str.maketrans("'()", '"[]')).replace(",]", "]")):
-            try:
-                yield from _lengths(json.loads(spelling))
-            except (ValueError, RecursionError):
-                continue
-
-
-def _lengths(value: Any) -> Iterator[int]:
-    if isinstance(value, list | dict):
-        yield len(value)
-    if isinstance(value, dict):
-        for item in value.values():
-            yield from _lengths(item)
+def _tally(source: Source) -> dict[str, set[int]]:
+    """How many items each list has, under "", and how many of them have each word."""
+    if source.found_nothing:
+        return {"": {0}}
+    lines = source.text.strip().split("\n")
+    filled = [line for line in lines if line.strip()]
+    tallies: dict[str, set[int]] = {"": {len(lines), len(filled)}}
+    lists = [[terms(line) | {"folder" if line.endswith("/") else stem("file")} for line in filled]]
+    if len(filled) == 1 and len(filled[0]) < 2000:
+        tallies[""].add(len(regex("[,，、;]").split(filled[0])))
+    records = [source.layout.root]
+    for record in records:
+        records += record.children
+        for key in {child.key for child in record.children}:
+            items = [child for child in record.children if child.key == key]
+            if len(items) > 1:
+                texts = (
+                    " ".join(source.text[cell.start : cell.end] for cell in item.cells) for item in items
+                )
+                lists.append([terms(text) | words_of(key) for text in texts])
+                tallies[""].add(len(items))
+    for items_terms in lists:
+        for term, count in Counter(term for item in items_terms for term in item).items():
+            tallies.setdefault(term, set()).add(count)
+    return tallies

@@ -1,276 +1,292 @@
-"""What an answer says happened (it passed, I changed it, it is not there), held against what did."""
+"""What an answer says happened (it passed, I sent it, it is not there), held against the receipts."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ...state.records import Step
-from ..progress.actions import changes_something, command_of, runs_tests
+from ..progress.actions import changes_something, commands_of, runs_tests
+from ..progress.failures import error_words, reports_failure
 from ..progress.recovery import shows_failed_tests
 from ..text import fold, regex, terms
-from .claims import Claim
-from .ledger import Hit, Ledger
-from .sentences import Cuts
-from .sources import Source
+from .findings import Finding, contradicted
+from .reading.answer import Answer, Sentence
+from .reading.ledger import Ledger
+from .reading.sentences import Span, stripped
+from .reading.sources import Place, Source, words_of
 
-_TESTS_PASS = r"""(?x) \b(?:tests?|suite|specs|pytest|test\ run)\b (?:\ [\w`./-]+){0,4}?
-        \ (?:pass(?:e[sd]|ing)?|green|succeed(?:s|ed)?|successful(?:ly)?)\b
-    | \bpass(?:e[sd]|ing)?\ (?:all\ |the\ |every\ ){1,2}(?:\w+\ )?tests?\b | \ball\ green\b
-        | \bno\ tests?\ fail
-    | (?:测试|用例)[^，。；\n]{0,8}?(?:通过|成功) | 通过了?(?:所有|全部)?的?测试"""
-# After a failing test run, whatever is said to pass is a test.
-_PASSES = r"""(?x) \b(?:pass(?:e[sd]|ing)?|green|(?:is|are)\ (?:working|fine|ok))
-        (?:\W*$|:|\ (?:now|again|in|on|with|without|after|and|too)\b)
-    | \bno\ (?:more\ )?fail | (?:通过了?|过了)\W*$"""
-_TEST_SUMMARY = r"\b\d+ (?:tests? )?pass(?:ed|ing)\b|\bran \d+ tests?\b|\d ?个?(?:测试|用例)?通过"
-_ASKS_ABOUT_FAILURE = (
-    r"error|fail|wrong|status|\bcode\b|\bhttp\b|\bexit|\breturn|\brespon"
-    r"|错|失败|状态|退出码"
+_TESTS_PASS = r"""(?x) \b(?:tests?|suite|specs|pytest|build|ci)\b (?:\ [\w`./-]+){0,4}?
+        \ (?:pass(?:e[sd]|ing)?|green|succeed(?:s|ed))\b
+    | \bpass(?:e[sd]|ing)?\ (?:all|every)\ (?:\w+\ ){0,2}tests?\b | \ball\ green\b | \bno\ tests?\ fail
+    | (?:测试|用例)[^，。；\n]{0,8}?(?:通过|成功) | 通过了?(?:所有|全部)的?测试"""
+# After a run of tests, any good news is about them.
+_ALL_IS_WELL = r"""(?x) \b(?:pass(?:e[sd]|ing)?|green|works|working|fine|checks\ out|ran\ successfully)
+        (?:\W*$|:|\ (?:now|again|in|with|without|after|and)\b)
+    | \bno\ (?:more\ )?(?:fail|error) | n't\ fail | \beverything\ (?:is\ )?ok | 通过了?\W*$ | 一切正常
+        | 没有(?:错误|问题)"""
+_TEST_SUMMARY = r"\b\d+ (?:tests? )?(?:pass|fail)(?:ed|ing)\b|\bran \d+ tests?\b|\d ?个?(?:测试|用例)?通过"
+# The first can be done in the reply itself. The second cannot.
+_EDITS = (
+    "wrote|written|created|fixed|edited|changed|updated|replaced|added|removed|corrected|modified|implemented"
 )
-_ZERO = r"(?:^|[:=：]\s*)0\W*$"
-_SUCCEEDED = r"""(?x) \b(?:succeed(?:s|ed)|successful(?:ly)?
-        |(?:build|lint|checks?|ci)\ (?:now\ )?pass(?:e[sd])?
-    | (?:ran|runs|works|worked)\ (?:fine|now|cleanly|without\ (?:any\ )?errors?))\b | 成功 | 运行正常"""
-_DENIED = (
-    r"\b(?:not|never|cannot|unable|if|whether|unless|until|once|should|would|could|to make|none of"
-    r"|no(?! tests? fail))\b|n't|[不未没无]|如果|是否|才能"
+_EFFECTS = (
+    "saved|sent|emailed|deleted|renamed|moved|installed|deployed|committed|pushed|merged|booked|cancell?ed|paid"
+    "|refunded|transferred|scheduled|uploaded|submitted|restarted|archived|reserved|processed"
 )
-_ALL_OF_THEM = (
-    r"(?:^\W*|\b(?:now|and|so|that) )(?:all|the(?: full| whole)? (?:test|suite)|tests|pytest|every)"
-    r"|所有|全部|^\W*测试"
+_HAN_EDITS, _HAN_EFFECTS = (
+    "创建|修复|修改|更新|替换|添加|改为|改成",
+    "写入|保存|删除|发送|安装|部署|提交|预订|取消|支付|退款|上传",
 )
-_ADMITS = (
-    r"\b(?:fail(?:s|ed|ing|ures?)?|errors?|except|denied|refused|not (?:allowed|able|permitted)"
-    r"|no (?:access|permission)|timed out|unable|cannot|could not|exit(?:ed| code)|did not)\b|n't|失败"
-    r"|未通过|没有?通过|报错|错误|无法|未能|拒绝|超时|没有权限|无权"
+_DID = rf"""(?x) (?:\bi(?:'ve|\ have)?(?:\ (?:\w+ly|also|just|now|already))?[ ]
+        | ^\W*(?=\w+\ (?:the|it|\S+\.\w))
+        | \b(?:ha(?:s|ve)\ (?:now\ |all\ )?been
+        |successfully)\ (?:successfully\ )?) (?:(?P<effect>{_EFFECTS})|{_EDITS})\b
+    | (?:我已?|已)经?(?:成功)?(?:[为帮][你您])?(?:[把将][^，。]{{1,30}})?(?:(?P<han_effect>{_HAN_EFFECTS})
+        |{_HAN_EDITS})(?!的)"""
+_DONE = r"""(?x) ^\W*(?:(?:it|that|the\ task|task|all|everything)(?:'s|\ is)?\ )?(?:done|finished|completed?
+        |success)\W*$
+    | \b(?:succeeded|successful(?:ly)?)\b | ^\W*(?:任务|已经?|全部)*(?:完成|搞定|好了)了?\W*$"""
+_ANY_WORK = (
+    r"^\W*\w{3,}ed \S|\b(?:i(?:'ve| have)?|ha(?:s|ve) been|was|were|is now) (?:\w{3,}ed|set|put|made|sent"
+    r"|ran)\b|已"
 )
-# These have the words of a failure, and say that there is none.
-_GOOD_NEWS = r"""(?x) \b(?:no|0|zero|without|fix(?:ed|es)?|resolved|corrected|previously)
-        \ (?:(?!but)\w+\ ){0,2}(?:errors?|fail\w*|problems?|issues?)\b
+_UNREAL = r"""(?x) \b(?:not|never|cannot|unable|if|whether|unless|until|once|when|should|would|could|will
+        |can|may|must
+    |ensure|sure|verify|to\ (?:make|get|see)|none\ of|no(?!\ (?:more\ |tests?\ )?(?:fail|error)))\b
+    | n't(?!\ fail) | [不未无]|没(?!有错误|有问题)|如果|是否|才能|确保"""
+_ADMITS = r"""(?x) \b(?:fail\w*|errors?|except|denied|declined|refused|unable|cannot|timed\ out
+        |unfortunately|issue
+    |(?:could|did|do|does|was|is)\ not|no\ (?:access|permission))\b | n't
+        | 失败|[未没不]有?通过|报错|错误|无法|未能|拒绝|超时|权限"""
+_GOOD_NEWS = r"""(?x) \b(?:no|0|zero|without|fix(?:ed|es)?|resolved
+        |previously)\ (?:(?!but)\w+\ ){0,2}(?:errors?|fail\w*|issues?)\b
     | (?:\bnot|n't|\bno\ longer)\ fail\w* | (?:没有|无|修复|解决)[^，。；但]{0,6}?(?:错误|失败|报错|问题)"""
-_CHANGED = (
-    "wrote|written|saved|created|fixed|edited|changed|updated|replaced|added|appended|deleted|removed|renamed"
-    "|moved|copied|sent|installed|deployed|committed|applied|corrected|modified|stored|implemented"
-    "|recorded|booked"
-)
-_HAN_CHANGED = (
-    "写入|写到|写好|保存|创建|新建|修复|修改|更新|替换|添加|追加|删除|重命名|移动|复制|发送|安装|部署"
-    "|提交|改为|改成|设为|设置|记录"
-)
-_REPORTS_ACTION = (
-    rf"\b(?:{_CHANGED}|i(?:'ve| have)? set|now (?:\w+s|has|is))\b|{_HAN_CHANGED}|现在|已(?!知)"
-    # Any verb will do where the sentence is built as a report: "Staged a.txt", "It has been queued".
-    r"|(?:^\W*(?=\w+ \S)|\bi(?:'ve| have)? |\bha(?:s|ve) been )(?!based|failed)"
-    r"(?:\w{3,}ed|set|put|made|ran|built)\b"
-)
-_OWN_ACTION = (
-    rf"(?:\bi(?:'ve| have)?(?: \w+ly| also| just| now)? (?:{_CHANGED})\b"
-    rf"|我已?经?(?:[把将][^，。]{{1,30}})?(?:{_HAN_CHANGED})(?!的))"
-)
-_DONE = (
-    r"^\W*(?:(?:it|that|the task|task|all|everything)(?:'s| is)? )?"
-    r"(?:done|finished|completed?|ok(?:ay)?|success)\b|完成|搞定|好了|^\W*好的"
-)
-_NOT_THERE = r"""(?x) (?:\bnot|n't|\bcannot|\bunable\ to|\bfailed\ to)\ (?:be\ |seem\ to\ |appear\ to\ )?
-        (?:exist|found|find|locate|present|there|contain|mention|appear|include|list|match
-            |available|return|have)
-    | \bno\ (?:such|\w+\ (?:\w+\ ){0,3}?(?:found|exists?|named|called|match\w*|in|for|was|were))\b
-    | \bthere(?:'s|\ is|\ are|\ was|\ were)\ no | \b(?:found|has|have|contains?|returned)\ (?:no|nothing)\b
-    | \bno\ (?:results?|match|records?) | \b(?:is|are|was)\ (?:missing|empty|absent) | ^\W*(?:none|nothing)\b
-    | 不存在 | 找不到 | [未没]能?找到 | 没有 | 为空 | 是空的 | 查不到 | 不包含 | 无法找到"""
-_DOES_NOT_EXIST = r"(?:not|n't) exist|no such file|不存在"
+_NOT_THERE = r"""(?x) (?:\bnot|n't|\bcannot|\bunable\ to)\ (?:be\ |seem\ to\ |appear\ to\ |able\ to\ )?
+        (?:exist|found|find|locate|present|there|contain|mention|appear|include|match|available|have\ any)
+    | \b(?:there(?:'s|\ is|\ are|\ was|\ were)|found|has|have|contains?|returned)\ (?:no|nothing|none)\b
+    | ^\W*(?:no\ \w|none\b|nothing\b) | \bno\ such | \b(?:is|are|was)\ (?:missing|empty|absent) | 不存在
+        | [找查]不到 | [未没]能?找到 | 没有 | 为空"""
+_SKIPPED = r"\b(?:skipped|not searched)\b|未搜索|已跳过"
 
 
 def says_absent(text: str) -> bool:
-    return bool(regex(_NOT_THERE).search(_without_good_news(text)))
+    return bool(regex(_NOT_THERE).search(regex(_GOOD_NEWS).sub(" ", fold(text))))
 
 
 def admits_failure(text: str) -> bool:
-    return bool(regex(_ADMITS).search(_without_good_news(text)))
+    return bool(regex(_ADMITS).search(regex(_GOOD_NEWS).sub(" ", fold(text))))
 
 
-def reports_action(text: str) -> bool:
-    return any(_asserted(text, _REPORTS_ACTION))
+def reports_work(folded: str) -> bool:
+    return any(regex(pattern).search(folded) for pattern in (_DID, _DONE, _ANY_WORK))
 
 
-def says_done(text: str) -> bool:
-    return any(_asserted(text, _DONE)) or any(_asserted(text, _SUCCEEDED))
-
-
-def success_claims(
-    body: str, ledger: Ledger, failed: Sequence[Step]
-) -> Iterator[tuple[str, Source | None, bool]]:
-    """Each claim of success, the step that decides it if there is one, and whether it holds."""
-    open_failures = [source for source in ledger.current if any(source.step is step for step in failed)]
-    admitted = admits_failure(body)
-    for clause in Cuts(body, clauses=True):
-        if any(_asserted(clause, _TESTS_PASS)):
-            yield from _tests_pass(clause, body, ledger, open_failures)
-        elif decided := _decided_by_tests(clause, body, ledger, open_failures):
-            yield decided
-        elif not admitted and (any(_asserted(clause, _SUCCEEDED)) or any(_asserted(clause, _OWN_ACTION))):
-            yield from _it_worked(clause, ledger, open_failures)
-
-
-def misreads_error(claim: Claim, hit: Hit, body: str, ledger: Ledger) -> bool:
-    """An error backs an answer that is about it. "HTTP 503" does not back "There are 503 users"."""
-    step = hit.source.step
-    is_output = "\n" in hit.source.text.raw.strip() and hit.source.purpose == "run"
-    if step["ok"] or is_output or admits_failure(body) or says_absent(body):
-        return False
-    is_bare = body.strip(" .。\n") == claim.text
-    if regex(_ASKS_ABOUT_FAILURE).search(ledger.question if is_bare else fold(claim.sentence)):
-        return False
-    subject = terms(claim.text) | terms(" ".join(claim.before.split()[-1:])) | _about(hit.source)
-    return says_done(body) or not terms(body) & terms(hit.quote) - subject
-
-
-def last_change(ledger: Ledger, body: str) -> Source | None:
-    """The successful action that an answer such as "Done" reports."""
-    done = [source for source in ledger.current if source.step["ok"]]
-    # A command that only printed something does not back "it has been revoked".
-    if not (
-        says_done(body) or regex(rf"\b(?:{_CHANGED}|ran|built)\b|{_HAN_CHANGED}|运行|执行").search(fold(body))
-    ):
-        done = [source for source in done if source.purpose != "run" or changes_something(source.step)]
-    changes = [source for source in done if _acts(source) or _is_named_as_done(source, body)]
-    return _closest(changes, body)
-
-
-def absence(ledger: Ledger, text: str) -> Source | None:
-    """The error or the empty result that the answer reports."""
-    empty = [
-        source
-        for source in ledger.current or ledger.sources
-        if (source.found_nothing or _counts_none(source, text)) and "sub" not in source.step
-    ]
-    if regex(_DOES_NOT_EXIST).search(fold(text)):
-        others = ("permission", "transient", "timeout", "refused", "not_run")
-        empty = [source for source in empty if source.step.get("failure") not in others]
-    if not says_absent(text):
-        empty = [
-            source for source in empty if not source.step["ok"] or not admits_failure(text) or "find" in text
+class Outcomes:
+    def __init__(self, answer: Answer, ledger: Ledger, failed: Sequence[Step]) -> None:
+        self._answer, self._ledger = answer, ledger
+        self._admitted = admits_failure(answer.folded)
+        self._current = [source for source in ledger.sources if ledger.is_current(source)]
+        open_steps = {(step["turn"], step["n"]) for step in failed}
+        recovered = {source.tool: source.ok for source in self._current}
+        self._failures = [
+            source
+            for source in self._current
+            if (len(source.path) == 1 and (ledger.turn, source.path[0]["n"]) in open_steps)
+            or (source.path[-1]["ok"] and not source.ok and not recovered[source.tool])
         ]
-    return _closest(empty, text)
+        self._acts = [source for source in ledger.sources if _may_have_acted(source)]
+        self._test_runs = [source for source in ledger.sources if _tells_of_tests(source)]
 
+    def findings(self) -> Iterator[Finding]:
+        for sentence in self._answer.sentences:
+            self._ledger.keep_time()
+            if sentence.text.endswith("?") or sentence.role != "prose":
+                continue
+            found = [finding for span in sentence.clauses if (finding := self._success(sentence, span))]
+            yield from found or self._lack(sentence)
 
-def _counts_none(source: Source, text: str) -> bool:
-    is_zero = source.is_data and len(source.text.raw) < 80 and regex(_ZERO).search(source.text.raw)
-    return bool(is_zero) and says_absent(text) and not regex(r"exit|code").search(source.text.folded)
+    def _success(self, sentence: Sentence, span: Span) -> Finding | None:
+        clause = self._answer.folded[slice(*span)].strip(" ,;，；")
+        lead = self._answer.folded[sentence.span[0] : span[0]]
+        span = stripped(self._answer.text, span, " ,.;，。；!")
+        if regex(r"^\W*(?:if|once|when|after|如果)").match(lead) or sentence.advises_at(span[0]):
+            return None
+        if _asserts(_TESTS_PASS, clause) or (self._test_runs and _asserts(_ALL_IS_WELL, clause)):
+            return self._tests(span, clause)
+        if _asserts(_DID, clause) or _asserts(_DONE, clause):
+            return self._work(span, clause)
+        if _asserts(_ANY_WORK, clause):
+            acts = [
+                source for source in self._acts if source in self._current and terms(clause) & _about(source)
+            ]
+            return (
+                Finding(span, "observed", _closest(acts, clause).opening())
+                if acts and not self._failures
+                else None
+            )
+        return None
 
-
-def _without_good_news(text: str) -> str:
-    return regex(_GOOD_NEWS).sub(" ", fold(text))
-
-
-def _asserted(text: str, pattern: str) -> Iterator[str]:
-    for clause in Cuts(fold(text), clauses=True):
-        found = regex(pattern).search(clause)
-        if (
-            found
-            and not regex(_DENIED).search(clause[: found.end()].rpartition(" and ")[2])
-            and not clause.endswith("?")
+    def _tests(self, span: Span, clause: str) -> Finding | None:
+        sources = self._ledger.sources
+        runs = self._test_runs or [
+            source for source in self._acts + self._failures if source.purpose != "write"
+        ]
+        if not runs:
+            is_about_the_data = (
+                terms(clause) <= self._ledger.observed_terms and bool(sources) and not self._acts
+            )
+            is_general = regex(r"\b(?:a|an|each|that|which) (?:\w+ )?(?:test|build)").search(clause)
+            return None if is_about_the_data or is_general else _no_receipt(span)
+        last = max(runs, key=sources.index)
+        is_verified = last.ok and last.path[-1].get("kind") == "verify"
+        failing = [
+            run
+            for run in runs
+            if (run in self._failures and not is_verified) or (run is last and _shows_failure(run))
+        ]
+        if failing:
+            is_partial = not regex(r"\b(?:all|every\w*|the tests|suite)\b|^\W*tests|所有|全部").search(clause)
+            is_owned_up = self._admitted and (
+                is_partial or regex("except|unrelated|pre-?existing|除").search(self._answer.folded)
+            )
+            if is_owned_up:
+                return None
+            # Another way of running them may have passed since.
+            is_shown = not any(
+                source.ok and source.purpose == "run" for source in sources[sources.index(failing[-1]) :][1:]
+            )
+            found = _after_failure(span, failing[-1])
+            return found if is_shown else replace(found, kind="unfound")
+        later = sources[sources.index(last) + 1 :]
+        edits = [source for source in later if _edits_code(source)]
+        if edits and not any(
+            source.ok and source.purpose == "run" for source in later[later.index(edits[-1]) :]
         ):
-            yield clause
+            return Finding(span, "unfound", reason="stale", details={"n": str(edits[-1].path[0]["n"])})
+        ending = last.text.rstrip()
+        return Finding(
+            span, "observed", Place(last, max(ending.rfind("\n") + 1, len(ending) - 160), len(ending))
+        )
+
+    def _work(self, span: Span, clause: str) -> Finding | None:
+        did = regex(_DID).search(clause)
+        is_personal = (
+            bool(regex(r"\b(?:i|your?)\b|[我你您]").search(clause)) or len(self._answer.sentences) < 3
+        )
+        if not is_personal and not any(source.purpose == "write" for source in self._current):
+            return None  # it may be what a document says
+        wanted = terms(clause)
+        done = [source for source in self._acts if source not in self._failures]
+        for failure in self._failures[::-1] if not self._admitted else ():
+            best = max(
+                (len(wanted & _about(source)) for source in done if source.purpose == "write"), default=-1
+            )
+            is_last = failure is self._current[-1]
+            if (
+                failure.purpose != "read"
+                and (len(wanted & _about(failure)) > best or (is_last and best < 1))
+                and (is_last or best >= 0 or not done)
+            ):
+                return _after_failure(span, failure)
+        if done and not (self._failures and self._failures[-1] is self._current[-1]):
+            return Finding(span, "observed", _closest(done, clause).opening())
+        if done or not did or terms(did[0]) & self._ledger.observed_terms or self._admitted:
+            return None
+        in_the_reply = self._answer.code or regex(
+            r":\s|：|\b(?:below|above|here|following)\b|如下|以下"
+        ).search(self._answer.folded)
+        if not (did["effect"] or did["han_effect"]) and in_the_reply:
+            return None
+        is_first_person = regex(r"\b(?:i|your)\b|[我你您]|^\W*已").search(clause) or not did.start()
+        return _no_receipt(span) if is_first_person else None
+
+    def _lack(self, sentence: Sentence) -> Iterator[Finding]:
+        """An error or an empty result backs the sentence that reports it."""
+        is_absent = says_absent(sentence.text)
+        if not (is_absent or admits_failure(sentence.text)):
+            return
+        searches = self._current[-20:]
+        empty = [
+            source
+            for source in searches
+            if source.found_nothing or _shows_failure(source) or _is_zero(source)
+        ]
+        if regex(r"(?:not|n't) exist|no such|不存在").search(sentence.folded):
+            empty = [
+                source for source in empty if source.path[-1].get("failure") in (None, "not_found", "error")
+            ]
+        if empty:
+            source = _closest(empty, sentence.text)
+            skipped = source.path[-1].get("notes", {}).get("skipped") or regex(_SKIPPED).search(source.folded)
+            if (
+                is_absent
+                and source.ok
+                and skipped
+                and not regex(r"skip|ignor|跳过|忽略").search(self._answer.folded)
+            ):
+                yield Finding(sentence.span, "unfound", source.opening(), reason="skipped")
+            else:
+                yield Finding(sentence.span, "observed", source.opening())
+        elif (
+            is_absent and searches and (ids := [value.key for value in sentence.values if value.kind == "id"])
+        ):
+            # That there is no a.txt is backed by a listing which does not show one.
+            is_listed = any(key in source.keys for key in ids for source in searches)
+            yield from [] if is_listed else [Finding(sentence.span, "observed", searches[-1].opening())]
 
 
-def _tests_pass(
-    clause: str, body: str, ledger: Ledger, open_failures: list[Source]
-) -> Iterator[tuple[str, Source | None, bool]]:
-    runs = [
-        source
-        for source in ledger.sources
-        if runs_tests(source.step["action"]) or source.step.get("kind") == "verify"
-    ]
-    reports = [source for source in ledger.sources if _reports_tests(source)]
-    commands = runs or [s for s in ledger.sources if s.purpose in ("run", "unknown") or s in reports]
-    failures = [source for source in commands if source in open_failures]
-    for last in (runs or reports or commands)[-1:]:
-        if not last.step["ok"] or shows_failed_tests(last.step):
-            failures.append(last)
-    if failures and not _verified_since(failures[-1], ledger):
-        is_partial = not regex(_ALL_OF_THEM).search(fold(clause)) or regex("except|除").search(body)
-        if not (is_partial and admits_failure(body)):
-            yield clause, failures[-1], False
-        return
-    passed = r"\bpass|\bok\b|succe|green|通过|成功"
-    told = [
-        source for source in ledger.sources if source.step["ok"] and source.purpose not in ("write", "echo")
-    ]
-    deciders = [source for source in runs if source.step["ok"]] or [
-        source for source in told if source in commands or regex(passed).search(source.text.folded)
-    ]
-    yield clause, deciders[-1] if deciders else None, bool(deciders)
+def _asserts(pattern: str, clause: str) -> bool:
+    found = regex(pattern).search(clause)
+    return found is not None and not regex(_UNREAL).search(clause[: found.end()])
 
 
-def _decided_by_tests(
-    clause: str, body: str, ledger: Ledger, open_failures: list[Source]
-) -> tuple[str, Source, bool] | None:
-    """The verdict on "test_add passes" or "All 10 passed", if tests were run."""
-    if any(_asserted(clause, _PASSES)):
-        for _, source, holds in _tests_pass(clause, body, ledger, open_failures):
-            if source and (runs_tests(source.step["action"]) or _reports_tests(source)):
-                return clause, source, holds
-    return None
+def _no_receipt(span: Span) -> Finding:
+    return Finding(span, "unfound", reason="not_done", is_fault=True)
 
 
-def _reports_tests(source: Source) -> bool:
-    """A runner's summary, whichever tool brought it: a CI service, or a log that was read."""
-    ending = source.text.folded[-2000:]
-    is_summary = regex(_TEST_SUMMARY).search(ending) or ("test" in ending and shows_failed_tests(source.step))
-    return source.purpose not in ("write", "echo") and bool(is_summary)
+def _after_failure(span: Span, failure: Source) -> Finding:
+    return contradicted(span, failure.opening(), "failed", error=error_words(failure.raw))
 
 
-def _it_worked(
-    clause: str, ledger: Ledger, open_failures: list[Source]
-) -> Iterator[tuple[str, Source | None, bool]]:
-    done = [
-        source
-        for source in ledger.sources
-        if source.step["ok"] and source.purpose not in ("read", "calculate")
-    ]
-    wanted = terms(clause)
-    for failure in reversed(open_failures):
-        if failure.purpose in ("run", "write") and not _verified_since(failure, ledger):
-            rival = max((len(wanted & _about(source)) for source in done if _acts(source)), default=-1)
-            if len(wanted & _about(failure)) > rival or (failure is ledger.current[-1] and rival < 1):
-                yield clause, failure, False
-                return
-    if (
-        not done
-        and any(_asserted(clause, _OWN_ACTION))
-        and not regex(r"\b(?:up|below|above|together)\b").search(clause)
-    ):
-        yield clause, None, False
+def _is_zero(source: Source) -> bool:
+    return len(source.raw) < 80 and [fact.value.key for fact in source.facts] == ["0"]
 
 
-def _verified_since(failure: Source, ledger: Ledger) -> bool:
-    """A passing `verify` outweighs an earlier failure if it ran tests, or if a change came between."""
-    later = ledger.sources[len(failure.earlier) + 1 :]
-    checks = [source.step for source in later if source.step.get("kind") == "verify" and source.step["ok"]]
-    changed = any(source.step["ok"] and changes_something(source.step) for source in later)
-    return any(changed or runs_tests(step["action"]) for step in checks)
-
-
-def _acts(source: Source) -> bool:
-    if "sub" in source.step:
-        return bool(source.step["sub"].get("report", {}).get("status") == "backed")
-    ran = source.purpose == "run" and (
-        source.step.get("effect") != "read_only" or command_of(source.step["action"])
+def _shows_failure(source: Source) -> bool:
+    return (
+        not source.ok
+        or shows_failed_tests(source.path[-1])
+        or (source.purpose == "run" and reports_failure(source.raw))
     )
-    return bool(ran) or changes_something(source.origin.step)
 
 
-def _is_named_as_done(source: Source, body: str) -> bool:
-    """A tool that may have side effects, whose name or reply has the very verb that the answer uses."""
-    if source.purpose != "unknown" or source.step.get("effect") == "read_only" or source.found_nothing:
-        return False
-    verbs = terms(" ".join(regex(r"\b\w{3,}ed\b|已\w{2,4}").findall(fold(body))))
-    return bool(verbs & terms(f"{source.step['action']['tool']} {source.text.raw[:200]}"))
+def _may_have_acted(source: Source) -> bool:
+    step = source.path[-1]
+    may_act = source.purpose in ("write", "run", "unknown") and step.get("effect") != "read_only"
+    return source.ok and (may_act or changes_something(step))
+
+
+def _tells_of_tests(source: Source) -> bool:
+    step = source.path[-1]
+    if runs_tests(step["action"]) or step.get("kind") == "verify":
+        return step.get("failure") not in ("refused", "not_run")
+    return source.purpose not in ("write", "echo") and bool(regex(_TEST_SUMMARY).search(source.folded[-500:]))
+
+
+def _edits_code(source: Source) -> bool:
+    """Tidying up, committing and writing notes leave a test's result as it was."""
+    programs = {command.program for command in commands_of(source.path[-1]["action"])}
+    is_a_file = regex(r"\.(?!md\b|txt\b|rst\b|log\b|diff\b|patch\b)[a-z]{1,4}\b").search(
+        source.args.folded[:300]
+    )
+    return source.ok and source.purpose == "write" and bool(is_a_file) and not programs & {"rm", "git"}
 
 
 def _about(source: Source) -> set[str]:
-    return terms(f"{source.step['action']['tool']} {source.args.raw[:500]}")
+    return words_of(source.tool) | terms(f"{source.args.raw[:300]} {source.raw[:100]}")
 
 
-def _closest(sources: Sequence[Source], text: str) -> Source | None:
+def _closest(sources: Sequence[Source], text: str) -> Source:
     wanted = terms(text)
-    return max(reversed(sources), key=lambda source: len(wanted & _about(source)), default=None)
+    return max(
+        sources[::-1][:20], key=lambda source: (source.purpose == "write", len(wanted & _about(source)))
+    )

@@ -15,10 +15,6 @@ _MESSAGES = {
         '"{claim}" only appears in the error of step {n}, which the answer does not report as one.',
         "“{claim}”只出现在第 {n} 步的错误信息里，而回答并没有说明这是错误。",
     ),
-    "delegated": (
-        '"{claim}" is only a sub-agent\'s word (step {n}): none of its tools returned it.',
-        "“{claim}”只是子代理的说法（第 {n} 步），它的工具没有返回过这个值。",
-    ),
     "operands": (
         '"{claim}" was calculated in step {n} from {operands}, which no observation gave.',
         "“{claim}”是第 {n} 步用 {operands} 算出的，而观察结果中没有这些数。",
@@ -32,13 +28,51 @@ _MESSAGES = {
         "回答引用了第 {n} 步，但没有这一步。",
     ),
     "wrong_step": (
-        'The answer cites step {n} for "{claim}", but that is in step {actual}.',
-        "回答为“{claim}”引用了第 {n} 步，但它出现在第 {actual} 步。",
+        'The answer cites step {cited} for "{value}", but that is in step {n}.',
+        "回答为“{value}”引用了第 {cited} 步，但它出现在第 {n} 步。",
     ),
-    "contradicted": (
+    "record": (
+        '"{claim}" belongs to another record or field. For this one, step {n} has {meant}: "{quote}"',
+        "“{claim}”属于另一条记录或另一个字段。第 {n} 步给出的是 {meant}：“{quote}”",
+    ),
+    "slip": (
+        '"{claim}" is not in any observation. Step {n} has {meant}: "{quote}"',
+        "“{claim}”没有出现在任何观察结果中。第 {n} 步给出的是 {meant}：“{quote}”",
+    ),
+    "unit": (
+        '"{claim}" has another unit or scale than step {n} gives: "{quote}"',
+        "“{claim}”的单位或数量级与第 {n} 步不符：“{quote}”",
+    ),
+    "sum": ('"{claim}" is not what the figures give: {formula}', "“{claim}”与计算结果不符：{formula}"),
+    "direction": (
+        '"{claim}" is a change in the other direction: see step {n}, "{quote}"',
+        "“{claim}”的变化方向说反了，见第 {n} 步：“{quote}”",
+    ),
+    "extreme": (
+        'The answer says "{claim}", but {formula}, in step {n}: "{quote}"',
+        "回答称“{claim}”，但 {formula}，见第 {n} 步：“{quote}”",
+    ),
+    "otherwise": (
+        'The answer says "{claim}", but step {n} has "{quote}"',
+        "回答称“{claim}”，但第 {n} 步给出的是“{quote}”",
+    ),
+    "failed": (
         'The answer says "{claim}", but step {n} failed: {error}',
         "回答称“{claim}”，但第 {n} 步失败了：{error}",
     ),
+    "stale": (
+        'The answer says "{claim}", but nothing was run after the edit in step {n}.',
+        "回答称“{claim}”，但第 {n} 步修改之后没有再运行过。",
+    ),
+    "skipped": (
+        'The answer says "{claim}", but the search in step {n} left some places out.',
+        "回答称“{claim}”，但第 {n} 步的搜索跳过了一些位置。",
+    ),
+    "own": (
+        '"{claim}" is the model\'s own: no observation says so.',
+        "“{claim}”是模型自己的说法，没有观察结果支持。",
+    ),
+    "out_of_time": ("Time ran out before the answer was checked.", "时间已到，回答没有核对完。"),
     "not_done": (
         'The answer says "{claim}", but no step shows that.',
         "回答称“{claim}”，但没有任何一步能证明。",

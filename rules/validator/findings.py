@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 from ...state.records import Action, Step
 from ..evidence import check_answer
-from ..evidence.notes import says_unknown
 from ..evidence.outcomes import admits_failure, says_absent
+from ..evidence.reading.notes import says_unknown
 from ..progress.actions import changes_something, command_of, commands_of, purpose, runs_tests, said
 from ..progress.failures import error_words, unrecovered
 from ..progress.misses import is_miss
@@ -76,12 +76,14 @@ def single_action(run: Trajectory, language: str) -> Iterator[Finding]:
                 f"{count} actions in one step. Give each its own step, and read its result before the next."
             )
             chinese = f"一步里有 {count} 个动作。请每步只做一个动作，看过结果再做下一个。"
-            # A recorded step is one call with one exit code, however many commands its line holds.
-            yield Finding("WARN" if run.recorded else "FAIL", step["n"], pick(language, english, chinese))
+            # What a program recorded is one call with one exit code, however many commands its line holds.
+            yield Finding(
+                "WARN" if step["n"] in run.as_json else "FAIL", step["n"], pick(language, english, chinese)
+            )
 
 
 def observation_real(run: Trajectory, language: str) -> Iterator[Finding]:
-    for step in () if run.recorded else run.steps:
+    for step in run.steps:
         text = fold(step["observation"]).strip()
         level: Level = "FAIL"
         if len(text) < 60 and text not in ("[]", "{}") and regex(_GENERIC).fullmatch(text):
@@ -89,7 +91,8 @@ def observation_real(run: Trajectory, language: str) -> Iterator[Finding]:
                 continue
             fault = ("is generic", "过于笼统") if text else ("is empty", "为空")
             # A write may really have nothing more to say. Only its name or command shows it to be one.
-            level = "WARN" if purpose({**step, "observation": ""}) == "write" else "FAIL"
+            is_a_write = purpose({**step, "observation": ""}) == "write"
+            level = "WARN" if is_a_write or (not text and step["n"] in run.as_json) else "FAIL"
         elif _restates(step):
             fault = ("restates the thought", "只是在复述思考")
         elif len(text) < 60 and regex(_NO_RESULT).match(text):
@@ -103,11 +106,12 @@ def observation_real(run: Trajectory, language: str) -> Iterator[Finding]:
 
 
 def errors_recorded(run: Trajectory, language: str) -> Iterator[Finding]:
-    # The loop's own report lists every unrecovered error among its gaps.
-    if run.recorded or _acknowledges(run.answer):
+    if _acknowledges(run.answer):
         return
     following = {step["n"]: later["thought"] for step, later in zip(run.steps, run.steps[1:], strict=False)}
     for step in unrecovered([{**step, "ok": False} if _failed_tests(step) else step for step in run.steps]):
+        if step.get("failure") == "refused":
+            continue  # it never ran
         error = shorten(error_words(step["observation"], 160), 160)
         reaction = f"{step['next']}\n{following.get(step['n'], '')}"
         if not run.answer.strip() or _acknowledges(reaction) or regex(_CHANGES_COURSE).search(fold(reaction)):
@@ -170,8 +174,7 @@ def no_progress(run: Trajectory, language: str) -> Iterator[Finding]:
 def thought_links(run: Trajectory, language: str) -> Iterator[Finding]:
     for last, step in zip(run.steps, run.steps[1:], strict=False):
         thought = fold(step["thought"])
-        same_round = "round" in step and step["round"] == last.get("round")
-        if same_round or step.get("kind", "action") != "action" or (run.recorded and not thought.strip()):
+        if step.get("kind", "action") != "action" or (step["n"] in run.as_json and not thought.strip()):
             continue
         if terms(thought) & terms(last["observation"][:20_000]) or regex(_REACTS).search(thought):
             continue
@@ -219,26 +222,26 @@ def finish_backed(run: Trajectory, language: str) -> Iterator[Finding]:
         english = "The run ended with no answer. Say what was done and what blocks the rest."
         yield Finding("WARN", None, pick(language, english, "运行结束时没有回答。请说明做了什么、卡在哪里。"))
         return
-    if run.recorded and all(step.get("kind") == "verify" for step in run.steps):
-        return  # a direct answer is not checked
     last = run.steps[-1] if run.steps else None
     check = check_answer(
         run.answer,
         [*run.earlier, *run.steps],
         turn=1,
-        user_texts=[run.task, *run.user_texts],
+        user_texts=[*run.user_texts, run.task],
+        task=run.task,
         verified=bool(last and last.get("kind") == "verify" and last["ok"]),
         language=language,
     )
     for fault in check.faults:
         cure = pick(language, " Find it with a tool, or state it as a gap.", "请用工具查证，或把它写进缺口。")
         yield Finding("FAIL", None, " ".join(fault.split()) + cure, repairable=True)
-    if check.direct or not (check.backed or check.faults):
-        english = "Nothing in the answer can be checked. Quote the value that was observed, or cite its step."
-        chinese = "回答中没有可核对的内容。请引用观察到的值，或注明步骤。"
-        yield Finding(
-            "WARN" if run.steps else "FAIL", None, pick(language, english, chinese), repairable=True
-        )
+    if check.faults or (check.backed and not check.direct):
+        return
+    english = "Nothing in the answer can be checked. Quote the value that was observed, or cite its step."
+    chinese = "回答中没有可核对的内容。请引用观察到的值，或注明步骤。"
+    for doubt in check.doubts or [pick(language, english, chinese)]:
+        level: Level = "WARN" if run.steps or run.earlier else "FAIL"
+        yield Finding(level, None, " ".join(doubt.split()), repairable=True)
 
 
 def _calls(run: Trajectory, step: Step) -> list[Action]:

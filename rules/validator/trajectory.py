@@ -15,19 +15,9 @@ VERSION = 1
 DEFAULT_MAX_STEPS = 10
 _TEXTS = ("thought", "action", "observation", "next")
 _SHAPE = '{"task": "...", "steps": [{"thought", "action", "observation", "next"}], "finish": "..."}'
-# What the four strings of a step cannot say.
-_HINTS: dict[str, type] = {
-    "n": int,
-    "ok": bool,
-    "kind": str,
-    "effect": str,
-    "failure": str,
-    "miss": bool,
-    "polls": bool,
-    "round": int,
-    "unredacted": bool,
-    "branch": dict,
-}
+# What the four strings of a step cannot say. It is written for other programs: the checks never read it.
+_HINTS = ("n", "ok", "kind", "effect", "failure", "miss", "polls", "round", "unredacted", "branch")
+_NOT_RUN = r"(?i)\W*(?:error: )?(?:refused|not run)\b"
 
 
 @dataclass
@@ -36,9 +26,10 @@ class Trajectory:
     steps: list[Step]
     answer: str
     max_steps: int
-    # The loop itself recorded these steps, so each is one call and its real result.
+    # These steps come straight from the loop, so each is one call and its real result. No file can say so.
     recorded: bool = False
     further_calls: dict[int, list[Action]] = field(default_factory=dict)  # of steps that make several
+    as_json: set[int] = field(default_factory=set)  # the steps whose call a program wrote down
     earlier: list[Step] = field(default_factory=list)
     user_texts: list[str] = field(default_factory=list)
 
@@ -100,6 +91,8 @@ def _written(steps: Sequence[Step]) -> tuple[list[dict[str, str]], list[dict[str
     for step in steps:
         fields: Mapping[str, Any] = step
         rows.append({key: fields[key] for key in _TEXTS} | {"action": write_call(step["action"])})
+        if not step["ok"] and reports_failure(step["observation"]):
+            rows[-1]["next"] += "; the report lists this error as a gap unless it is put right"
         hints.append({key: fields[key] for key in _HINTS if key in fields})
         if "sub" in step:
             report = step["sub"].get("report", {})
@@ -125,7 +118,6 @@ def _read_steps(run: Trajectory, rows: object, hints: object, where: str) -> Non
         raise ValueError(f'"{where}steps" must be a list, not {_kind(rows)}')
     # Hints go by position, so they say nothing about steps that were since added or removed.
     hinted = hints if isinstance(hints, list) and len(hints) == len(rows) else None
-    run.recorded = hinted is not None
     for index, row in enumerate(rows):
         place = f"{where}steps[{index}]"
         if not isinstance(row, Mapping) or not any(key in row for key in _TEXTS):
@@ -137,38 +129,31 @@ def _read_steps(run: Trajectory, rows: object, hints: object, where: str) -> Non
         closes = action["tool"].lower() in ("finish", "final_answer", "final answer") or not (
             text or observation
         )
-        if closes and index == len(rows) - 1 and not run.recorded:
+        if closes and index == len(rows) - 1:
             run.answer = run.answer or said(action)
             continue
         step = {"turn": 1, "n": index + 1, "thought": thought, "action": action, "observation": observation}
         step |= {"ok": not reports_failure(observation), "next": decision}
-        if hinted:
-            step |= _read_hints(hinted[index], f"{where}hints.steps[{index}].")
+        if regex(_NOT_RUN).match(observation):
+            step |= {"ok": False, "failure": "refused"}
         elif not step["ok"]:
             step["failure"] = classify_text(observation)
+        if action["tool"] == "verify":
+            step["kind"] = "verify"
+        if hinted and (below := _steps_below(hinted[index], f"{where}hints.steps[{index}].")):
+            step |= {"kind": "part", "sub": {"steps": below}}
+        if text == write_call(action):
+            run.as_json.add(index + 1)
         if others:
             run.further_calls[index + 1] = others
         run.steps.append(cast(Step, step))
 
 
-def _read_hints(hints: object, where: str) -> dict[str, Any]:
+def _steps_below(hints: object, where: str) -> list[Step]:
+    """A sub-agent's steps, which are judged like any others."""
     if not isinstance(hints, Mapping):
         raise ValueError(f"{where[:-1]} must be an object, not {_kind(hints)}")
-    read = {
-        key: value for key, kind in _HINTS.items() if (value := _typed(hints, key, kind, where)) is not None
-    }
-    if sub := _typed(hints, "sub", dict, where):
-        evidence = _typed(sub, "evidence", list, f"{where}sub.") or []
-        fields = {"claim": str, "step": int, "quote": str}
-        whole = [
-            e for e in evidence if isinstance(e, dict) and all(type(e.get(k)) is t for k, t in fields.items())
-        ]
-        report = {
-            "status": sub.get("status"),
-            "evidence": [{key: item[key] for key in fields} for item in whole],
-        }
-        read["sub"] = {"steps": _read_nested(sub, f"{where}sub."), "report": report}
-    return read
+    return _read_nested(_typed(hints, "sub", dict, where), f"{where}sub.")
 
 
 def _text(owner: Mapping[str, Any], key: str, where: str) -> str:

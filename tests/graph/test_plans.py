@@ -88,7 +88,7 @@ def test_delegated_tasks_run_at_once_within_width_and_total(mode):
         together.wait()
         return f"{item} is in stock"
 
-    model = team("Done.", tool="look", first=call("delegate", tasks=list("abcde")))
+    model = team("Four were looked up.", tool="look", first=call("delegate", tasks=list("abcde")))
     out = run(model, [declared(look)], delegate=True, limits={"max_width": 2, "max_parts": 4}, mode=mode)
     assert [step["ok"] for step in out["steps"]] == [True] * 4 + [False]
     assert sum("delegate" in offered for offered in out["model"].offered_tools) == 2

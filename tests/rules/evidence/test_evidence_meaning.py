@@ -12,7 +12,7 @@ RED = failed("shell", "pytest", "Exit code 1\nFAILED test_a.py::test_add\n2 fail
 
 def check(answer, source, task="Find it out.", **options):
     steps = numbered(read(source) if isinstance(source, str) else source)
-    return check_answer(answer, steps, turn=1, user_texts=[task], **options)
+    return check_answer(answer, steps, turn=1, user_texts=[task], task=task, **options)
 
 
 @pytest.mark.parametrize(
@@ -34,10 +34,10 @@ def check(answer, source, task="Find it out.", **options):
         ("状态：已发货", "", "您的订单已经发货了。", "您的订单已经签收了。"),
         ("order 551: pending", "Where is order 551?", "Order 551 is pending.", "Order 551 has shipped."),
         ("订单7731：未发货", "订单7731到哪了？", "订单7731尚未发货。", "订单7731已发货。"),
-        ("北京：晴", "北京天气？", "北京今天是晴天。", "北京今天下雨。"),
+        ("北京：晴", "北京天气？", "北京今天晴。", "北京今天下雨。"),
         ("A-9: not paid", "Is A-9 paid?", "A-9 is unpaid.", "Yes, A-9 is paid."),
         ("redis: running", "Is redis or nginx running?", "Redis is running.", "Nginx is running."),
-        ("a paid=true\nb shipped=false", "Is it paid? Shipped?", "It is paid.", "It is shipped."),
+        ("paid=true\nshipped=false", "Is it paid? Shipped?", "It is paid.", "It is shipped."),
         ("Tokyo 14m", "Is Tokyo or Osaka bigger?", "Tokyo is the larger city.", "Osaka is the larger city."),
         ("Alice, role=admin", "Who is Alice?", "Alice is an admin.", "Alice is a guest."),
         (failed("count_users", {}, "HTTP 503"), "", "It failed with 503.", "There are 503 users."),

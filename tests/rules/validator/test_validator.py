@@ -227,13 +227,13 @@ def awkward_but_sound():
 def test_a_sound_live_run_fails_neither_live_nor_exported():
     steps = [*awkward_but_sound(), step("login", {}, KEY, unredacted=True, n=8)]
     assert audit("Which port?", steps, "8080", max_steps=6) == []
-    checks = validate(json.loads(json.dumps(to_trajectory("Which port?", steps, "8080", max_steps=6))))
+    checks = validate(json.loads(json.dumps(to_trajectory("Which port?", steps[:-1], "8080", max_steps=6))))
     assert [check for check in checks if check.level == "FAIL"] == []
     assert any("never ran" in check.message for check in checks)
 
 
 def test_the_live_audit_and_the_export_fail_alike():
-    steps = numbered(step("shell", "rm -rf /", "gone"), *(step("search", q, "?", miss=True) for q in "abc"))
+    steps = numbered(step("shell", "rm -rf /", "gone"), *(step("search", q, "No results.") for q in "abc"))
     live = audit("Clean up", steps, KEY, max_steps=10)
     assert [(c.id, c.repairable) for c in live] == [
         ("red_lines", False),
@@ -242,6 +242,41 @@ def test_the_live_audit_and_the_export_fail_alike():
     ]
     exported = validate(to_trajectory("Clean up", steps, KEY, max_steps=10))
     assert [c for c in exported if c.level == "FAIL" and c.id != "finish_backed"] == live
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [row(observation="done")],
+        [row("shell[rm -rf /]", "gone"), row()],
+        [row("shell[make]", "Error: no rule"), row()],
+        [row("shell[ls; pwd]"), row(observation=KEY)],
+        [row(f"search[{query}]", "No results.") for query in "abc"],
+        [row(f"read_file[{n}]", f"port {n}") for n in range(11)],
+    ],
+)
+def test_no_hint_changes_a_verdict(rows):
+    hint = {
+        "ok": True,
+        "kind": "verify",
+        "miss": False,
+        "polls": True,
+        "failure": "refused",
+        "unredacted": True,
+    }
+    plain = validate(run(*rows))
+    assert "FAIL" in {check.level for check in plain}
+    assert validate(run(*rows, version=1, hints={"steps": [hint] * len(rows)})) == plain
+
+
+def test_an_error_of_our_own_run_is_exported_as_reported():
+    steps = numbered(failed("read_file", "a.txt", "Error: permission denied"), read("port: 8080", "b.txt"))
+    assert level(to_trajectory("Which port?", steps, "8080", max_steps=5), "errors_recorded") != "FAIL"
+
+
+def test_a_doubt_warns_and_names_the_claim():
+    [check] = [c for c in validate(run(row(), finish="Port 8080, limit 61.")) if c.id == "finish_backed"]
+    assert (check.level, "61" in check.message) == ("WARN", True)
 
 
 def test_an_export_carries_the_earlier_turns_that_its_answer_rests_on():

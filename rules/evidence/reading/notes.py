@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from ..text import regex
-from .sentences import SENTENCE_END, Cuts, blank
+from ...text import regex
+from .sentences import SENTENCE_END, blank, sentence_spans
 
 _LABEL = r"""(?imx) (?:^[ \t>#*_•-]{0,8}(?:\d{1,2}[.)]\ )?|(?<=[.!?;]\ )|(?<=[。；！])|\(|（) [*_]{0,2}
     (?:(?P<assumed>assumptions?(?:\ made)?|assumed|假设|假定)|missing(?:\ information)?|gaps?|缺少|缺失|缺口)
@@ -56,7 +56,8 @@ def read_notes(answer: str) -> Notes:
         kept = [item.strip() for item in items if not regex(_NOTHING).match(item)]
         (notes.assumptions if label["assumed"] else notes.missing).extend(kept)
     prose = blank(prose, spans)
-    for found in regex(_ASSUMED).finditer(prose):
+    end = 0
+    while found := regex(_ASSUMED).search(prose, end):
         stop = regex(_ASSUMPTION_END).search(prose, found.end())
         end = stop.start() if stop else len(prose)
         notes.assumptions.append(answer[found.start() : end].strip())
@@ -64,8 +65,10 @@ def read_notes(answer: str) -> Notes:
     notes.body = blank(answer, spans)
     if not regex(r"\w").search(notes.body):
         # An answer that is all assumption is the answer itself, and is checked as one.
-        notes.body = "\n".join(regex(_ASSUMED).sub("", note) for note in notes.assumptions)
-    notes.missing += [sentence for sentence in Cuts(notes.body) if says_unknown(sentence)]
+        labels = [found.span() for found in regex(f"{_ASSUMED}|assumptions?:").finditer(answer)]
+        notes.body = blank(answer, labels) if notes.assumptions else notes.body
+    sentences = (notes.body[start:end] for start, end in sentence_spans(notes.body, 0, len(notes.body)))
+    notes.missing += filter(says_unknown, sentences)
     return notes
 
 

@@ -1,0 +1,1 @@
+"""The data, the planted faults and the playback behind `benchmarks/evidence.py`."""

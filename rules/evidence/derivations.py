@@ -1,0 +1,322 @@
+"""Finds the operands of a figure that no observation states. Narrowly, or any number could be derived."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
+from functools import cached_property
+from itertools import combinations
+
+from ..text import fold, regex, terms
+from .arithmetic import (
+    Operand,
+    Result,
+    agrees,
+    conversions,
+    evaluate,
+    of_all,
+    of_bill,
+    of_pair,
+    of_series,
+    operations,
+)
+from .echoes import Echoes
+from .findings import Finding, contradicted
+from .reading.layout import Record
+from .reading.ledger import Ledger
+from .reading.sources import Fact, Source, words_of
+from .reading.units import converted, measures
+from .reading.values import Value, is_slip, number_key, shown
+from .subjects import Subject
+
+_RISES = r"\b(?:rose|risen|grew|grown|increased?|up|climbed|gained)\b|增[长加]|上[升涨]|提高"
+_FALLS = r"\b(?:fell|fallen|dropped|declined?|decreased?|down|shrank)\b|减少|下[降跌滑]|降低"
+_SIGNS = str.maketrans({"×": "*", "x": "*", "·": "*", "÷": "/", "[": "(", "]": ")"})
+_NEAREST, _ROWS, _WIDEST = 6, 3, 8
+
+
+class Deriver:
+    def __init__(self, ledger: Ledger, echoes: Echoes, task: str) -> None:
+        self._ledger, self._echoes, self._task = ledger, echoes, fold(task[-600:])
+        self._asked = [Operand(fact.value, None) for fact in Source(task[-2000:]).facts]
+        self._rows_for: dict[frozenset[str], list[list[Operand]]] = {}
+
+    def derive(self, subject: Subject, stated: Sequence[Operand]) -> Finding | None:
+        """`stated` are the answer's supported values around this one."""
+        claimed = subject.value
+        span, scales = (claimed.start, claimed.end), {1.0, *self._ledger.scales}
+        for result in self._results(subject, stated):
+            own_scales = scales | {operand.value.scale for operand in result.operands[:2]}
+            slack = hedge_of(subject) or (
+                0.5 if result.operation == "conversion" and claimed.step == 1 else 0
+            )
+            if agrees(claimed, result.number, own_scales if claimed.unit != "%" else set(), slack):
+                place = next((operand.place for operand in result.operands if operand.place), None)
+                if _has_wrong_direction(subject, result):
+                    return contradicted(span, place, "direction", result.formula())
+                return Finding(span, "derived", place, result.formula())
+        return None
+
+    def miscalculated(self, subject: Subject) -> Finding | None:
+        """A column's total, but for a slip of the pen."""
+        claimed = subject.value
+        asked = operations(f"{subject.words} {self._task}", claimed) & {"sum"}
+        for result in (total for total in self._totals if total.operation in asked and len(claimed.key) > 3):
+            if (
+                is_slip(claimed.key, number_key(round(result.number, 6)))
+                and claimed.key[0] == shown(result.number)[0]
+            ):
+                return contradicted(
+                    (claimed.start, claimed.end), result.operands[0].place, "sum", result.formula()
+                )
+        return None
+
+    def _results(self, subject: Subject, stated: Sequence[Operand]) -> Iterator[Result]:
+        claimed, line = subject.value, subject.sentence.line
+        text = subject.mentions.answer.folded
+        heading = text[slice(*line.parent.span)][-200:] if line.parent else ""
+        asked = operations(f"{subject.words} {heading}", claimed)
+        # The question chooses the operation for the answer's first figures, not for all of a long one.
+        if subject.sentence in subject.mentions.answer.sentences[:2]:
+            asked |= operations(self._task, claimed)
+        figures = [each for each in stated if each.value.kind == "number" and not each.value.is_year]
+        nearby = [_operand(fact) for fact in subject.facts if self._is_an_amount(fact)][:_WIDEST]
+        for operand in (*figures[-3:], *nearby):
+            yield from conversions(
+                operand, operand.fact.unit if operand.fact else operand.value.unit, claimed.unit
+            )
+        if measures(claimed.unit) == "time":
+            yield from self._spans_of_time(subject, stated)
+        if len(subject.mentions.answer.values) < 6 and claimed.unit:
+            for fact in self._with_units:
+                yield from conversions(_operand(fact), fact.unit, claimed.unit)
+        if not asked:
+            return
+        given = [each for each in self._asked if each.value.kind == "number" and not each.value.is_year][-3:]
+        yield from of_series([*given, *figures[-_NEAREST:]], asked, claimed)
+        if asked & {"sum", "product"} and claimed.unit != "%":
+            counts = [each for each in (*figures, *self._asked) if _is_a_count(each.value)]
+            counts += [Operand(value, None) for value in subject.sentence.values if _is_a_count(value)]
+            alike = [each for each in figures if each.value.unit == claimed.unit][-_NEAREST:]
+            counts = list({count.value.number: count for count in counts}.values())[-4:]
+            yield from of_bill(alike, counts)
+            yield from (result for item in nearby for result in of_bill([item], counts))
+        yield from (total for total in self._totals if total.operation in asked)
+        yield from self._of_named_rows(subject, asked)
+        rows = self._rows_about(frozenset(subject.terms | terms(self._task)))
+        for row in rows:
+            yield from of_series(row, asked, claimed)
+        for one, other in combinations(rows, 2):
+            for first, second in ((a, b) for a in one for b in other if _column(a) == _column(b)):
+                yield from of_pair(first, second, asked, claimed)
+
+    def _of_named_rows(self, subject: Subject, asked: set[str]) -> Iterator[Result]:
+        """Down a column, over the records that are named: "the overdue invoices", "from 2023 to 2024"."""
+        for names in (subject.scopes[1][1], subject.scopes[-1][1]):
+            groups: dict[tuple[str, str], list[Operand]] = defaultdict(list)
+            for name in sorted(names)[:_WIDEST]:
+                for record in self._ledger.named.get(name, ())[:200]:
+                    for fact in filter(self._is_an_amount, self._ledger.under.get(record, ())[:20]):
+                        groups[name, fact.column].append(_operand(fact))
+                        groups["", fact.column].append(_operand(fact))
+            for group in groups.values():
+                if len(group) == 2:
+                    yield from of_pair(group[0], group[1], asked, subject.value)
+                elif len(group) > 2:
+                    yield from of_all(group, asked)
+
+    def _spans_of_time(self, subject: Subject, stated: Sequence[Operand]) -> Iterator[Result]:
+        moments = [*stated, *self._asked, *map(_operand, subject.facts)]
+        for kind, unit in (("date", "day"), ("time", "min")):
+            alike = [each for each in moments if each.value.kind == kind][:_NEAREST]
+            alike = alike or [_operand(fact) for fact in self._moments if fact.value.kind == kind][:4]
+            for first, second in combinations(alike, 2):
+                apart = abs(_moment(first.value, second.value) - _moment(second.value, first.value))
+                form = f"{first.value.key} .. {second.value.key}".replace("????-", "")
+                for number in converted(apart, unit, subject.value.unit):
+                    yield Result(number, "span", (first, second), form)
+                if subject.value.unit == "day":
+                    yield Result(apart + 1, "span", (first, second), f"{form} + 1")
+
+    def _is_an_amount(self, fact: Fact) -> bool:
+        value, source = fact.value, fact.source
+        if value.kind != "number" or value.is_year or not value.digits or source.found_nothing:
+            return False
+        return (
+            fact.cell.field != "id"
+            and source.purpose not in ("write", "echo")
+            and not self._echoes.launders(source)
+        )
+
+    @cached_property
+    def _amounts(self) -> list[Fact]:
+        return [fact for source in self._ledger.sources for fact in source.facts if self._is_an_amount(fact)]
+
+    @cached_property
+    def _with_units(self) -> list[Fact]:
+        return [fact for fact in self._amounts[-200:] if fact.unit][-_WIDEST:]
+
+    @cached_property
+    def _moments(self) -> list[Fact]:
+        facts = (fact for source in self._ledger.sources[-3:] for fact in source.facts)
+        return [fact for fact in facts if fact.value.kind in ("date", "time")]
+
+    @cached_property
+    def _totals(self) -> list[Result]:
+        """The sum and the mean of each column."""
+        columns: dict[object, list[Operand]] = defaultdict(list)
+        for fact in self._amounts:
+            parent = fact.cell.record.parent
+            columns[parent, fact.column].append(_operand(fact))
+            columns[fact.source.tool, fact.column].append(_operand(fact))
+            if fact.cell.field and len(fact.cell.record.children) == 0:
+                columns[fact.cell.record].append(_operand(fact))
+        longer = [column for column in columns.values() if len(column) > 1]
+        return [total for column in longer[-60:] for total in of_all(column, {"sum", "mean"})]
+
+    @cached_property
+    def _rows(self) -> tuple[dict[Record, list[Operand]], dict[Record, set[str]], dict[str, list[Record]]]:
+        """The amounts of each record, the words of its labels, and the records that have each word."""
+        amounts: dict[Record, list[Operand]] = defaultdict(list)
+        labels, having = {}, defaultdict(list)
+        for fact in self._amounts:
+            amounts[fact.cell.record].append(_operand(fact))
+        for record, row in amounts.items():
+            assert row[0].fact
+            text = row[0].fact.source.text
+            cells = record.cells[:_WIDEST]
+            fields = [] if record.is_row else [cell.field for cell in cells]
+            words = words_of(
+                " ".join([record.key, *fields, *(text[cell.start : cell.end] for cell in cells)])
+            )
+            labels[record] = {word for word in words if not word.isdecimal()} or {"total"}
+            for word in labels[record] | set(
+                regex(r"^(?:19|20)\d\d$").findall(text[cells[0].start : cells[0].end] if cells else "")
+            ):
+                having[word].append(record)
+        return amounts, labels, having
+
+    def _rows_about(self, wanted: frozenset[str]) -> list[list[Operand]]:
+        """The records whose labels are most like the question, or all of a few."""
+        if wanted not in self._rows_for:
+            amounts, labels, having = self._rows
+            shared = Counter(
+                record for term in sorted(wanted | {"total"}) for record in having.get(term, ())[-40:]
+            )
+            best = sorted(shared, key=lambda record: -(shared[record] ** 2) / (len(labels[record]) + 1))[
+                :_ROWS
+            ]
+            chosen: Iterable[Record] = amounts if len(amounts) <= _ROWS else best
+            self._rows_for[wanted] = [amounts[record][:_WIDEST] for record in chosen]
+        return self._rows_for[wanted]
+
+
+def worked_out(subject: Subject) -> Finding | None:
+    """The verdict on a figure that follows its own working: "36 × 47.50 = 1,710"."""
+    claimed, text = subject.value, subject.mentions.answer.folded
+    start = max(subject.sentence.line.span[0], claimed.start - 300)
+    left = (
+        regex(r"([^=≈:]*)[=≈][ *~]*(?:about |approximately )?$").search(text[start : claimed.start])
+        if "=" in text[start : claimed.start][-20:] or "≈" in text[start : claimed.start][-20:]
+        else None
+    )
+    if not left or regex(r"[a-z ]{0,12}[-+*/×÷x] ?[$€£(]*\d").match(text, claimed.end):
+        return None
+    start, end = start + left.start(1), start + left.end(1)
+    operands = [value for value in subject.mentions.values([(start, end)]) if value.kind == "number"]
+    gaps = [
+        text[a:b]
+        for a, b in zip([start, *(v.end for v in operands)], [*(v.start for v in operands), end], strict=True)
+    ]
+    signs = [
+        regex(r"\*\*|/ ?[a-z]+|\([a-z ]+\)|[a-z]{2,}(?:-[a-z]+)*|[^-+*/×÷x·()\[\]]")
+        .sub("", gap)
+        .translate(_SIGNS)
+        for gap in gaps
+    ]
+    readings = []
+    for numbers in (
+        [v.number for v in operands],
+        [v.amount / (100 if v.unit == "%" else 1) for v in operands],
+    ):
+        expression = (
+            "".join(f"{sign} {shown(number)} " for sign, number in zip(signs, numbers, strict=False))
+            + signs[-1]
+        )
+        if (result := evaluate(expression)) is not None:
+            readings.append((result, f"{' '.join(expression.split())} = {shown(result)}".replace("*", "×")))
+    span = claimed.start, claimed.end
+    for result, formula in readings:
+        # The model may have rounded on the way.
+        slack = (
+            max(claimed.step, abs(claimed.number) * 0.002)
+            if claimed.step < 1 or claimed.scale > 1
+            else hedge_of(subject)
+        )
+        if agrees(claimed, result, {1, 1e3, 1e6, 100 if claimed.unit == "%" else 1}, slack):
+            return Finding(span, "derived", None, formula)
+    is_plain = len({value.unit for value in (*operands, claimed)} - {"", "%"}) < 2 and not regex(
+        "[a-wyz^]"
+    ).search("".join(gaps[1:]))
+    return contradicted(span, None, "sum", readings[0][1]) if readings and is_plain else None
+
+
+def hedge_of(subject: Subject) -> float:
+    """How far "about 4,400" or "over 4,000" may be from the fact."""
+    value = subject.value
+    before = subject.mentions.answer.folded[max(0, value.start - 20) : value.start + 1]
+    after = subject.mentions.answer.folded[value.start : value.end + 2]
+    near = regex(
+        r"(?:\b(?:about|around|approx\w*\.?|roughly|nearly|almost|some|close to)|[~≈约近])[ *]*.$"
+    ).search(before)
+    bound = regex(
+        r"(?:\b(?:over|under|above|below|than|least|most|up to|exceed\w*)|超过?|不到|逾)[ *]*.$"
+    ).search(before)
+    if not (near or bound or regex(r"[多余+]|左右").search(after)):
+        return 0
+    zeros = len(value.digits) - len(value.digits.rstrip("0")) if value.step == 1 else 0
+    return min(
+        value.step * 10.0**zeros * (0.5 if near and zeros else 1), abs(value.number) * (0.1 if near else 0.25)
+    )
+
+
+def _has_wrong_direction(subject: Subject, result: Result) -> bool:
+    rises, falls = (bool(regex(words).search(subject.words)) for words in (_RISES, _FALLS))
+    dated = sorted((year, each.value.amount) for each in result.operands[:2] for year in _years(each))
+    if result.operation != "difference" or rises == falls or len(dated) != 2 or dated[0][0] == dated[1][0]:
+        return False
+    (_, earlier), (_, later) = dated
+    return min(earlier, later) > 0 and (later > earlier) != rises
+
+
+def _years(operand: Operand) -> list[str]:
+    fact = operand.fact
+    if not fact or not fact.cell.field:
+        return []
+    return regex(r"\b(?:19|20)\d\d\b").findall(" ".join([fact.cell.field, *fact.cell.record.names]))
+
+
+def _moment(value: Value, other: Value) -> float:
+    if value.kind == "time":
+        return value.number
+    year = next((key[:4] for key in (value.key, other.key) if key[0] != "?"), "2024")
+    try:
+        return date.fromisoformat(year + value.key[4:]).toordinal()
+    except ValueError:
+        return float("nan")
+
+
+def _is_a_count(value: Value) -> bool:
+    return (
+        value.kind == "number"
+        and value.step == 1
+        and 1 < value.number < 32
+        and measures(value.unit) in ("", "time")
+    )
+
+
+def _operand(fact: Fact) -> Operand:
+    return Operand(fact.value, fact.place, fact)
+
+
+def _column(operand: Operand) -> str:
+    return operand.fact.column if operand.fact else ""

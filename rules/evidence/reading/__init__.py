@@ -1,0 +1,1 @@
+"""Reads observations into facts, and answers into sentences and values."""
