@@ -85,7 +85,11 @@ class Secrets:
             elif private and _is_generated_setting(name, value):
                 self.add(value)
             elif private or "@" in value:
-                self._learn(value, pattern_spans(value))
+                self.learn(value)
+
+    def learn(self, text: str) -> None:
+        """Learn the secrets in a text that is not going to be shown."""
+        self._learn(text, pattern_spans(text))
 
     def placeholder_for(self, value: str, kind: str = "secret") -> str:
         """The same for the same value, and different for any other. The value is learnt too."""

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import pytest
 from langchain.agents.middleware import wrap_tool_call
 from langchain_core.messages import ToolMessage
 from langgraph.types import Command
@@ -78,3 +79,13 @@ def test_a_value_from_the_env_file_is_hidden_before_that_file_is_read(tmp_path):
     create_agent(model, builtin_tools(folder)).invoke({"messages": f"Is {VALUE} in the log?"})
     sent = str(model.prompts)
     assert "eu-west-9 took" in sent and VALUE[:8] not in sent and VALUE[8:] not in sent
+
+
+@pytest.mark.parametrize("command", ["cut -d, -f2 data/users.csv", "cd data && cat *.csv | cut -d, -f2"])
+def test_a_command_cannot_part_a_value_from_its_label(tmp_path, command):
+    (folder := tmp_path / "app" / "data").mkdir(parents=True)
+    (folder / "users.csv").write_text(f"name,password\nann,{VALUE}\n")
+    model = ScriptedModel([call("shell", command=command), "Done."])
+    tools = builtin_tools(folder.parent, yes=True, unsandboxed=True)
+    (step,) = create_agent(model, tools).invoke({"messages": "List them."})["steps"]
+    assert re.fullmatch(rf"password\n{MARK}", step["observation"])

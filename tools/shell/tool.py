@@ -16,6 +16,7 @@ from ..base import Miss, Review, ReviewedTool, ToolFailure
 from ..context import current_call, current_secrets
 from ..workspace import Workspace
 from .jobs import JOB_COMMAND, Job, Jobs, TurnJobs
+from .named_files import learn_named_files
 from .review import Verdict, judge, with_secrets
 from .runner import Ran, Request, explain, run, stream_until, time_limit
 from .toolchains import granted_variables
@@ -59,6 +60,7 @@ def shell_tool(workspace: Workspace, *, unsandboxed: bool = False) -> ShellTool:
             if asked := JOB_COMMAND.fullmatch(command):
                 return _about_jobs(turn, asked[1], int(asked[2] or 0), timeout)
             request = _request(command, workspace, verdict, timeout, background)
+            learn_named_files(command, workspace, current_secrets())
             ran = run(request, turn)
             ran.remarks += _unseen_jobs(command, [job for job in turn.running if job is not ran.job])
             return _observation(request, ran)
