@@ -3,13 +3,17 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from difflib import SequenceMatcher
+from itertools import islice
 
 from ...rules.secrets.placeholders import PLACEHOLDER
+from ...rules.text import has_han
 from ..base import ToolFailure
 from .diffs import closest_match
 from .secrets import file_secrets, redacted, with_secrets
 
 _MAX_LISTED = 10
+_COMPARED_CHARS = 2000
 
 
 def edited(text: str, old: str, new: str, path: str, *, everywhere: bool) -> tuple[str, int]:
@@ -78,25 +82,31 @@ def _hint(text: str, old: str) -> str:
     if near is None:
         return "Read the file, then copy from it."
     line, block = near
-    hint = f"The closest match is at line {line}:\n{block}"
-    for holder, has, lacks in (("The file", block, old), ("Your old text", old, block)):
-        odd = [char for char in dict.fromkeys(has) if char not in lacks and _is_hard_to_see(char, lacks)]
-        if odd:
-            hint += f"\n[{holder} has {'; '.join(_described(char, has) for char in odd[:3])}]"
-    return hint
+    notes = [f"[{note}]" for note in islice(_unseen_differences(block, old[:_COMPARED_CHARS]), 3)]
+    return "\n".join([f"The closest match is at line {line}:", block, *notes])
+
+
+def _unseen_differences(block: str, old: str) -> Iterator[str]:
+    for tag, start, end, old_start, old_end in SequenceMatcher(
+        None, block, old, autojunk=False
+    ).get_opcodes():
+        if tag == "equal" or (tag == "delete" and old_start in (0, len(old))):  # the rest of its line
+            continue
+        has, given = block[start:end], old[old_start:old_end]
+        before = block[:start].rpartition("\n")[2][-15:]
+        place = f'after "{before}"' if before.strip() else "at the start of a line"
+        for holder, own, other in (("The file", has, given), ("Your old text", given, has)):
+            if odd := next((char for char in own if _is_hard_to_see(char, other)), None):
+                name = "TAB" if odd == "\t" else unicodedata.name(odd, "(a control character)")
+                yield f"{holder} has U+{ord(odd):04X} {name} {place}"
+            elif not other and not own.strip(" "):
+                yield f"{holder} has {len(own)} more U+0020 SPACE {place}"
 
 
 def _is_hard_to_see(char: str, other: str) -> bool:
-    """Whether it is invisible, or could pass for something that `other` has."""
+    """Whether it is invisible, or could pass for the text `other` that stands in its place."""
     if char in " \n":
         return False
-    if unicodedata.category(char) in ("Zs", "Zl", "Zp", "Cf", "Cc", "Mn") or char in "‘’“”‐‑–—−":
+    if unicodedata.category(char) in ("Zs", "Zl", "Zp", "Cf", "Cc", "Mn"):
         return True
-    return not char.isascii() and unicodedata.normalize("NFKD", char) in other
-
-
-def _described(char: str, text: str) -> str:
-    name = "TAB" if char == "\t" else unicodedata.name(char, "a control character")
-    before = text[: text.index(char)].rpartition("\n")[2][-15:]
-    place = f'after "{before}"' if before.strip() else "at the start of a line"
-    return f"U+{ord(char):04X} {name} {place}"
+    return not char.isascii() and 0 < len(other) < 3 and not (has_han(char) and has_han(other))

@@ -16,6 +16,7 @@ FORMATS = [
     (1200.5, '"$"#,##0.00', "$1200.5"),
     (-15, '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_("$"* "-"??_);_(@_)', "-$15"),
     (1234.5, "#,##0.00\\ [$EUR]", "1234.5 EUR"),
+    (7, '"$"#,##0_);("$"#,##0)', "$7"),
     (12, '0" kg"', "12 kg"),
     (501, "00000", "00501"),
     (5551234, "000\\-0000", "555-1234"),
@@ -114,6 +115,10 @@ def test_far_cells_and_vast_merges_add_no_cells():
 def test_an_export_that_is_only_named_xls(folder, text):
     folder.put("a.xls", text.encode("gbk"))
     assert folder.read_file(path="a.xls").endswith("]\n姓名 | 金额\n张三 | 5")
+
+
+def test_letters_are_a_unit_beside_digits_and_a_time_without():
+    assert [shown(number_cell(0.5, form)) for form in ("0.00 USD", "mm:ss.0")] == ["0.5 USD", "12:00:00"]
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False, width=32), st.text('0#,.%"\\[]$-;hmsyd_* ()¥'))

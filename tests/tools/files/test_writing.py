@@ -171,6 +171,8 @@ def test_an_edit_never_mixes_encodings(folder, text, encoding, fits, lacking):
         ("up to 20\xa0kg", "up to 20 kg", 'The file has U+00A0 NO-BREAK SPACE after "up to 20"'),
         ("up to 20 kg", "up to\u200b 20 kg", "Your old text has U+200B ZERO WIDTH SPACE"),
         ("\treturn total", "    return total", "TAB at the start of a line"),
+        ("def f(): \n    pass", "def f():\n    pass", 'The file has 1 more U+0020 SPACE after "def f():"'),
+        ("the user’s name", "the user's name", "RIGHT SINGLE QUOTATION MARK"),
         ("合计金额（元）如下", "合计金额(元)如下", "FULLWIDTH LEFT PARENTHESIS"),
     ],
 )

@@ -103,7 +103,9 @@ def _sections(number_format: str) -> list[_Format]:
 def _section(tokens: list[str]) -> _Format:
     codes = [token.lower() for token in tokens]
     places = [at for at, code in enumerate(codes) if code in _DIGITS]
-    if {"h", "s"} & set(codes) or any(re.fullmatch(r"\[(h+|m+|s+)\]", code) for code in codes):
+    has_clock = {"h", "s"} & set(codes) or any(re.fullmatch(r"\[(h+|m+|s+)\]", code) for code in codes)
+    # A time has digits only after its seconds. In 0.00 USD, the letters are a unit.
+    if has_clock and (not places or re.search(r"s\]?[.,]0", "".join(codes))):
         return _Format("date" if {"y", "d"} & set(codes) else "time")
     if not places:
         word = "".join(map(_literal, tokens)).strip()

@@ -17,6 +17,8 @@ _ESCAPE = re.compile("_x(00[0-9A-Fa-f]{2})_")
 _SUM = re.compile(r"(?:SUM\(|SUBTOTAL\(\d+,)\$?([A-Z]+)\$?\d+:\$?\1\$?(\d+)\)")
 _TABLE_TOTAL = re.compile(r"SUBTOTAL\(\d+,[^(]*\]\)")
 _LAST_COLUMN = 16_384
+# Editions with another currency spell these formats out in the file.
+_DOLLARS = dict.fromkeys((5, 6, 7, 8, 42, 44), "$0")
 
 
 @dataclass(frozen=True)
@@ -175,7 +177,7 @@ def _unescaped(text: str) -> str:
 
 def _styles(styles: Element) -> dict[str | None, tuple[str, bool]]:
     own = {int(form.attrib["numFmtId"]): form.get("formatCode", "") for form in styles.findall("numFmts/*")}
-    formats, fonts = BUILT_IN | own, styles.findall("fonts/*")
+    formats, fonts = BUILT_IN | _DOLLARS | own, styles.findall("fonts/*")
     struck_fonts = {str(index) for index, font in enumerate(fonts) if is_on(value_of(font, "strike"))}
     return {
         str(index): (formats.get(int(style.get("numFmtId", 0)), ""), style.get("fontId") in struck_fonts)
