@@ -57,6 +57,15 @@ class OpenAI(Vendor):
             "ChatDeepSeek": ("DEEPSEEK_API_KEY", "DEEPSEEK_API_BASE"),
         }.get(type(model).__name__, (self.key_setting, self.url_setting))
 
+    def with_cache(
+        self, messages: Sequence[BaseMessage], passing: int, given: Mapping[str, Any]
+    ) -> tuple[Sequence[BaseMessage], dict[str, Any]]:
+        """OpenRouter passes a request's `cache_control` on to Claude (its AnthropicCacheControlDirective)."""
+        if not str(self.model.model_name).startswith("anthropic/"):
+            return messages, {}
+        extra_body = given.get("extra_body") or self.model.extra_body or {}
+        return messages, {"extra_body": {"cache_control": _EPHEMERAL, **extra_body}}
+
     def context_window(self) -> int | None:
         """For Ollama's /v1, which takes no `num_ctx`."""
         origin = str(self.url).rstrip("/").removesuffix("/v1")

@@ -107,6 +107,13 @@ def test_a_refused_temperature_is_dropped_for_good(run, refusal):
     assert "temperature" in run.told
 
 
+def test_claude_behind_a_router_is_asked_to_cache_until_that_is_refused(run):
+    script = refusing("cache_control", error(400, "Unrecognized request argument: cache_control"))
+    assert run(script, model={"model": "anthropic/claude-opus-5-5", "extra_body": {"top_k": 5}}) == ANSWER
+    assert ["cache_control" in request for request in run.requests] == [True, False, False]
+    assert ({request["top_k"] for request in run.requests}, run.told) == ({5}, "")
+
+
 def test_parallel_calls_are_not_asked_for_but_each_is_answered(run):
     assert run([calls(LOOK, ("lookup", {"word": "moor"})), ANSWER]) == ANSWER
     assert sorted(run.ran) == ["moor", "tor"]
