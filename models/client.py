@@ -93,7 +93,9 @@ class ModelClient:
                 backend.resting_until = 0.0
                 return Response(outcome, call.notices)
             failures.append((backend, outcome))
-            rest_s = max(REST_S, timeout_s if outcome.kind == "timeout" else outcome.retry_after_s or 0)
+            rest_s = max(REST_S, outcome.retry_after_s or 0)
+            if outcome.kind == "timeout":
+                rest_s = max(rest_s, timeout_s)
             backend.resting_until = time.monotonic() + rest_s
             call.notices.append(f"{backend.name} {cause(outcome, backend.secrets)} Another model took over.")
         raise _failure(failures)
@@ -156,8 +158,9 @@ class _Call:
                 return AIMessage(fault.generation, response_metadata={"finish_reason": MALFORMED_CALL})
             if self._learn(backend, fault, prompt, attempt):
                 continue
-            if marks := set(map(mark_of, suspects(fault, prompt.messages, is_first_try=not doubted))):
-                doubted |= marks
+            blocks = suspects(fault, prompt.messages, is_first_try=not doubted)
+            if blocks:
+                doubted.update(map(mark_of, blocks))
                 continue
             if not self.retry and fault.kind != "tools":
                 raise failure

@@ -51,7 +51,8 @@ def cure(fault: Fault, vendor: Vendor) -> str:
         advice = f"It asks for a wait of {fault.retry_after_s:.0f} s. {advice}"
     if "CERTIFICATE_VERIFY_FAILED" in fault.text:
         advice = "Point SSL_CERT_FILE at the certificate of the authority that signed the server's."
-    if url and fault.kind in ("connection", "server", "forbidden") and (proxy := proxy_for(url)):
+    proxy = url and proxy_for(url)
+    if url and proxy and fault.kind in ("connection", "server", "forbidden"):
         advice += (
             f" Requests go through the proxy in {proxy}; if it is in the way, unset it or add "
             f"{urlsplit(url).hostname} to NO_PROXY."

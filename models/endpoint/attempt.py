@@ -134,7 +134,9 @@ class Attempt(BaseCallbackHandler):
         if now >= self._ends_at:
             raise CallTimeout(f"no reply within {self.timeout_s:.3g} s")
         # A model may read and think in silence for long before it writes its first word.
-        patience = self._idle_s if self.is_writing else max(self._idle_s, self.timeout_s / 2)
+        patience = self._idle_s
+        if not self.is_writing:
+            patience = max(patience, self.timeout_s / 2)
         silence = 0.0 if self._heard_at is None else now - self._heard_at
         if silence >= patience:
             raise StreamStalled(f"the stream was silent for {patience:.3g} s")

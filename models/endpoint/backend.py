@@ -45,7 +45,9 @@ class Backend:
         self._profile = fields.get("profile") or {}
         self.context_tokens: int | None = self._profile.get("max_input_tokens")
         self.refuses_tools = self._profile.get("tool_calling") is False or not _overrides(chat, "bind_tools")
-        self.quirks: Quirks = frozenset(() if self.vendor.takes_media_in_results else {Habit.TEXT_RESULTS})
+        self.quirks: Quirks = frozenset()
+        if not self.vendor.takes_media_in_results:
+            self.quirks |= {Habit.TEXT_RESULTS}
         self.knows_window = False
         self.resting_until = 0.0
         self._refused_blocks: frozenset[int] = frozenset()
@@ -57,8 +59,9 @@ class Backend:
 
     def learn_blocks(self, refused: Collection[int]) -> None:
         with self._lock:
-            kept = self._refused_blocks if len(self._refused_blocks) < _REFUSALS_KEPT else frozenset()
-            self._refused_blocks = kept | frozenset(refused)
+            if len(self._refused_blocks) > _REFUSALS_KEPT:
+                self._refused_blocks = frozenset()
+            self._refused_blocks |= frozenset(refused)
 
     def lower_context(self, limit: int) -> None:
         with self._lock:

@@ -59,7 +59,9 @@ def suspects(fault: Fault, messages: Sequence[BaseMessage], is_first_try: bool) 
     if fault.kind != "refused" and not _ABOUT_MEDIA.search(fault.text):
         return []
     carriers = [message for message in messages if any(map(is_media, _refusable(message)))]
-    return list(filter(is_media, _all_refusable(carriers[-1:] if is_first_try else carriers)))
+    if is_first_try:
+        carriers = carriers[-1:]
+    return list(filter(is_media, _all_refusable(carriers)))
 
 
 def _all_refusable(messages: Iterable[BaseMessage]) -> Iterator[Block]:

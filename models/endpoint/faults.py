@@ -118,6 +118,8 @@ def read_fault(error: BaseException) -> Fault:
     sizes = [int(size.replace(",", "")) for size in _STATED_LIMIT.findall(evidence)]
     sizes += filter(None, [_allowance_exceeded(evidence)])
     generation = fields.get("failed_generation") or ""
+    if not isinstance(generation, str):
+        generation = json.dumps(generation, ensure_ascii=False)
     return Fault(
         kind,
         text,
@@ -125,7 +127,7 @@ def read_fault(error: BaseException) -> Fault:
         param=str(fields.get("param") or "") or None,
         retry_after_s=_retry_after(error) or _stated_wait(evidence),
         limit=min(sizes) if sizes and kind == "overflow" else None,
-        generation=generation if isinstance(generation, str) else json.dumps(generation, ensure_ascii=False),
+        generation=generation,
     )
 
 
@@ -191,8 +193,9 @@ def _describe(error: BaseException, fields: Mapping[str, Any]) -> str:
 
 
 def _as_text(value: Any) -> str:
-    text = value if isinstance(value, str) else json.dumps(_no_echo(value), ensure_ascii=False, default=str)
-    return text[:_MAX_TEXT]
+    if not isinstance(value, str):
+        value = json.dumps(_no_echo(value), ensure_ascii=False, default=str)
+    return str(value)[:_MAX_TEXT]
 
 
 def _no_echo(value: Any) -> Any:

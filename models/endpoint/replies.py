@@ -27,9 +27,9 @@ def settle(message: BaseMessage, raw_calls: Sequence[RawCall], fields: Mapping[s
         return _without_deep_arguments(message)
     changes: Json = {}
     kwargs = message.additional_kwargs | {name: fields[name] for name in _REASONING if name in fields}
-    named = [call for call in raw_calls if call.name]
-    whole = [(call, args) for call in named if (args := read_arguments(call.arguments)) is not None]
-    broken = [call for call in named if read_arguments(call.arguments) is None]
+    read = [(call, read_arguments(call.arguments)) for call in raw_calls if call.name]
+    whole = [(call, args) for call, args in read if args is not None]
+    broken = [call for call, args in read if args is None]
     if raw_calls:
         changes["tool_calls"] = [tool_call(name=call.name, args=args, id=call.id) for call, args in whole]
         changes["invalid_tool_calls"] = [

@@ -23,9 +23,9 @@ class Retries:
         self.kinds: Counter[Kind] = Counter()
         self.broken_streams = 0
         self._has_fallback, self._at_least = has_fallback, at_least
-        self._longest_s = min(
-            timeout_s, RETRY_AFTER_BEFORE_FALLBACK_S if has_fallback else LONGEST_RETRY_AFTER_S
-        )
+        self._longest_s = min(timeout_s, LONGEST_RETRY_AFTER_S)
+        if has_fallback:
+            self._longest_s = min(timeout_s, RETRY_AFTER_BEFORE_FALLBACK_S)
         self._waited_s = 0.0
 
     def wait_after(self, fault: Fault, was_streaming: bool) -> float | None:
@@ -40,7 +40,9 @@ class Retries:
             allowed = max(allowed, self._at_least)
         if failures > allowed or (fault.retry_after_s or 0) > self._longest_s:
             return None
-        backoff = FIRST_WAIT_S * 2 ** min(failures - 1, 5) * (2 if fault.kind == "rate_limit" else 1)
+        backoff = FIRST_WAIT_S * 2 ** min(failures - 1, 5)
+        if fault.kind == "rate_limit":
+            backoff *= 2
         # Jitter keeps runs that failed together from returning together.
         wait_s = max(fault.retry_after_s or 0, backoff * random.uniform(0.75, 1))
         self._waited_s += wait_s

@@ -83,7 +83,8 @@ class Transcript:
                 self.fields[name] = _extended(name, self.fields.get(name), value)
             elif name in ("audio", "annotations") and value:
                 self._standard[name] = value
-        self._texts.append(text := _text(delta.get("content")) or _text(delta.get("refusal")))
+        text = _text(delta.get("content")) or _text(delta.get("refusal"))
+        self._texts.append(text)
         calls = [self._add_call(entry) for entry in _objects(delta.get("tool_calls"))]
         regular = delta | {"role": "assistant", "content": text, "tool_calls": calls}
         return {"choices": [{"index": 0, "delta": regular, "logprobs": self._logprobs}]}
@@ -129,7 +130,8 @@ class Transcript:
             position = self._positions[entry.get("index")] = len(self.calls)
             self.calls.append(RawCall())
         call = self.calls[position]
-        new_name, new_id = "" if name == call.name else name, None if call.id else call_id
+        new_name = "" if name == call.name else name
+        new_id = None if call.id else call_id
         call.name, call.id = call.name + new_name, call.id or call_id
         call.arguments += arguments
         call.fields |= {k: v for k, v in entry.items() if k not in _STANDARD_CALL_FIELDS and v is not None}
@@ -162,7 +164,9 @@ def _first_choice(body: Json) -> Json:
 
 
 def _objects(value: Any) -> list[Json]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+    if not isinstance(value, list):
+        return []
+    return [item for item in value if isinstance(item, dict)]
 
 
 def _text(content: Any) -> str:

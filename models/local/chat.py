@@ -61,7 +61,9 @@ class LocalChatModel(BaseChatModel):
         **kwargs: Any,
     ) -> Runnable[LanguageModelInput, AIMessage]:
         """Native calls, for a model whose chat template has a place for tools."""
-        choice = tool_choice if tool_choice in ("auto", "none") else "required" if tool_choice else "auto"
+        choice = tool_choice or "auto"
+        if choice not in ("auto", "none"):
+            choice = "required"
         options = {"max_tokens": MAX_REPLY_TOKENS, **kwargs}
         return self.bind(
             tools=[convert_to_openai_tool(tool) for tool in tools], tool_choice=choice, **options
@@ -144,7 +146,9 @@ def load_local_model(name: str = "local", settings: Settings | None = None) -> B
 
     settings = settings or Settings()
     weights = find_weights(name)
-    wanted = settings.context_tokens + MAX_REPLY_TOKENS if settings.context_tokens else DEFAULT_CONTEXT_TOKENS
+    wanted = DEFAULT_CONTEXT_TOKENS
+    if settings.context_tokens:
+        wanted = settings.context_tokens + MAX_REPLY_TOKENS
     with _loading:
         server, prompt_cache = _start(weights, wanted, cache_folder() / "prompts")
     context = min(wanted, server.call("/props")["default_generation_settings"]["n_ctx"])
@@ -166,7 +170,6 @@ def _start(weights: Path, context_tokens: int, prompts: Path) -> tuple[Server, P
 
 
 def _defused(turn: dict[str, Any]) -> dict[str, Any]:
-    content = turn.get("content")
-    return (
-        {**turn, "content": _TURN_MARKER.sub("\\g<0>\u200b", content)} if isinstance(content, str) else turn
-    )
+    if not isinstance(turn.get("content"), str):
+        return turn
+    return {**turn, "content": _TURN_MARKER.sub("\\g<0>\u200b", turn["content"])}

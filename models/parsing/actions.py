@@ -64,7 +64,9 @@ def read_action(text: str, start: int, tools: Sequence[ToolSpec]) -> Action:
     beside = next((match for match in _INPUT_BESIDE.finditer(head) if match["input"]), None)
     below = _INPUT_BELOW.match(text, at + len(head))
     title = (head[: beside.start()] if beside else head).strip(" \t,，;|")
-    input_at = at + beside.end() if beside else below.end() if below else None
+    input_at = below.end() if below else None
+    if beside:
+        input_at = at + beside.end()
     named = find_action(title, tools) or find_action(_POLITE.sub("", title[:200]), tools)
     if not (named or tool) and (NOTHING.fullmatch(title) or _NO_ACTION.match(title)):
         return Action([], line_end(text, input_at or at), explicit=False)

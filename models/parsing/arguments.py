@@ -58,7 +58,8 @@ def read_input(tool: ToolSpec, text: str, start: int) -> tuple[Call, int]:
 
 def _read_fenced(tool: ToolSpec, text: str, fence: re.Match[str]) -> tuple[Call, int]:
     body, end = read_fence(text, fence)
-    if _OBJECT.match(text, opening := skip(SPACE, text, fence.end())) and tool is not FINISH:
+    opening = skip(SPACE, text, fence.end())
+    if _OBJECT.match(text, opening) and tool is not FINISH:
         value, value_end = read_value(text, opening)
         closing = FENCE.match(text, skip(SPACE, text, value_end))
         return bind(tool, [], value), closing.end() if closing else value_end
@@ -73,8 +74,9 @@ def _read_fenced(tool: ToolSpec, text: str, fence: re.Match[str]) -> tuple[Call,
 def _unquoted_end(tool: ToolSpec, text: str, start: int) -> int:
     end_of = command_end if tool.name == SHELL else line_end
     first = text[start : line_end(text, start)]
-    if rest := next((match for match in _SAME_LINE_REST.finditer(first) if match["rest"]), None):
-        return start + rest.start()
+    for match in _SAME_LINE_REST.finditer(first):
+        if match["rest"]:
+            return start + match.start()
     end = end_of(text, start)
     while (at := skip(SPACE, text, end)) < len(text):
         line_start = text.rfind("\n", end, at) + 1

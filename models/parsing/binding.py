@@ -89,7 +89,10 @@ def find_tool(name: str, tools: Sequence[ToolSpec]) -> ToolSpec | None:
 
 def find_action(name: str, tools: Sequence[ToolSpec]) -> ToolSpec | None:
     """A tool, or else FINISH if that is what `name` means."""
-    return find_tool(name, tools) or (FINISH if _fold(clean_name(name)) in _FINISH_NAMES else None)
+    tool = find_tool(name, tools)
+    if tool is None and _fold(clean_name(name)) in _FINISH_NAMES:
+        return FINISH
+    return tool
 
 
 def tool_list(tools: Sequence[ToolSpec]) -> str:
@@ -120,7 +123,8 @@ def unreadable(tool: ToolSpec, error: Unreadable) -> Call:
 def bind_call(name: str, raw_args: object, tools: Sequence[ToolSpec], call_id: str | None = None) -> Call:
     """Check a native tool call. `raw_args` is a dict, JSON text (perhaps encoded twice) or nothing."""
     tool = find_tool(name, tools)
-    return replace(bind_value(tool, raw_args) if tool else unknown_tool(name, tools), id=call_id)
+    call = bind_value(tool, raw_args) if tool else unknown_tool(name, tools)
+    return replace(call, id=call_id)
 
 
 def bind_value(tool: ToolSpec, value: object) -> Call:
@@ -184,8 +188,9 @@ def bind(tool: ToolSpec, positional: Sequence[Any], named: Mapping[str, Any]) ->
         faults.append(f"has no argument {', '.join(unknown[:5])}")
     if missing := [name for name in required(tool) if name not in args]:
         faults.append(f"is missing the argument {', '.join(missing)}")
-    problem = f"{tool.name} {' and '.join(faults)}. Use {signature(tool)}." if faults else None
-    return Call(tool.name, args, problem=problem)
+    if not faults:
+        return Call(tool.name, args)
+    return Call(tool.name, args, problem=f"{tool.name} {' and '.join(faults)}. Use {signature(tool)}.")
 
 
 def _finish(positional: Sequence[Any], named: Mapping[str, Any]) -> Call:

@@ -82,7 +82,8 @@ def command_end(text: str, start: int) -> int:
         if token["newline"] and not heredoc:
             return token.start()
         if token["newline"] and heredoc:
-            if last := re.compile(rf"^[ \t]*+{heredoc}[ \t]*+$", re.M).search(text, token.end()):
+            last = re.compile(rf"^[ \t]*+{heredoc}[ \t]*+$", re.M).search(text, token.end())
+            if last:
                 return line_end(text, last.start())
             break
     if heredoc:

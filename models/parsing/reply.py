@@ -41,7 +41,9 @@ def parse_content(text: str, tools: Sequence[ToolSpec]) -> Reply:
     """Read a native reply that has no tool calls: it is the answer, unless it is a leaked call."""
     scan = _scan(text, tools)
     leaked = next((decision for decision in scan.decisions if _is_meant(decision, scan, tools)), None)
-    return _as_reply(leaked) if leaked else _whole_answer(text, scan, "Call a tool or give the answer.")
+    if leaked:
+        return _as_reply(leaked)
+    return _whole_answer(text, scan, "Call a tool or give the answer.")
 
 
 def _scan(text: str, tools: Sequence[ToolSpec]) -> Scan:
@@ -95,5 +97,7 @@ def _whole_answer(text: str, scan: Scan, cure: str) -> Reply:
     answer = strip_reasoning(text)
     if answer and not scan.unfinished:
         return Reply(scan.reasoning, answer=answer)
-    fault = _UNFINISHED if scan.unfinished else _ONLY_REASONING if text.strip() else _EMPTY
+    fault = _ONLY_REASONING if text.strip() else _EMPTY
+    if scan.unfinished:
+        fault = _UNFINISHED
     return Reply(scan.reasoning, problem=f"{fault} {cure}")

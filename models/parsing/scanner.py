@@ -102,7 +102,10 @@ class Scanner:
             self._say(self.text[at : mark.start()])
             end = self._read(mark)
             if end is None:
-                end = read_fence(self.text, mark)[1] if mark["fence"] else max(mark.end(), mark.start() + 1)
+                if mark["fence"]:
+                    _, end = read_fence(self.text, mark)
+                else:
+                    end = max(mark.end(), mark.start() + 1)
                 self._say(self.text[mark.start() : end])
             at = end
             if at >= len(self.text):
@@ -180,7 +183,9 @@ class Scanner:
     def _decide(self, action: Action, form: Form) -> int:
         found = self.found
         if action.calls and not self.closed:
-            thought = found.thought if found.prose or not found.decisions else found.decisions[-1].thought
+            thought = found.thought
+            if found.decisions and not found.prose:
+                thought = found.decisions[-1].thought
             found.decisions += [Decision(call, form, thought) for call in action.calls]
             found.prose = []
         self.observed = False

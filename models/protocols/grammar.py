@@ -94,7 +94,8 @@ class _Rules:
             return "arithmetic"
         if isinstance(schema.get("$ref"), str):
             return self._value(_resolve(schema["$ref"], root), root, depth + 1)
-        if values := [schema["const"]] if "const" in schema else schema.get("enum"):
+        values = [schema["const"]] if "const" in schema else schema.get("enum")
+        if values:
             return self.add(" | ".join(_literal(_json(value)) for value in values))
         kind = schema.get("type")
         choices = schema.get("anyOf") or schema.get("oneOf")
@@ -121,5 +122,6 @@ def _json(value: Any) -> str:
 
 
 def _literal(text: str) -> str:
-    escaped = "".join(f"\\x{ord(c):02x}" if c < " " else f"\\{c}" if c in '"\\' else c for c in text)
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"')
+    escaped = escaped.translate({code: f"\\x{code:02x}" for code in range(ord(" "))})
     return f'"{escaped}"'

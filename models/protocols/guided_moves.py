@@ -80,7 +80,8 @@ def hint(view: View) -> str:
     name = _unread_file(view)
     if not name and len(view.steps) == 1 and _has_only_read_files(view):
         mentioned = set(_FILE_NAME.findall(view.steps[0]["observation"])) - {_path(view.steps[0])}
-        name = mentioned.pop() if len(mentioned) == 1 and not view.steps[0].get("suspicious") else None
+        if len(mentioned) == 1 and not view.steps[0].get("suspicious"):
+            name = mentioned.pop()
     return f"You have not read {name} yet." if name else ""
 
 
@@ -98,9 +99,9 @@ def _unread_file(view: View) -> str | None:
     named = {m[0]: None for m in found if not _DESTINATION.search(view.task[: m.start()][-8:])}
     # By their ends, because Chinese puts no space before a file's name.
     read = tuple(_path(step).rpartition("/")[2] for step in steps)
-    return (
-        next((name for name in named if not name.endswith(read)), None) if len(steps) < len(named) else None
-    )
+    if len(steps) >= len(named):
+        return None
+    return next((name for name in named if not name.endswith(read)), None)
 
 
 def _first_moves(view: View) -> list[Move]:
