@@ -3,6 +3,7 @@
 import json
 import runpy
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -59,6 +60,27 @@ def test_coding_agent(model_says, run_example, capsys, tmp_path):
     assert exited.value.code == 0 and "+" in (tmp_path / "add.sh").read_text()
     outcomes = [line.rpartition(": ")[2] for line in capsys.readouterr().out.splitlines()[:4]]
     assert outcomes == ["ok", "failed", "ok", "ok"]
+
+
+def test_monthly_report(model_says, run_example, capsys, tmp_path):
+    merge = "copy (from 'exports/*' order by date) to 'report.xlsx' (sheet 'Sales')"
+    sales = "read_xlsx('report.xlsx', sheet='Sales')"
+    by_month = (
+        f"select strftime(date, '%Y-%m') as month, region, sum(amount) from {sales} group by all order by all"
+    )
+    script = [
+        calls(("sql", {"query": merge})),
+        calls(("chart", {"query": by_month, "path": "report.xlsx", "kind": "stacked", "title": "Sales"})),
+        calls(("sql", {"query": f"select sum(amount) as total from {sales}"})),
+        "The total is 7106.40.",
+    ]
+    with model_says(*script):
+        run_example("monthly_report.py", tmp_path)
+    printed = capsys.readouterr().out
+    assert "Wrote 9 rows" in printed and "total\n7106.40" in printed and "Gaps" not in printed
+    rows, chart = pytest.importorskip("openpyxl").load_workbook(tmp_path / "report.xlsx")
+    assert [cell.value for cell in rows[9]] == [datetime(2024, 3, 18), "华东", "nuts", 275]
+    assert list(chart.values)[2] == ("2024-02", 2150, 640.75, 410) and len(chart._charts) == 1
 
 
 def web_client():

@@ -44,7 +44,7 @@ def draw(workspace: Workspace, output: Output, kind: str, title: str, result: Re
     else:
         content = _saved(figure, output.format, 200)
     shown = show_page(result)
-    save(workspace, output.path, content, is_known=False)
+    save(workspace, output.path, content)
     if call := current_call():
         encoded = base64.b64encode(picture).decode()
         call.notes["picture"] = {"path": output.path, "mime_type": "image/png", "base64": encoded}

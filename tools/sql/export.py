@@ -46,7 +46,7 @@ def export(workspace: Workspace, output: Output, result: Result) -> str:
         data, remark = _delimited(result, leaves, output, real)
     else:
         data = _copied(result, {leaf.name: leaf.expression for leaf in leaves}, output, _options(output))
-    save(workspace, output.path, data, is_known=False)
+    save(workspace, output.path, data)
     return f"Wrote {count} rows to {output.path}{remark}"
 
 
