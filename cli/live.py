@@ -14,7 +14,6 @@ from rich.text import Text
 
 from ..rules.printable import printable
 from ..rules.secrets.redaction import redact
-from .markdown import Answer
 
 # More than a screen shows, so that a secret of many lines is still known by its start.
 _KEPT_CHARS = 8000
@@ -48,6 +47,8 @@ class LiveArea:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         height = max(console.height - 3, 1)
         if self._draft:
+            from .markdown import Answer  # slow to import
+
             answer = Answer(self._last_lines(height, options.max_width))
             for row in console.render_lines(answer, options.update(height=None), pad=False)[-height:]:
                 yield from row

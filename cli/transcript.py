@@ -12,7 +12,6 @@ from ..rules.printable import printable
 from ..rules.secrets.redaction import redact, redact_value
 from ..state.records import Action, ReportRecord, Step
 from ..state.report import Report
-from .markdown import Answer
 from .output import writing_to
 
 _LABEL_WIDTH = 13
@@ -24,6 +23,10 @@ _STATUS_STYLES = {"backed": "green", "direct": "default", "unbacked": "yellow", 
 class _Console(Console):
     def on_broken_pipe(self) -> None:
         raise BrokenPipeError
+
+    def show_cursor(self, show: bool = True) -> bool:
+        """It is never hidden, since a killed program could not bring it back."""
+        return False
 
 
 class Transcript:
@@ -82,8 +85,13 @@ class Transcript:
         if self._has_lines:
             self.text("\n")
         self._has_lines = False
-        answer = Answer(report.answer) if self.console.is_terminal else None
-        if answer is None or answer.is_plain:
+        if not self.console.is_terminal:
+            self.text(report.render() + "\n")
+            return
+        from .markdown import Answer  # slow to import, and of no use to a script
+
+        answer = Answer(report.conclusion())
+        if answer.is_plain:
             self._paragraphs(report.render(), style)
             return
         self._print(answer, wrap=True)

@@ -57,7 +57,6 @@ class TextView:
         live = Live(self._area, console=console, transient=True, refresh_per_second=_REDRAWS_PER_S)
         try:
             with unechoed(), self._pastes_marked(), live:
-                console.show_cursor()  # a killed program could not bring it back
                 try:
                     yield
                 finally:

@@ -51,3 +51,10 @@ def test_check_report_never_sends_an_answer_back(cli):
     result = cli("run", "How many bolts?", "--check", "report", "--json", "--thread", "t", script=script)
     assert (result.json["report"]["status"], len(result.requests)) == ("unbacked", 2)
     assert cli("replay", "t").code == 0
+
+
+def test_check_strict_sends_back_what_is_only_a_doubt(cli):
+    script = [*reads(1), "Shelf 0 holds 4400 bolts. They arrived on 2024-03-17."]
+    usual = cli("run", "How many bolts?", "--no-memory", script=script)
+    strict = cli("run", "How many bolts?", "--no-memory", "--check", "strict", script=script)
+    assert len(strict.requests) > len(usual.requests) == 2

@@ -59,12 +59,12 @@ def test_piped_text_is_evidence_and_not_the_users_words(cli, pipe_in, home):
     assert (report["status"], report["max_steps"], step["kind"]) == ("backed", 10, "attachment")
     assert result.requests[0]["messages"][-1]["content"].count("</observation>") == 1
     assert not any(key.encode() in file.read_bytes() for file in home.rglob("*") if file.is_file())
+    cli("export", "t", "-o", "t.jsonl")
+    assert cli("validate", "t.jsonl").code == 0
     later = cli("run", "Thanks", "--thread", "t").requests[0]
     assert later["messages"][1] == result.requests[0]["messages"][1]
     assert cli("replay", "t").code == 0
     assert "4417 files were lost" in cli("export", "t", "--training").json["messages"][1]["content"]
-    cli("export", "t", "-o", "t.jsonl")
-    assert cli("validate", "t.jsonl").code == 0
 
 
 def test_long_piped_text_is_cut_to_the_context_and_can_be_read_on(cli, pipe_in):

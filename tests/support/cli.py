@@ -1,6 +1,7 @@
 """Runs the command line against a loopback endpoint: in this process, or as a real one."""
 
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -37,7 +38,11 @@ def cli(monkeypatch, capsys):
             code = main([str(arg) for arg in args])
         return Result(code, *capsys.readouterr(), endpoint.requests)
 
-    return invoke
+    yield invoke
+    # --log and --debug set up the logger for the life of the process.
+    logger = logging.getLogger("react_loop.events")
+    logger.handlers, logger.propagate = [], True
+    logger.setLevel(logging.NOTSET)
 
 
 def start(endpoint, *args, **options):
