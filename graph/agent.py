@@ -215,7 +215,8 @@ def _teach(toolset: Toolset, clients: Sequence[ModelClient | None], secrets: Sec
 def _transformers(middleware: Middleware, given: Sequence[Any] | None) -> list[Any]:
     """What LangChain's agent adds to `stream_events(version="v3")`."""
     of_layers = [transformer for layer in middleware.layers for transformer in layer.transformers]
-    return list(dict.fromkeys([ToolCallTransformer, subagent_transformer, *of_layers, *(given or ())]))
+    factories = [ToolCallTransformer, subagent_transformer, *of_layers, *(given or ())]
+    return list({id(factory): factory for factory in factories}.values())
 
 
 def _recursion_limit(setup: Setup) -> int:

@@ -10,7 +10,7 @@ from typing import Any, Literal, NotRequired, Self
 from typing_extensions import TypedDict
 
 from .errors import SettingsError
-from .records import Claim, Correction, Effect, Evidence, Failure, Reflection, StepKind
+from .records import Action, Claim, Correction, Effect, Evidence, Failure, Reflection, StepKind
 from .turn_v1 import upgraded
 
 TURN_FORMAT = 2
@@ -44,6 +44,8 @@ class Outcome(TypedDict):
     stored: NotRequired[str]
     artifact: NotRequired[Any]
     blocks: NotRequired[list[Any]]  # content other than text, such as images
+    extras: NotRequired[dict[str, Any]]  # the `additional_kwargs` of a returned ToolMessage
+    action: NotRequired[Action]  # what really ran, where middleware changed the call
     update: NotRequired[dict[str, Any]]  # to the caller's own state, from a returned Command
     sub: NotRequired[dict[str, Any]]
     notes: NotRequired[dict[str, Any]]

@@ -16,7 +16,8 @@ from langgraph.prebuilt.tool_node import AsyncToolCallWrapper, ToolCallRequest, 
 from langgraph.types import Command
 
 from ..compat import runtime_of
-from ..runtime.flow import CallTimeout, Flow, perform
+from ..rules.excerpt import excerpt
+from ..runtime.flow import CallTimeout, Flow, arun_flow, perform, run_flow
 from ..state.records import Effect
 from ..state.turn import Outcome
 from .base import ToolFailure
@@ -26,6 +27,7 @@ from .results import cleaned, from_error, from_result, redact_error
 from .span import in_span
 from .toolset import DeclaredTool
 
+_TRACED_CHARS = 100_000
 _REDACT_IN_A_THREAD_FROM = 100_000  # characters; shorter text does not hold up the event loop
 
 
@@ -44,10 +46,28 @@ class Execution:
 
 
 def execute(job: Execution) -> Flow[Outcome]:
-    """The whole output, uncut. Policy is the caller's to check first. Only an interrupt is raised."""
+    """The whole output, uncut. Policy is the caller's to check first.
+
+    Nothing that the tool does is raised, apart from an interrupt. An error of a wrapper's own is.
+    """
     name = job.tool if isinstance(job.tool, str) else job.tool.name
     call = ToolCall(name=name, args=job.args, id=job.call_id, type="tool_call")
-    return in_span(lambda: _execute(job, call), call, job.config, job.context)
+    if job.wrap or job.awrap:  # as in LangChain, onlookers then see each call that the wrappers make
+        return _execute(job, call)
+    tool = None if isinstance(job.tool, str) else job.tool.tool
+    return in_span(
+        partial(_execute, job, call), partial(_as_message, call), call, tool, job.config, job.context
+    )
+
+
+def _as_message(call: ToolCall, outcome: Outcome) -> ToolMessage:
+    return ToolMessage(
+        excerpt(outcome["text"], _TRACED_CHARS),
+        name=call["name"],
+        tool_call_id=call["id"],
+        artifact=outcome.get("artifact"),
+        status="error" if "failure" in outcome else "success",
+    )
 
 
 def _execute(job: Execution, call: ToolCall) -> Flow[Outcome]:
@@ -61,6 +81,8 @@ def _execute(job: Execution, call: ToolCall) -> Flow[Outcome]:
         outcome["failure"] = "unknown_outcome"
         outcome["text"] += " Its outcome is unknown: it may or may not have taken effect."
     outcome.update({"effect": job.effect, "seconds": round(time.monotonic() - started, 3)})
+    if handler.made and (handler.made["name"], handler.made["args"]) != (call["name"], call["args"]):
+        outcome["action"] = {"tool": handler.made["name"], "args": context.secrets.hide(handler.made["args"])}
     if context.notes:
         outcome["notes"] = dict(context.notes)
     clean = partial(cleaned, outcome, context.secrets if handler.redacts else None)
@@ -87,6 +109,8 @@ def _outcome(handler: "_Handler", timeout_s: float) -> Flow[Outcome]:
     except BaseException as error:
         if is_invalid_resume(error):  # the person can answer again, and the model cannot
             raise
+        if handler.is_wrapped and error not in handler.errors:  # such as a block: it is for the app
+            raise
         return from_error(error)
     if handler.latest and handler.latest.missed and "failure" not in outcome:
         outcome["miss"] = True
@@ -99,10 +123,12 @@ class _Handler:
     def __init__(self, job: Execution, tool_call: ToolCall) -> None:
         self.job, self.tool_call = job, tool_call
         self.latest: Invocation | None = None
+        self.made: ToolCall | None = None  # as the wrappers left it
+        self.errors: list[BaseException] = []  # that the tool raised
         self._declared = None if isinstance(job.tool, str) else job.tool
-        self._is_wrapped = bool(job.wrap or job.awrap)
+        self.is_wrapped = bool(job.wrap or job.awrap)
         self.redacts = self._declared is None or self._declared.redacted
-        if self._is_wrapped:
+        if self.is_wrapped:
             self.is_async = job.awrap is not None
         else:
             self.is_async = self._declared is not None and self._declared.has_async
@@ -120,24 +146,30 @@ class _Handler:
         return await self._invocation(self._request()).acall()
 
     def _handle(self, request: ToolCallRequest) -> Any:
-        """Wrappers log and trace what they get, so results and errors are redacted here already."""
-        if request.tool is None:
-            return self._unknown(request)
-        try:
-            return self._redacted(self._invocation(request).call())
-        except Exception as error:
-            self._redact_error(error)
-            raise
+        return run_flow(self._handled(request))
 
     async def _ahandle(self, request: ToolCallRequest) -> Any:
+        return await arun_flow(self._handled(request))
+
+    def _handled(self, request: ToolCallRequest) -> Flow[Any]:
         if request.tool is None:
             return self._unknown(request)
+        self.made = call = {**request.tool_call, "type": "tool_call"}
+        body, config = partial(self._redacted_result, request), request.runtime.config
+        return (yield from in_span(body, lambda result: result, call, request.tool, config, self.job.context))
+
+    def _redacted_result(self, request: ToolCallRequest) -> Flow[Any]:
+        """Wrappers log and trace what they get, so results and errors are redacted here already."""
+        secrets = self.job.context.secrets
         try:
-            invocation = await asyncio.to_thread(self._invocation, request)
-            return await asyncio.to_thread(self._redacted, await invocation.acall())
-        except Exception as error:
-            self._redact_error(error)
+            invocation = yield from perform(partial(self._invocation, request))
+            result = yield from perform(invocation.call, invocation.acall)
+        except BaseException as error:
+            if self.redacts and not isinstance(error, GraphBubbleUp):
+                redact_error(error, secrets)
+            self.errors.append(error)
             raise
+        return (yield from perform(partial(secrets.redact_value, result))) if self.redacts else result
 
     def _request(self) -> ToolCallRequest:
         job = self.job
@@ -163,13 +195,6 @@ class _Handler:
         name, known = request.tool_call["name"], ", ".join(tool.name for tool in self.job.tools)
         text = f"Error: {name} is not a valid tool, try one of [{known}]."
         return ToolMessage(text, name=name, tool_call_id=request.tool_call["id"], status="error")
-
-    def _redacted(self, result: Any) -> Any:
-        return self.job.context.secrets.redact_value(result) if self.redacts else result
-
-    def _redact_error(self, error: Exception) -> None:
-        if self.redacts and not isinstance(error, GraphBubbleUp):
-            redact_error(error, self.job.context.secrets)
 
 
 def tool_runtime(

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import wraps
 from typing import Any
 
+from langchain_core.callbacks import BaseCallbackManager
 from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.messages.tool import ToolOutputMixin
 from langchain_core.runnables import RunnableConfig
@@ -24,6 +25,7 @@ from ..runtime.workers import in_thread
 from .base import Miss, ToolFailure
 from .context import CURRENT_CALL, CallContext
 from .results import as_content
+from .span import Relay
 from .toolset import DeclaredTool, describe_invalid
 
 _MOST_ITEMS = 1_000_000  # that a generator may yield
@@ -74,7 +76,10 @@ class Invocation:
     def _scope(self) -> Iterator[tuple[ToolCall, RunnableConfig]]:
         """Hide the call from callbacks, tracers and streams, which would see it before redaction."""
         request, secrets = self._request, self._context.secrets
-        config: RunnableConfig = {**request.runtime.config, "callbacks": []}
+        onlookers = (var_child_runnable_config.get() or {}).get("callbacks")
+        is_watched = isinstance(onlookers, BaseCallbackManager) and onlookers.inheritable_handlers
+        relays: Any = [Relay(onlookers, secrets)] if is_watched else []  # type: ignore[arg-type]
+        config: RunnableConfig = {**request.runtime.config, "callbacks": relays}
         write = request.runtime.stream_writer
         with ExitStack() as stack:
             stack.callback(CURRENT_CALL.reset, CURRENT_CALL.set(self._context))

@@ -80,6 +80,8 @@ def from_result(result: Any, call_id: str) -> Outcome:
         failed = result.status == "error"
         if result.artifact is not None:
             outcome["artifact"] = result.artifact
+        if result.additional_kwargs:
+            outcome["extras"] = result.additional_kwargs
         result = result.content
     if isinstance(result, list) and (_is_content_blocks(result) or all(isinstance(x, str) for x in result)):
         blocks = [{"type": "text", "text": block} if isinstance(block, str) else block for block in result]
@@ -94,7 +96,7 @@ def from_result(result: Any, call_id: str) -> Outcome:
 
 def cleaned(outcome: Outcome, secrets: Secrets | None) -> Outcome:
     """Redact first, then cut: half a secret is no longer recognised."""
-    for key in ("artifact", "update", "blocks"):
+    for key in ("artifact", "update", "blocks", "extras"):
         if key in outcome and secrets:
             outcome[key] = secrets.redact_value(outcome[key])
         elif key in outcome:

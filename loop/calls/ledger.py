@@ -23,6 +23,8 @@ _FROM_THE_CALL = ("kind", "branch", "retries", "edited")
 
 def step_of(scene: Scene, call: QueuedCall, outcome: Outcome, n: int) -> Step:
     """Step `n` of the turn, as yet without Guard's decision."""
+    if ran := outcome.get("action"):
+        call = {**call, "tool": ran["tool"], "args": ran["args"], "edited": True}
     tool = scene.setup.toolset.declared.get(call["tool"])
     step: Any = {
         "turn": scene.turn.number,
@@ -56,6 +58,7 @@ def recorded(scene: Scene, step: Step, outcome: Outcome, decision: Decision, why
         name=step["action"]["tool"],
         tool_call_id=step["call_id"],
         artifact=outcome.get("artifact"),
+        additional_kwargs=outcome.get("extras", {}),
         status="success" if step["ok"] else "error",
     )
     log_step(scene.config, step)

@@ -23,17 +23,19 @@ from .request import Asked, Purpose, Request, own_request, read_reply, send
 if TYPE_CHECKING:
     from langchain.agents.middleware import ModelRequest, ModelResponse
 
+_WORTH_ANOTHER_PASS = ("rate_limit", "server", "connection", "empty", "stalled", "unfinished", "overflow")
+
 
 def ask(scene: Scene, purpose: Purpose, notes: Sequence[str] = ()) -> Flow[tuple[Scene, Asked | Stop]]:
     request = own_request(scene, purpose, notes)
     if not scene.setup.middleware.model_wrappers:
         return (yield from send(scene, request))
-    # Middleware sees the provider's own errors first. What it lets through, we retry and explain as usual.
+    # Middleware sees the provider's own errors first. A passing one that it lets through is ours.
     wrapped = _WrappedCall(scene, replace(request, retry=False))
     try:
         return (yield from wrapped.made())
     except Exception as error:
-        if error is not wrapped.failure or read_fault(error).kind in ("unknown", "explained"):
+        if error is not wrapped.failure or read_fault(error).kind not in _WORTH_ANOTHER_PASS:
             raise
     return (yield from _WrappedCall(wrapped.scene, request).made())
 
