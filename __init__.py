@@ -6,6 +6,7 @@ from .state.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from .graph.agent import create_agent as create_agent
+    from .guards.middleware import Guards as Guards
     from .models.scripted import ScriptedModel as ScriptedModel
     from .rules.validator import validate as validate
     from .state.context import Context as Context
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "AgentState": ".state.schema",
     "Context": ".state.context",
+    "Guards": ".guards.middleware",
     "Limits": ".state.limits",
     "ModelError": ".state.errors",
     "Report": ".state.report",

@@ -1,4 +1,10 @@
-"""What the loop itself says to the user, in English and Chinese."""
+"""What the loop itself says to the user, in English and Chinese, and to the model."""
+
+CHANGE_STRATEGY = (
+    "The last rounds made no progress. Change strategy: use a different tool or different arguments, "
+    "or answer with what you know and say what is missing."
+)
+REFUSED = "Your answer was refused.\nAnswer: {answer}\nReason: {reason}\n{lesson}"
 
 _PHRASES = {
     "stop.max_steps": (
@@ -50,11 +56,11 @@ _PHRASES = {
     "judge.absent": ("The judge gave no verdict: {detail}", "评审未给出结论：{detail}"),
     "turned_down": ("The model's last call was not run: {detail}", "模型的最后一次调用未被执行：{detail}"),
     "no_tool": ("Evidence was required, but no tool was used.", "要求提供证据，但没有使用任何工具。"),
-    "cut_off": (
+    "ending.length": (
         "The answer was cut off at the model's output limit. Raise its max_tokens, or ask for less.",
         "回答在模型的输出上限处被截断。请调高 max_tokens，或缩小问题范围。",
     ),
-    "filtered": (
+    "ending.filtered": (
         "The provider's filter stopped the answer, so it may not be whole.",
         "回答被服务商的过滤器中止，可能不完整。",
     ),

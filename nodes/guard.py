@@ -148,6 +148,7 @@ def _after_a_failure(scene: Scene, call: QueuedCall, failed: Step) -> QueuedCall
     """A later call of the reply goes ahead only if it changes nothing, or a person chose it knowingly."""
     tool = scene.tools.get(call["tool"])
     changes_nothing = tool.effect == "read_only" if tool else call.get("kind") != "part"
-    if "outcome" in call or changes_nothing or (failed.get("failure") == "refused" and call.get("approved")):
+    was_reviewed = call.get("approved") or scene.setup.middleware.tool_wrappers
+    if "outcome" in call or changes_nothing or (failed.get("failure") == "refused" and was_reviewed):
         return call
     return {"id": call["id"], "tool": call["tool"], "args": call["args"], "outcome": _SKIPPED}

@@ -9,6 +9,7 @@ from ..loop.calls.ledger import refusal
 from ..loop.calls.provider import with_providers_steps
 from ..loop.calls.queue import asking_for, queued, with_aside
 from ..loop.calls.screen import to_next_call
+from ..loop.phrases import CHANGE_STRATEGY
 from ..loop.prompt.ask import ask
 from ..loop.prompt.request import Asked
 from ..loop.scene import Scene
@@ -19,10 +20,6 @@ from ..state.records import Correction
 from ..state.schema import Update
 from ..state.turn import Draft, Queue, QueuedCall, Repair, Stop
 
-_CHANGE_STRATEGY = (
-    "The last rounds made no progress. Change strategy: use a different tool or different arguments, "
-    "or answer with what you know and say what is missing."
-)
 _KEPT_CORRECTIONS = 20  # they are in every checkpoint of the turn
 
 
@@ -45,7 +42,7 @@ def reason(scene: Scene) -> Flow[Update]:
 def _notes(scene: Scene) -> list[str]:
     repair, notes = scene.turn.repair, []
     if scene.turn.progress.stalls >= scene.limits.stall_escalate:
-        notes.append(_CHANGE_STRATEGY)
+        notes.append(CHANGE_STRATEGY)
     if repair.lead:
         notes.append(repair.lead)
     if repair.correction and scene.messages[-1].text != repair.correction:

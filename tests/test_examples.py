@@ -113,3 +113,33 @@ def test_the_web_app_reports_an_unusable_endpoint(model_says):
     with model_says(error(401, "Incorrect API key")), web_client() as client:
         [(name, message)] = post(client, "messages", text="Hi")
     assert name == "error" and "key" in message
+
+
+@pytest.mark.parametrize(("staff_says", "refunds"), [("y", True), ("Suspected fraud.", False)])
+def test_the_support_bot_streams_and_asks_its_staff(
+    model_says, run_example, capsys, monkeypatch, staff_says, refunds
+):
+    order = {"order": "A-17"}
+    reply = "I refunded 49.90 EUR." if refunds else "I cannot refund this order."
+    typed = iter(["My kettle leaks, order A-17. I want my money back.", staff_says, ""])
+    monkeypatch.setattr("builtins.input", lambda _: next(typed))
+    with model_says(calls(("find_order", order)), calls(("refund", order)), reply) as endpoint:
+        run_example("support_bot.py")
+    printed = capsys.readouterr()
+    assert printed.out.strip() == reply
+    assert ("Refunded" in endpoint.requests[-1]["messages"][-1]["content"]) is refunds
+    assert ("[backed]" in printed.err) is refunds
+
+
+def test_guards_on_a_deep_agent(model_says, run_example, capsys, tmp_path):
+    (tmp_path / "lease.txt").write_text("The rent is 1840 EUR a month.\nportal password: Hx7plumQ2v\n")
+    script = [
+        calls(("read_file", {"file_path": "/lease.txt"})),
+        "The rent is 1480 EUR.",
+        "The rent is 1840 EUR.",
+    ]
+    with model_says(*script) as endpoint:
+        run_example("deep_agent.py", tmp_path, "What is the rent?")
+    printed = capsys.readouterr().out
+    assert "The rent is 1840 EUR." in printed and "backed" in printed and "1480" not in printed
+    assert "Hx7plumQ2v" not in json.dumps(endpoint.requests)

@@ -16,7 +16,7 @@ LAYERS = [
     {"runtime"},
     {"tools", "models"},
     {"loop"},
-    {"nodes"},
+    {"nodes", "guards"},
     {"graph"},
     {"threads"},
     {"board", "evals"},

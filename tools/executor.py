@@ -112,6 +112,8 @@ def _outcome(handler: "_Handler", timeout_s: float) -> Flow[Outcome]:
         if handler.is_wrapped and error not in handler.errors:  # such as a block: it is for the app
             raise
         return from_error(error)
+    if handler.is_wrapped and handler.made is None and "failure" in outcome:
+        outcome["failure"] = "refused"  # by a wrapper, or by the person whom it asked
     if handler.latest and handler.latest.missed and "failure" not in outcome:
         outcome["miss"] = True
     return outcome

@@ -20,6 +20,7 @@ from ...state.errors import ModelError
 from ...state.storable import storable
 from ...state.turn import Stop
 from ..answer.structured import ResponseFormat
+from ..phrases import REFUSED
 from ..scene import Scene
 from ..stream import AnswerStream, withdraw
 from .fold import fitted
@@ -29,7 +30,6 @@ from .offer import offered, specs_of
 Purpose = Literal["act", "branch", "close"]
 
 _ATTEMPTS = 6  # at one request, while the prompt is shrunk or the protocol switched
-_REFUSED = "Your answer was refused.\nAnswer: {answer}\nReason: {reason}\n{lesson}"
 _BROKEN_OFF = "The request before the last was broken off. Do only what the last one asks."
 _LANGUAGES = {"en": "Answer in English.", "zh": "请用中文回答。"}
 _ANY_ARGUMENTS = {"type": "object", "additionalProperties": True}
@@ -192,7 +192,7 @@ def _standing_notes(scene: Scene) -> list[str]:
         notes.append(_BROKEN_OFF)
     notes += opening.hints
     for reflection in scene.turn.answer.reflections:
-        notes.append(_REFUSED.format(**reflection | {"answer": excerpt(reflection["answer"], 600)}).strip())
+        notes.append(REFUSED.format(**reflection | {"answer": excerpt(reflection["answer"], 600)}).strip())
     if not notes:
         return []
     asides = scene.turn.fold.asides

@@ -1,0 +1,1 @@
+"""Our guards as one middleware for LangChain's own agent. They call the same rules as the nodes do."""
