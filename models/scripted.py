@@ -77,7 +77,7 @@ class ScriptedModel(BaseChatModel):
         with self._lock:
             index = len(self.prompts)
             self.prompts.append(messages)
-            self.offered_tools.append([tool["function"]["name"] for tool in kwargs.get("tools", ())])
+            self.offered_tools.append([_name(tool) for tool in kwargs.get("tools", ())])
         if not callable(self.script) and index >= len(self.script):
             raise IndexError(f"The script has {len(self.script)} replies and one more was asked for.")
         reply = self.script(messages) if callable(self.script) else self.script[index]
@@ -87,3 +87,8 @@ class ScriptedModel(BaseChatModel):
         for position, call in enumerate(message.tool_calls):
             call["id"] = call["id"] or f"c{index:05}n{position:02}"
         return message
+
+
+def _name(tool: dict[str, Any]) -> str:
+    """A tool that the provider runs has only a type."""
+    return str(tool["function"]["name"] if "function" in tool else tool["type"])

@@ -90,17 +90,17 @@ def _refreshed(scene: Scene, verdict: Verdict) -> Flow[Verdict]:
 
 
 def _closed_early(scene: Scene) -> Flow[Update]:
-    reason, best = scene.turn.stop.reason, scene.turn.answer.best
-    if best and reason not in ("red_line", "middleware"):
-        verdict = yield from _refreshed(scene, best)
-        return (
-            yield from _ended(scene, {**verdict, "gaps": [*verdict["gaps"], _blocker(scene)]}, "unbacked")
-        )
-    draft = None
-    if reason not in _CLOSED_WITHOUT_A_MODEL:
+    reason, answer = scene.turn.stop.reason, scene.turn.answer
+    # A refused answer is still the last word, unless work has been done since.
+    is_current = answer.best and answer.reflections[-1]["after_step"] == len(scene.steps)
+    if reason not in _CLOSED_WITHOUT_A_MODEL and not is_current:
         scene, draft = yield from _closing_draft(scene, _SAY_WHAT_IS_LEFT)
-    if draft:
-        return (yield from _stopped(scene, (yield from against_ledger(scene, draft))))
+        if draft:
+            return (yield from _stopped(scene, (yield from against_ledger(scene, draft))))
+    if answer.best and reason not in ("red_line", "middleware"):
+        verdict = yield from _refreshed(scene, answer.best)
+        verdict["gaps"].append(_blocker(scene))
+        return (yield from _ended(scene, verdict, "unbacked"))
     # Our own words claim nothing, so only the ledger's errors need reporting.
     verdict = yield from against_ledger(scene, Draft(text=""))
     return (yield from _stopped(scene, {**verdict, "draft": Draft(text=_own_words(scene))}))

@@ -20,7 +20,7 @@ from ..state.records import Correction
 from ..state.schema import Update
 from ..state.turn import Draft, Queue, QueuedCall, Repair, Stop
 
-_KEPT_CORRECTIONS = 20  # they are in every checkpoint of the turn
+_KEPT_CORRECTIONS = 50  # they are in every checkpoint of the turn
 
 
 def reason(scene: Scene) -> Flow[Update]:

@@ -141,5 +141,5 @@ def test_guards_on_a_deep_agent(model_says, run_example, capsys, tmp_path):
     with model_says(*script) as endpoint:
         run_example("deep_agent.py", tmp_path, "What is the rent?")
     printed = capsys.readouterr().out
-    assert "The rent is 1840 EUR." in printed and "backed" in printed and "1480" not in printed
+    assert "The rent is 1840 EUR." in printed and "(observed)" in printed and "1480" not in printed
     assert "Hx7plumQ2v" not in json.dumps(endpoint.requests)

@@ -85,7 +85,11 @@ def against_ledger(scene: Scene, draft: Draft, *, verified: bool = False) -> Flo
         claims=list(found.claims),
         direct=found.direct,
     )
+    if structured:  # the spans are in the list of its values, and not in the answer
+        for claim in verdict["claims"]:
+            claim.pop("span", None)
     if draft.get("direct"):  # no model wrote it
+        verdict["claims"] = []
         last = next(step for step in reversed(scene.steps) if step.get("kind") != "verify")
         gaps = [gap for gap in verdict["gaps"] if gap not in verdict["faults"]]
         verdict.update({"backed": True, "evidence": [_as_evidence(last)], "faults": [], "gaps": gaps})
