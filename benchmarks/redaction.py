@@ -11,6 +11,7 @@ from uuid import NAMESPACE_URL, uuid5
 
 from react_loop.rules.framing import frame, reads_like_instructions
 from react_loop.rules.secrets.redaction import redact
+from react_loop.rules.secrets.thread import Secrets
 
 PEER_CHARS = 300_000
 # Each repeats the start of a pattern without ever finishing it, or finishes it as often as it can.
@@ -72,6 +73,11 @@ def main():
     }.items():
         personal = speed(lambda text: redact(text, personal=True), text)
         print(f"{name}: {speed(redact, text):.0f} MB/s, {personal:.0f} MB/s with personal data")
+
+    secrets = Secrets()
+    for n in range(20):
+        secrets.add(uuid5(NAMESPACE_URL, f"secret {n}").hex)
+    print(f"the standard library, with 20 known values: {speed(secrets.redact, code):.0f} MB/s")
 
     sample = code[:PEER_CHARS]
     if peer := peer_speed(sample):

@@ -3,7 +3,6 @@
 `redact` is for text that belongs to no thread, such as a log line. Its placeholders cannot be restored.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 from .data import rewritten
@@ -15,15 +14,10 @@ from .shapes import Span, pattern, shaped_secrets
 from .tables import column_secrets, inserted_secrets, row_secrets
 
 PASSES, _NEAR_CHARS = 4, 250
-_SHORTEST_REMEMBERED = 8
-# What people give as the key to a local server that wants none.
-_DUMMY_WORD = "not?|needed|required|none|empty|dummy|unused|placeholder|local|lm|studio|api|key|x++"
-DUMMY = rf"(?i)(?:sk-)?(?:(?:{_DUMMY_WORD})[-_ ]?)+"
 # Keys whose value can be judged only together with the key.
 _TELLING_KEY = (
     r"(?i)(?:authorization|cookie|phone|mobile|passport|ssn|电话|手机|身份证|护照|地址)(?=_number$|号?码?$)"
 )
-_remembered: set[str] = set()
 
 
 def redact(text: str, *, personal: bool = False) -> str:
@@ -49,13 +43,6 @@ def redact_value(value: Any, *, personal: bool = False) -> Any:
     return rewritten(value, rewrite)
 
 
-def remember_secret(value: str) -> None:
-    """Remove this very string from now on, whatever its shape. Short and dummy values are ignored."""
-    value = value.strip()
-    if len(value) >= _SHORTEST_REMEMBERED and not pattern(DUMMY).fullmatch(value[:40]):
-        _remembered.add(value)
-
-
 def find_secrets(text: str) -> list[str]:
     """The kinds of secret in the text, each once."""
     return list(dict.fromkeys(kind for _, _, kind in pattern_spans(text)))
@@ -79,7 +66,7 @@ def labelled_spans(item: str | int, label: str, personal: bool) -> list[Span]:
 def pattern_spans(text: str, personal: bool = False) -> list[Span]:
     """Where shapes and labels show secrets, in order and without overlap."""
     folded = text.encode("ascii", "replace").lower()
-    found = [*shaped_secrets(text, folded), *_remembered_in(text), *labelled_secrets(text, folded)]
+    found = [*shaped_secrets(text, folded), *labelled_secrets(text, folded)]
     found += [*column_secrets(text, folded), *row_secrets(text, folded), *inserted_secrets(text, folded)]
     if personal:
         found += personal_data(text, folded)
@@ -119,11 +106,3 @@ def _outside_placeholders(text: str, spans: list[Span]) -> list[Span]:
         for span in spans
         if blanked[span[0]] == text[span[0]] and blanked[span[1] - 1] == text[span[1] - 1]
     ]
-
-
-def _remembered_in(text: str) -> Iterator[Span]:
-    for secret in tuple(_remembered):
-        end = 0
-        while (start := text.find(secret, end)) >= 0:
-            end = start + len(secret)
-            yield start, end, "api_key"

@@ -15,11 +15,14 @@ from .known import KnownValues, is_plain
 from .names import is_literal_secret, is_stand_in, label_kind, looks_generated, shown_kind
 from .personal import PERSONAL_KINDS
 from .placeholders import LINE_END, PLACEHOLDER, Place, masked, place_of, placeholder
-from .redaction import DUMMY, PASSES, labelled_spans, merged, near_placeholders, pattern_spans
+from .redaction import PASSES, labelled_spans, merged, near_placeholders, pattern_spans
 from .shapes import Span, pattern, shaped_secrets
 
 _TAG_LETTERS, _TAG_LENGTH = "bcdfghjkmnpqrstvwxz", 6  # no vowel, so that a tag spells no word
 _TAGGED = rf"_[{_TAG_LETTERS}]{{{_TAG_LENGTH}}}\]"
+# What people give as the key to a local server that wants none.
+_DUMMY_WORD = "not?|needed|required|none|empty|dummy|unused|placeholder|local|lm|studio|ollama|api|key|x++"
+_DUMMY = rf"(?i)(?:sk-)?(?:(?:{_DUMMY_WORD})[-_ ]?)+"
 _PUBLIC_NAME = r"(?i)(?:^|_)(?:id|sha|hash|commit|version|revision|digest|public|publishable)(?:_|$)"
 # A setting that names a user, a database or an image, or the user in a URL.
 _NAMES = r"""(?i)(?:user(?:name)?|login|name|db|database|host|image)["']? ?[:=] ?["']?([\w-]+)|://([\w-]+):"""
@@ -65,7 +68,7 @@ class Secrets:
     def add(self, value: str, kind: str = "secret") -> None:
         """Hide this value from now on. One too short or too common is hidden only beside its label."""
         value = value.strip()
-        if kind not in PERSONAL_KINDS and not pattern(DUMMY).fullmatch(value[:40]):
+        if kind not in PERSONAL_KINDS and not pattern(_DUMMY).fullmatch(value[:40]):
             with self._lock:
                 self._known.add(value, shown_kind(kind))
 

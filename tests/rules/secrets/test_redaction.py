@@ -6,12 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from langchain_core.messages import AIMessage
 
-from react_loop.rules.secrets import redaction
 from react_loop.rules.secrets.redaction import (
     find_secrets,
     redact,
     redact_value,
-    remember_secret,
 )
 from support.planted import API_KEY, BODY, GITHUB_TOKEN, KEY_LINE, LEAKY_TEXT, PASSWORD, PRIVATE_KEY, SECRETS
 
@@ -345,13 +343,6 @@ def test_records_and_headers():
     row = {"authorization": "granted", "phone_number": 4155552671}
     assert redact_value(row) == row
     assert redact_value(row, personal=True) == row | {"phone_number": "[REDACTED:phone]"}
-
-
-def test_a_remembered_key_goes_whatever_its_shape(monkeypatch):
-    monkeypatch.setattr(redaction, "_remembered", set())
-    for value in ("plain-words-here", "EMPTY", "not-needed", "sk-no-key-required"):
-        remember_secret(value)
-    assert redact("plain-words-here EMPTY not-needed") == "[REDACTED:api_key] EMPTY not-needed"
 
 
 def test_find_secrets_names_kinds_and_ignores_placeholders():
