@@ -49,11 +49,6 @@ def excerpt(text: str, limit: int, how_to_read_on: str = "") -> str:
     return shown[:head] + note(len(text) - head - tail, _origin(parts, head)) + shown[len(shown) - tail :]
 
 
-def collapse(text: str) -> str:
-    """The text with a note in place of each long run of redrawn or repeated lines."""
-    return "".join(part.text for part in _collapsed(text))
-
-
 def one_line(text: str, limit: int) -> str:
     flat = " ".join(text[: limit * 4].split())
     return flat if len(flat) <= limit and len(text) <= limit * 4 else flat[: limit - 1] + "…"

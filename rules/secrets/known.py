@@ -5,7 +5,7 @@ import string
 import sys
 from bisect import bisect_right
 from collections.abc import Container, Iterator
-from itertools import accumulate, compress, count
+from itertools import accumulate, compress, count, islice
 from urllib.parse import quote
 
 from .names import looks_generated
@@ -17,6 +17,7 @@ _LONG_PIECE = 12
 # A table of users can hold a million passwords. Those past these counts are found in fewer forms.
 _VALUES_WITH_ENCODINGS, _VALUES_WITH_PIECES = 1000, 20_000
 _FEW_VALUES = 30
+_STRETCH = 128  # characters that are counted through to find a piece in its text
 _BARRIER = "\0"
 _SEPARATORS = bytes(set(range(256)) - set((string.ascii_lowercase + string.digits + _BARRIER).encode()))
 # Passwords that are also everyday words of a project. They are hidden only beside their label.
@@ -87,12 +88,13 @@ class KnownValues:
                 runs.append([start, start + _PIECE])
         if not runs:
             return
-        words = [word.span() for word in pattern(r"[A-Za-z0-9\0]+").finditer(text)]
-        offsets = [0, *accumulate(end - start for start, end in words)]
+        stretches = (text[start : start + _STRETCH] for start in range(0, len(text), _STRETCH))
+        offsets = [0, *accumulate(len(_skeleton(stretch)) for stretch in stretches)]
 
         def in_text(position: int) -> int:
-            word = bisect_right(offsets, position) - 1
-            return words[word][0] + position - offsets[word]
+            stretch = bisect_right(offsets, position) - 1
+            kept = pattern(r"[A-Za-z0-9\0]").finditer(text, stretch * _STRETCH)
+            return int(next(islice(kept, position - offsets[stretch], None)).start())
 
         for first, last in runs:
             start, end = in_text(first), in_text(last - 1) + 1
