@@ -228,3 +228,13 @@ def test_verify_without_a_sandbox_takes_its_own_flag(cli, monkeypatch):
 def test_a_call_to_a_withheld_tool_is_a_gap(cli):
     report = cli("run", "write it", "--read-only", "--json", script=[WRITE, "I wrote it."]).json["report"]
     assert "write_file" in report["gaps"][0]
+
+
+def test_a_passed_variable_reaches_commands_and_stays_secret(cli, monkeypatch):
+    monkeypatch.setenv("SHOP_CODE", "tern-4417-quay")
+    script = [calls(("shell", {"command": "printenv SHOP_CODE | tee seen.txt"})), "Done."]
+    result = cli("run", "Print it", "--yes", "--unsandboxed", "--env", "SHOP_CODE", script=script)
+    assert Path("seen.txt").read_text() == "tern-4417-quay\n"
+    assert "tern-4417-quay" not in result.err + json.dumps(result.requests)
+    unset = cli("run", "Print it", "--env", "NO_SUCH_NAME")
+    assert (unset.code, "NO_SUCH_NAME" in unset.err) == (2, True)
