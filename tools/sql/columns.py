@@ -13,7 +13,8 @@ from ..context import current_secrets
 from .table import Leaf, Table
 from .values import CODE, MISSING, PLAIN_NUMBER, UNIT, Readings, date_readings, number_readings
 
-_EXACT_DECIMALS = 9
+# Well below DuckDB's 38 digits: where two types together need more, it rounds away decimals.
+_WHOLE_DIGITS, _EXACT_DECIMALS = 18, 9
 # Cells that SQL reads as they are, so that Python need not see each. 1.250 is not among them.
 _PLAIN_IN_SQL = {
     "number": r"regexp_full_match(c, '-?(0|[1-9]\d{0,17})(\.(\d\d?|\d{4,}))?|-?(0|[1-9]\d{3,17})\.\d{3}')",
@@ -234,10 +235,10 @@ def _is_numbering(column: Column, cells: list[str]) -> bool:
 
 def _number_type(values: list[str]) -> str:
     decimals = max(len(value.partition(".")[2]) for value in values)
-    longest = max(map(len, values))
-    if decimals > _EXACT_DECIMALS or longest > 28 or "e" in "".join(values).lower():
+    digits = max(len(value.lstrip("-").partition(".")[0]) for value in values)
+    if decimals > _EXACT_DECIMALS or digits > _WHOLE_DIGITS or "e" in "".join(values).lower():
         return "DOUBLE"
-    return "BIGINT" if not decimals and longest <= 18 else f"DECIMAL(38, {decimals})"
+    return f"DECIMAL({_WHOLE_DIGITS + _EXACT_DECIMALS}, {decimals})" if decimals else "BIGINT"
 
 
 def _date_type(values: list[str]) -> str:

@@ -13,7 +13,7 @@ import duckdb
 
 from ...state.charset import decode
 from ..base import ToolFailure
-from ..files.documents import MB, read_bytes
+from ..files.documents import MB, encoding_note, read_bytes
 from ..files.formats.table import SheetNumber
 from ..files.formats.table import Table as Sheet
 from ..files.formats.workbook import read_sheets
@@ -222,7 +222,7 @@ def _finish(table: Table, head: Head, summed_lines: Iterable[int] = ()) -> None:
 
 def _copy_as_utf8(table: Table, path: Path, copy: Path) -> None:
     given = table.options.encoding
-    encoding = given or _encoding(path, table.name)
+    encoding = given or _encoding(table, path)
     is_small = path.stat().st_size <= SMALL_BYTES
     if encoding in ("ascii", "utf-8") and not given and not is_small:
         shutil.copyfile(path, copy)
@@ -254,7 +254,7 @@ def _transcode(table: Table, path: Path, copy: Path, encoding: str) -> None:
         )
 
 
-def _encoding(path: Path, name: str) -> str:
+def _encoding(table: Table, path: Path) -> str:
     """Told from the first parts of the file that are more than ASCII."""
     sample: list[bytes] = []
     with path.open("rb") as file:
@@ -266,7 +266,9 @@ def _encoding(path: Path, name: str) -> str:
     decoded = decode(b"".join(sample))
     if decoded.is_binary:
         cure = " It may be a workbook: name it .xlsx." if re.match(b"PK|\xd0\xcf", sample[0]) else ""
-        raise ToolFailure(f"{name} is a binary file, not text.{cure}")
+        raise ToolFailure(f"{table.name} is a binary file, not text.{cure}")
+    if doubt := encoding_note(b"".join(sample), ""):
+        table.notes.append(f"{table.name}: {doubt.strip().strip('[]')}, or give the option encoding='NAME'.")
     return decoded.encoding or "utf-8"
 
 

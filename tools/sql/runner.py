@@ -53,7 +53,7 @@ def run_query(store: Store, workspace: Workspace, query: Query, use: Callable[[R
 
 def _attempt(views: Views, use: Callable[[Result], str]) -> str:
     engine, query = views.store.engine, views.query
-    selects = [views.select(source) for source in query.sources]
+    selects = views.selects()
     # In a schema of its own, a view can have the file's name, as in `sales.total`.
     names = [
         f"{PRIVATE}_view{number}.{identifier(Path(source.paths[0]).stem or 'data')}"

@@ -24,6 +24,18 @@ FORMATS = {
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
     ".parquet": "parquet",
 }
+_MIXES_COLUMNS = {
+    "union",
+    "except",
+    "intersect",
+    "unpivot",
+    "case",
+    "if",
+    "coalesce",
+    "ifnull",
+    "greatest",
+    "least",
+}
 _NO_PARTITION = ("NULL", "__HIVE_DEFAULT_PARTITION__")
 
 
@@ -41,9 +53,19 @@ class Views:
     has_numbering: bool = False
     notes: list[str] = field(default_factory=list)
     layouts: dict[str, list[str]] = field(default_factory=dict)  # the column names of each source
+    _decimal_types: set[str] = field(default_factory=set)
+    _one_decimal_type: str = ""
 
-    def select(self, source: Source) -> str:
-        """SQL for the rows of all of the source's files."""
+    def selects(self) -> list[str]:
+        """For each source of the query, SQL for the rows of all of its files."""
+        selects = [self._select(source) for source in self.query.sources]
+        if len(self._decimal_types) < 2 or not self.query.words & _MIXES_COLUMNS:
+            return selects
+        # Where sums of two columns meet, DuckDB would round both to the fewer decimals.
+        self._one_decimal_type = max(self._decimal_types)
+        return [self._select(source) for source in self.query.sources]
+
+    def _select(self, source: Source) -> str:
         files = self._files(source)
         formats = {name: _format(name, path, source) for name, path in files.items()}
         options = read_options(source.options, formats.values())
@@ -132,7 +154,10 @@ class Views:
         if leaf.type.id != "varchar":
             return leaf.expression
         if column.type not in ("VARCHAR", "JSON"):
-            return kept.converted(leaf, column)
+            is_decimal = column.type.startswith("DECIMAL")
+            if is_decimal:
+                self._decimal_types.add(column.type)
+            return kept.converted(leaf, column, (is_decimal and self._one_decimal_type) or column.type)
         return self.veil.hide_any(table, leaf, kept.text(leaf))
 
 

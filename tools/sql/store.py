@@ -38,8 +38,8 @@ class Kept:
             return f"nullif(trim({leaf.expression}), '')"
         return leaf.expression
 
-    def converted(self, leaf: Leaf, column: Column) -> str:
-        return f"({self._respelt(column, leaf.expression)})::{column.type}"
+    def converted(self, leaf: Leaf, column: Column, sql_type: str) -> str:
+        return f"({self._respelt(column, leaf.expression)})::{sql_type}"
 
     def as_written(self, leaf: Leaf, column: Column) -> str:
         """An ENUM keeps 1.1 apart from 1.10, as text does, and still puts 9.5 before 10.5."""

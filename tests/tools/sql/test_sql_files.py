@@ -44,8 +44,8 @@ def test_a_large_file_is_read_as_a_small_one_is(folder, monkeypatch, form, encod
 @pytest.mark.parametrize(
     ("row", "said"),
     [
-        ("x,007,1,2024-03-01\n", "VARCHAR | DECIMAL(38,2)"),
-        ("x,1,0.12345,2024-03-01\n", "BIGINT | DECIMAL(38,5)"),
+        ("x,007,1,2024-03-01\n", "VARCHAR | DECIMAL(27,2)"),
+        ("x,1,0.12345,2024-03-01\n", "BIGINT | DECIMAL(27,5)"),
         ("x,1,lots,2024-03-01\n", "row 9001, column \"amount\": 'lots' is not a number"),
     ],
 )
@@ -93,6 +93,14 @@ def test_versions_stay_apart_and_typed_amounts_still_add_up(folder):
     assert folder.sql(query="select count(distinct x), max(x) from 'a.csv'").split("\n")[1] == "3 | 10.50"
     total, note = folder.sql(query="select sum(x) from 'a.csv' where x > 1").split("\n")[1:]
     assert total == "29.50" and "read as numbers" in note
+
+
+def test_no_decimal_is_lost_where_files_meet(folder):
+    folder.put("a.csv", "n\n1.25\n")
+    folder.put("b.csv", "n\n1.5\n")
+    assert folder.sql(query="from '*.csv'") == "n\n1.25\n1.50"
+    sums = "select sum(n) n from 'a.csv' union all select sum(n) from 'b.csv'"
+    assert folder.sql(query=sums) == "n\n1.25\n1.50"
 
 
 def test_a_cell_of_two_lines_does_not_hide_the_delimiter(folder):
