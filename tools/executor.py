@@ -85,6 +85,9 @@ def _execute(job: Execution, call: ToolCall) -> Flow[Outcome]:
         outcome["action"] = {"tool": handler.made["name"], "args": context.secrets.hide(handler.made["args"])}
     if context.notes:
         outcome["notes"] = dict(context.notes)
+    # A tool that handles placeholders itself may show bare ones that do stand for secrets, as search does.
+    if "failure" not in outcome and (isinstance(job.tool, str) or job.tool.placeholders != "keep"):
+        context.secrets.note_literals(outcome["text"])
     clean = partial(cleaned, outcome, context.secrets if handler.redacts else None)
     if len(outcome["text"]) < _REDACT_IN_A_THREAD_FROM and "artifact" not in outcome:
         return clean()

@@ -103,8 +103,6 @@ def cleaned(outcome: Outcome, secrets: Secrets | None) -> Outcome:
             outcome[key] = rewritten(outcome[key], lambda item, _: item)  # cuts what refers to itself
     text = storable(outcome["text"])
     if secrets:
-        if "failure" not in outcome:
-            secrets.note_literals(text)
         text = secrets.redact(text)
         if "blocks" in outcome:
             outcome["blocks"] = [_redacted_file(block, secrets) for block in outcome["blocks"]]

@@ -89,3 +89,12 @@ def test_a_command_cannot_part_a_value_from_its_label(tmp_path, command):
     tools = builtin_tools(folder.parent, yes=True, unsandboxed=True)
     (step,) = create_agent(model, tools).invoke({"messages": "List them."})["steps"]
     assert re.fullmatch(rf"password\n{MARK}", step["observation"])
+
+
+def test_a_placeholder_copied_from_a_search_result_is_never_written(tmp_path):
+    (folder := tmp_path / "app").mkdir()
+    (folder / "app.py").write_text(f'API_KEY = "{VALUE}"\n')
+    copy = call("write_file", path="keys.py", content='API_KEY = "[REDACTED:api_key]"\n')
+    model = ScriptedModel([call("search", query="API_KEY"), copy, "I could not."])
+    out = create_agent(model, builtin_tools(folder, yes=True)).invoke({"messages": "Move the key."})
+    assert [step["ok"] for step in out["steps"]] == [True, False] and not (folder / "keys.py").exists()
