@@ -1,5 +1,6 @@
 """The hooks of LangChain middleware, as nodes under the names that LangChain gives them."""
 
+from collections.abc import Hashable
 from functools import partial
 
 from langgraph.graph import END
@@ -18,8 +19,10 @@ def add_hooks(graph: Builder, middleware: Middleware, hook: NodeHook, then: str)
         graph.add_node(name, hook_node(*methods), trace_policy=hook_trace_policy(layer.trace_policy))
         # Rejoin reads `jump_to` itself, so a hook just before it needs no edge of its own.
         if then != "rejoin" and any(getattr(method, "__can_jump_to__", None) for method in methods):
-            edges = {"go on": then, "jump": "rejoin", **({"end": END} if hook == "after_agent" else {})}
-            graph.add_conditional_edges(name, partial(_jump, hook), {**edges})
+            edges: dict[Hashable, str] = {"go on": then, "jump": "rejoin"}
+            if hook == "after_agent":
+                edges["end"] = END
+            graph.add_conditional_edges(name, partial(_jump, hook), edges)
         else:
             graph.add_edge(name, then)
         then = name

@@ -80,7 +80,7 @@ def _shielded(tool: BaseTool, secrets: Secrets, written: Sequence[str], redacts:
     body, abody = bodies_of(tool)
 
     def restored(kwargs: dict[str, Any]) -> dict[str, Any]:
-        return kwargs | secrets.restore({name: kwargs[name] for name in written if name in kwargs})
+        return kwargs | {name: secrets.restore(kwargs[name]) for name in written if name in kwargs}
 
     @wraps(body)
     def run(*args: Any, **kwargs: Any) -> Any:

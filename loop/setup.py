@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 from weakref import WeakValueDictionary
 
-from langchain_core.messages import SystemMessage
+from langchain_core.messages import BaseMessage, SystemMessage
 
 from ..models.client import ModelClient
 from ..models.protocols.native import NativeProtocol
@@ -60,6 +60,8 @@ class Setup:
     depth: int = 0  # above 0 in a sub-agent
     learnt: Learnt = field(default_factory=Learnt)
     outputs: Outputs = field(default_factory=Outputs)
+    # By turn, the folded part of its history, which stays the same from one fold to the next.
+    digests: dict[str, tuple[object, list[BaseMessage]]] = field(default_factory=dict)
     # By turn, so that two of its sub-agents never write at once.
     write_locks: WeakValueDictionary[str, threading.Lock] = field(default_factory=WeakValueDictionary)
 

@@ -20,14 +20,14 @@ def text_tokens(text: str) -> int:
 
 
 def message_tokens(message: BaseMessage) -> int:
-    tokens = _PER_MESSAGE + text_tokens(message.text)
-    if isinstance(message.content, list):
-        tokens += _PER_IMAGE * sum(
-            isinstance(block, dict) and block.get("type") in MEDIA for block in message.content
-        )
+    content = message.content
+    if isinstance(content, str):
+        tokens = _PER_MESSAGE + text_tokens(content)
+    else:
+        media = [block for block in content if isinstance(block, dict) and block.get("type") in MEDIA]
+        tokens = _PER_MESSAGE + text_tokens(message.text) + _PER_IMAGE * len(media)
     if isinstance(message, AIMessage) and (message.tool_calls or message.additional_kwargs):
-        extras = [message.tool_calls, message.additional_kwargs]
-        tokens += text_tokens(json.dumps(extras, ensure_ascii=False, default=str))
+        tokens += text_tokens(repr([message.tool_calls, message.additional_kwargs]))
     return tokens
 
 

@@ -72,6 +72,6 @@ def _all_answered(messages: list[object]) -> list[object]:
     reply, after = messages[replies[-1]], messages[replies[-1] + 1 :]
     assert isinstance(reply, AIMessage)
     answered = {message.tool_call_id for message in after if isinstance(message, ToolMessage)}
-    answered |= {message.get("tool_call_id") for message in after if isinstance(message, dict)}
+    answered |= {message.get("tool_call_id", "") for message in after if isinstance(message, dict)}
     missing = [refusal(call, _HANDED_OVER) for call in reply.tool_calls if call["id"] not in answered]
     return [*messages[: replies[-1] + 1], *missing, *after]

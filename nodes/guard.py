@@ -32,7 +32,7 @@ def guard(scene: Scene) -> Flow[Update]:
             break
     if scene.turn.next == "run":
         scene = yield from to_next_call(scene)
-    return scene.update() | {"foreign": changes}
+    return {**scene.update(), "foreign": changes}
 
 
 def _without_a_step(scene: Scene) -> Scene:

@@ -18,5 +18,6 @@ def memorise(scene: Scene) -> Flow[Update]:
             yield from memory.save("finding", task, report["answer"], thread, turn, steps)
     except Exception as error:  # each kind of store has errors of its own
         notice = scene.say("notice.memory", detail=type(error).__name__)
-        return scene.update() | {"report": {**report, "notices": [*report.get("notices", ()), notice]}}
+        report = report | {"notices": [*report.get("notices", ()), notice]}
+        return {**scene.update(), "report": report}
     return scene.update()

@@ -36,7 +36,7 @@ def reason(scene: Scene) -> Flow[Update]:
     update = scene.adding(*asked.after).update()
     if asked.structured_response is not None:
         update["structured_response"] = asked.structured_response
-    return update | {"foreign": [command.update for command in asked.updates]}
+    return {**update, "foreign": [command.update for command in asked.updates]}
 
 
 def _notes(scene: Scene) -> list[str]:

@@ -37,14 +37,14 @@ class Branching(Update, total=False):
     results: list[dict[str, Any]]
 
 
-def propose(scene: Scene) -> Flow[Branching]:
+def propose(scene: Scene) -> Flow[Update]:
     """Queue the read-only moves as probes, and hold back one that is not."""
     scene, asked = yield from ask(scene, "branch")
     if isinstance(asked, Stop):
-        return Branching(**scene.stopped(asked).update())
+        return scene.stopped(asked).update()
     calls = actions_in(asked) or _listed_calls(scene, asked.message.text)
     if not calls:
-        return Branching(**_with_any_answer(scene, asked).update())
+        return _with_any_answer(scene, asked).update()
     valid = [call for call in queued(scene, calls) if "outcome" not in call and call["tool"] in scene.tools]
     moves = _untried(scene, valid)[: int(min(scene.limits.max_branches, scene.actions_left))]
     if valid and not moves:
@@ -60,7 +60,7 @@ def propose(scene: Scene) -> Flow[Branching]:
             held.append(move)
     reply = asking_for(scene, asked, [*probes, *held[:1]])
     scene = with_aside(scene, reply.id, asked.aside).having(Queue(probes, asked.reply.thought, scene.next_n))
-    return Branching(**scene.update(), reply=reply, held=held[:1])
+    return Branching(**scene.update(), reply=reply, held=held[:1], results=[])
 
 
 def probe(scene: Scene) -> Flow[Branching]:

@@ -235,7 +235,8 @@ class Turn:
 
     def having(self, *parts: Part) -> Self:
         """The turn with each of these in place of the part of its kind."""
-        return type(self)(**vars(self) | {_NAMES[type(part)]: part for part in parts})
+        changes: dict[str, Any] = {_NAMES[type(part)]: part for part in parts}
+        return type(self)(**vars(self) | changes)
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any] | None) -> Self:

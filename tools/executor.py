@@ -159,7 +159,8 @@ class _Handler:
     def _handled(self, request: ToolCallRequest) -> Flow[Any]:
         if request.tool is None:
             return self._unknown(request)
-        self.made = call = {**request.tool_call, "type": "tool_call"}
+        call: ToolCall = {**request.tool_call, "type": "tool_call"}
+        self.made = call
         body, config = partial(self._redacted_result, request), request.runtime.config
         return (yield from in_span(body, lambda result: result, call, request.tool, config, self.job.context))
 

@@ -136,7 +136,7 @@ def _inlined(schema: dict[str, Any]) -> dict[str, Any]:
         uses = {name: used for name, used in uses.items() if name not in finite}
     if not uses and '"$ref": "#"' not in json.dumps(schema):
         return dereference_refs(schema)
-    top = definitions.get(schema.get("$ref", "").rpartition("/")[2], {})
+    top: dict[str, Any] = definitions.get(schema.get("$ref", "").rpartition("/")[2], {})
     return top | {key: value for key, value in schema.items() if key != "$ref"}
 
 

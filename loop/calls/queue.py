@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
 
@@ -45,7 +46,10 @@ def asking_for(scene: Scene, asked: Asked, calls: Sequence[QueuedCall]) -> AIMes
     """The reply as it is stored: the provider's own message, with exactly these calls."""
     message = hidden(scene, asked.message)
     is_native = bool(calls_of(message))
-    changes = {"id": kept_id(scene, asked, unchanged=is_native) or new_message_id(), "type": "ai"}
+    changes: dict[str, Any] = {
+        "id": kept_id(scene, asked, unchanged=is_native) or new_message_id(),
+        "type": "ai",
+    }
     if not is_native:  # the text after the thought is the action, and perhaps an invented observation
         changes["content"] = asked.reply.thought
     stored = AIMessage.model_construct(**vars(message) | changes | {"name": scene.setup.name or message.name})

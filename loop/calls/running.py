@@ -110,7 +110,8 @@ def leave_trail(scene: Scene) -> Flow[None]:
 
 
 def end_turn(scene: Scene) -> Flow[None]:
-    """Let the tools stop what they left running."""
+    """Let go of what was kept for the turn, and let the tools stop what they left running."""
+    scene.setup.digests.pop(scene.turn.id, None)
     for tool in () if scene.setup.depth else scene.setup.toolset:
         if isinstance(tool, ReviewedTool) and (stop := tool.end_turn):
             yield from perform(lambda stop=stop: stop(scene.turn.id))  # type: ignore[misc]

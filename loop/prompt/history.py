@@ -16,7 +16,7 @@ from .attachments import spelled_out
 
 # Of the request's budget, for what was folded.
 _DIGEST_SHARE, _USERS_SHARE = 0.2, 0.55
-_PREFACE = "Earlier work, shortened. recall(step) reads any step in full."
+_PREFACE = "Earlier work, shortened. recall(step, turn) reads any step in full."
 
 
 class _Steps:
@@ -32,8 +32,13 @@ class _Steps:
 
 
 def history(scene: Scene, messages: Sequence[BaseMessage], budget: int) -> list[BaseMessage]:
-    start, steps = first_unfolded(scene, messages), _Steps(scene.ledger)
-    return [*folded(scene, messages[:start], budget), *_paired(scene, messages[start:], steps)]
+    start, digests = first_unfolded(scene, messages), scene.setup.digests
+    key = (scene.turn.fold.last_id, start, budget)
+    made_for, digest = digests.get(scene.turn.id, (None, []))
+    if start and made_for != key:
+        digest = folded(scene, messages[:start], budget)
+        digests[scene.turn.id] = key, digest
+    return [*(digest if start else ()), *_paired(scene, messages[start:], _Steps(scene.ledger))]
 
 
 def first_unfolded(scene: Scene, messages: Sequence[BaseMessage]) -> int:
@@ -92,10 +97,9 @@ def _users_that_fit(scene: Scene, messages: Sequence[BaseMessage], room: int) ->
 
 def _line(scene: Scene, message: BaseMessage, steps: _Steps) -> str:
     if isinstance(message, ToolMessage) and (step := steps.get(message.tool_call_id)):
-        turn = "" if step["turn"] == scene.turn.number else f"Turn {step['turn']}, "
         result = ("" if step["ok"] else "failed: ") + one_line(_content(scene, message, step).text, 120)
         thought, action = one_line(step["thought"], 120), describe_action(step["action"])
-        return f"{turn}step {step['n']}: {thought} {action} -> {result}"
+        return f"Turn {step['turn']}, step {step['n']}: {thought} {action} -> {result}"
     if message.type == "human":
         return f"The user said: {one_line(message.text, 400)}"
     if isinstance(message, AIMessage) and not message.tool_calls:
