@@ -113,6 +113,7 @@ def _outcome(handler: "_Handler", timeout_s: float) -> Flow[Outcome]:
         if is_invalid_resume(error):  # the person can answer again, and the model cannot
             raise
         if handler.is_wrapped and error not in handler.errors:  # such as a block: it is for the app
+            redact_error(error, secrets)  # a checkpoint stores it
             raise
         return from_error(error)
     if handler.is_wrapped and handler.made is None and "failure" in outcome:

@@ -254,6 +254,7 @@ class TestWrappers:
         command = Command(update={"seen": 1, "messages": [ToolMessage("cached", tool_call_id="c1")]})
         got = outcome(count, **wrappers(lambda request, handler: command))
         assert (got["text"], got["update"]) == ("cached", {"seen": 1})
-        assert outcome(count, **raising(ValueError(API_KEY)))["text"].startswith("ValueError: [REDACTED")
+        with pytest.raises(ValueError, match="REDACTED"):
+            outcome(count, **raising(ValueError(API_KEY)))
         with pytest.raises(GraphInterrupt):
             outcome(count, **raising(GraphInterrupt([Interrupt("Sure?")])))
