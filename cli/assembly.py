@@ -30,8 +30,6 @@ LOCAL_OBSERVATION_CHARS = 2000
 
 def settings_for(options: Options) -> Settings:
     flags = {name: getattr(options, name) for name in ("model", "protocol", "max_steps", "workspace")}
-    if options.max_steps == "none":
-        del flags["max_steps"]
     settings = load_settings(flags)
     if not (settings.model or settings.base_url):
         return settings.model_copy(update={"model": "local"})
@@ -56,8 +54,6 @@ def assemble(options: Options, settings: Settings, archive: Archive) -> tuple[Gr
     """The agent, and what replay needs to know of it."""
     workspace = workspace_for(options, settings)
     limits = settings.limits().model_dump(exclude_unset=True) | {"run_timeout_s": options.timeout}
-    if options.max_steps == "none":
-        limits["max_steps"] = None
     if is_local(settings.model or ""):
         limits["observation_chars"] = LOCAL_OBSERVATION_CHARS
     toolset = Toolset(_tools(options, settings, workspace))

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, SecretStr, ValidationError, field_validator
 
 from .errors import SettingsError
 from .limits import Limits
@@ -37,7 +37,7 @@ class Settings(BaseModel):
     base_url: str | None = None
     api_key: SecretStr | None = None
     temperature: float | None = Field(default=None, ge=0)
-    max_steps: int | None = Field(default=None, ge=1)
+    max_steps: PositiveInt | Literal["none"] | None = None
     context_tokens: int | None = Field(default=None, ge=1)
     protocol: Literal["auto", "native", "text"] = "auto"
     fallback_models: tuple[str, ...] = ()
@@ -74,7 +74,10 @@ class Settings(BaseModel):
 
     def limits(self) -> Limits:
         """Only what the user set counts as explicit."""
-        return Limits(**self.model_dump(include={"max_steps", "context_tokens"}, exclude_none=True))
+        given = self.model_dump(include={"max_steps", "context_tokens"}, exclude_none=True)
+        if self.max_steps == "none":
+            given["max_steps"] = None
+        return Limits(**given)
 
 
 def default_home() -> Path:

@@ -16,14 +16,8 @@ _FILTERED = "The provider's filter stopped the reply, so this call was not run."
 
 class NativeProtocol:
     def prompt(self, view: View) -> Prompt:
-        notes = closing_notes(view)
-        return Prompt(
-            [*system_messages(view), *map(_shown, view.history), *notes],
-            view.tools,
-            provider_tools=view.provider_tools,
-            tool_choice=view.tool_choice,
-            passing=len(notes),
-        )
+        messages = [*system_messages(view), *map(_shown, view.history), *closing_notes(view)]
+        return Prompt(messages, view.tools, provider_tools=view.provider_tools, tool_choice=view.tool_choice)
 
     def parse(self, message: AIMessage, view: View) -> Reply:
         calls = [_bound(call, view) for call in calls_of(message) if call["name"]]

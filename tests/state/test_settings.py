@@ -45,6 +45,12 @@ def test_a_bad_value_is_named_with_its_source(monkeypatch):
         load_settings()
 
 
+def test_the_step_limit_can_be_lifted(monkeypatch):
+    monkeypatch.setenv("REACT_MAX_STEPS", "none")
+    assert load_settings().limits().max_steps is None
+    assert load_settings({"max_steps": 3}).limits().max_steps == 3
+
+
 def test_limits_follow_max_steps_and_refuse_nonsense():
     assert (Limits().max_model_calls, Limits(max_steps=20).max_model_calls) == (15, 25)
     assert Limits(max_model_calls=7).narrowed(max_steps=30).max_model_calls == 7

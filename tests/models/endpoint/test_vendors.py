@@ -10,7 +10,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from react_loop import Limits, ModelError, create_agent
 from react_loop.cli.main import main
 from react_loop.models import client
-from react_loop.models.protocols.native import NativeProtocol
+from react_loop.models.protocols.text import TextProtocol
 from react_loop.models.resolve import resolve_model
 from react_loop.models.types import View
 from react_loop.runtime.flow import sleep
@@ -102,7 +102,8 @@ def test_one_bad_image_leaves_the_others(serve):
 
 def test_claude_reads_nine_tenths_of_a_long_run_from_its_cache(serve):
     server = serve(Claude, *(("lookup", {"word": f"moor{n}"}) for n in range(29)), LOOK, ANSWER)
-    messages = run(create_agent(server.model, [lookup], limits=Limits(max_steps=30)))["messages"]
+    agent = create_agent(server.model, [lookup], limits=Limits(max_steps=30), require_evidence=True)
+    messages = run(agent)["messages"]
     usages = [message.usage_metadata for message in messages if message.type == "ai"]
     cached = sum(usage["input_token_details"]["cache_read"] for usage in usages)
     assert cached >= 0.9 * sum(usage["input_tokens"] for usage in usages)
@@ -114,7 +115,7 @@ def test_a_passing_note_does_not_spoil_claudes_cache(serve):
     history = after_a_call("a")[1:]
     history[-1].content = "a hill " * 1000
     for shown in (history, history + after_a_call("b")[2:]):
-        prompt = NativeProtocol().prompt(View(shown, [LOOKUP], "", "today", notes=["Answer in English."]))
+        prompt = TextProtocol().prompt(View(shown, [LOOKUP], "", "today", notes=["Answer in English."]))
         usage = ask(**vars(prompt)).usage_metadata
     assert usage["input_token_details"]["cache_read"] > 0.9 * usage["input_tokens"]
 
