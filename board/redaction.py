@@ -34,6 +34,9 @@ def redacted_thread(
         work = secrets.hide(work)
     for trail, (task, steps, calls), record in zip(trails, work, said[0], strict=True):
         trail.task, trail.steps, trail.record = task, steps, record
+        for step, before in zip(steps, observed[trail.key], strict=True):
+            if step["observation"] != before:  # a chart may show what its step's text no longer does
+                step.get("notes", {}).pop("picture", None)
         if trail.working:
             thought, correction = clean([trail.working.thought, trail.working.correction])
             trail.working = replace(trail.working, calls=calls, thought=thought, correction=correction)

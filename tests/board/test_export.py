@@ -9,6 +9,7 @@ from react_loop.board.export import export_page
 from react_loop.board.redaction import moved
 from react_loop.rules.secrets.redaction import redact
 from react_loop.threads.archive import Archive
+from react_loop.tools import current_call
 from support.agents import call, declared
 from support.board import Page, request, serving, store_run, text
 from support.endpoint import calls
@@ -94,6 +95,16 @@ def test_the_board_hides_a_secret_that_was_stored_before_it_was_known(archive, m
         for path in ("/run", "/call", "/export"):
             html = request(board, path, id="t", n=2).html
             assert ("[REDACTED:" in html, "Zq81xKv72mWp" in html) == (True, False)
+
+
+def test_a_chart_of_personal_data_goes_with_it(archive):
+    @declared
+    def draw() -> str:
+        current_call().notes["picture"] = {"path": "c.png", "base64": "iVBORw0KGgo="}
+        return "Drew ann@example.org | 12"
+
+    store_run(archive, "t", [call("draw"), "It is 12."], tools=[draw])
+    assert ["iVBOR" in export_page(archive, "t", personal) for personal in (False, True)] == [True, False]
 
 
 def test_a_saved_run_is_named_after_its_thread(archive, board):

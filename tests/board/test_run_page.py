@@ -82,6 +82,20 @@ def test_a_claim_leads_into_an_earlier_turn(archive, get):
     assert text(page.by_id("t2").find(".//h2")) == "And nuts?"
 
 
+def test_a_value_that_occurs_twice_leads_to_each_of_its_rows_in_a_follow_up_too(archive, get):
+    @declared
+    def bins() -> str:
+        return "item,count\nbolts,4417\nrivets,4417"
+
+    answer = "There are 4417 rivets.\n\nThere are 4417 bolts."
+    store_run(archive, "t", [call("bins"), answer], "How many of each?", [bins])
+    store_run(archive, "t", [answer], "Say that again.", [bins])
+    page = get("/run", id="t")
+    for shown in page.by_class("answer"):
+        links = [link for link in shown.iter("a") if "4417" in text(link)]
+        assert [page.highlight(link) for link in links] == ["rivets,4417", "bolts,4417"]
+
+
 def test_a_plan_its_sub_agents_and_the_way_down_to_their_observations(archive, get):
     store_run(archive, "t", planned, "How many of each?", plan=True)
     page = get("/run", id="t")

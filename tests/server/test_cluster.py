@@ -126,6 +126,7 @@ def test_the_survivor_finishes_a_run_without_repeating_its_side_effect(tmp_path,
         [[_, pid]] = eventually(lambda: payments(workspace))
         survivor, victim = sorted(instances, key=lambda instance: instance.process.pid == int(pid))
         victim.process.kill()
+        victim.process.wait()
         state = final_state(client_of(survivor.url, "ann"), thread, run)
     assert len(payments(workspace)) == 1
     assert [(step["turn"], step["failure"]) for step in state["steps"]] == [(2, "unknown_outcome")]

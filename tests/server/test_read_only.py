@@ -118,7 +118,13 @@ def test_every_stream_mode_survives_a_withdrawn_draft(client, endpoint, thread, 
 
 def test_tree_of_thoughts_runs_on_the_server(client, endpoint, thread):
     miss = calls(("grep", {"pattern": "washers"}))
-    endpoint.script = [miss, miss, calls(("grep", {"pattern": "bolts"}), ("list_dir", {"path": "."})), ANSWER]
+    endpoint.script = [
+        miss,
+        miss,
+        miss,
+        calls(("grep", {"pattern": "bolts"}), ("list_dir", {"path": "."})),
+        ANSWER,
+    ]
     out = client.runs.wait(thread, "agent", input=ASK)
     assert "probe" in [step.get("kind") for step in out["steps"]]
     assert out["report"]["answer"] == ANSWER
@@ -150,7 +156,7 @@ def test_a_cancelled_run_leaves_a_usable_thread(client, endpoint, thread):
 def test_context_tightens(client, endpoint):
     endpoint.script = never_stops
     out = client.runs.wait(None, "agent", input=ASK, context={"max_steps": 2, "tools": ["calculator"]})
-    assert len(out["steps"]) == 2 and offered(endpoint.requests[0]) == {"calculator"}
+    assert len(out["steps"]) == 2 and offered(endpoint.requests[0]) == {"calculator", "recall"}
 
 
 @pytest.mark.parametrize("way", ["context", "configurable", "input"])

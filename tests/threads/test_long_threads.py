@@ -23,8 +23,8 @@ def test_records_and_exports_hold_each_turn_a_bounded_number_of_times(cli):
         save_outline(archive, "t", AgentOutline())
         model = store_run(archive, "t", script, f"Shelf {number}?", [shelf], system_prompt=f"Day {number}.")
 
-    stored = json.dumps([item.value for item in archive.items(("react_loop",))])
-    assert stored.count("holds 7001 parts") <= 3  # in one prompt, and as the quote of its report
+    stored = json.dumps([item.value for item in archive.call_records("t")])
+    assert stored.count("holds 7001 parts") == 1
     assert [message["content"] for message in model_calls(archive, "t")[-1].prompt] == [
         message.content for message in model.prompts[-1]
     ]
