@@ -60,7 +60,10 @@ class Workspace:
         real = _follow(named, path)
         base = self._base(real)
         if base is None:
-            raise ToolFailure(f"Permission denied: {path} is outside the workspace.", "permission")
+            cure = "Use a path inside it, unless the user adds that folder (--add-dir)."
+            if named.is_relative_to("/tmp"):
+                cure += " A sandboxed command has a /tmp of its own, which only commands can read and write."
+            raise ToolFailure(f"Permission denied: {path} is outside the workspace. {cure}", "permission")
         if _is_within(real, self.home) and not base.is_relative_to(self.home):
             raise ToolFailure(f"Permission denied: {path} is in react-loop's own data folder.", "permission")
         if write and self.read_only:

@@ -22,6 +22,13 @@ def test_no_path_leaves(workspace, path):
     assert refusal.value.kind == "permission"
 
 
+def test_a_refusal_says_where_a_scratch_file_can_go(workspace):
+    with pytest.raises(ToolFailure, match=r"--add-dir.*only commands can read and write"):
+        workspace.resolve("/tmp/repro.py", write=True)
+    with pytest.raises(ToolFailure, match=r"--add-dir\)\.$"):
+        workspace.resolve("/srv/repro.py", write=True)
+
+
 @pytest.mark.parametrize("path", ["loop", "loop/a", "loop/../out/a", "a\0b"])
 def test_a_loop_or_a_nul_is_refused(workspace, path):
     with pytest.raises(ToolFailure):

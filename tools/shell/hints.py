@@ -25,6 +25,8 @@ _REFUSED = r"(?i)connection refused|ECONNREFUSED|failed to connect to|couldn't c
 _MISSING = r"(?i)no such file|not found|does not exist|cannot (?:access|open|find)|\bENOENT"
 _OUTER_PATH = r"""(?<![\w./:])(?:/|\.\./)[^\s'"`:,)\u2019]+"""
 _SET_BY_BASH = ("PWD", "OLDPWD", "SHELL", "SHLVL", "HOSTNAME", "HOME", "_")
+_GIT_IS_READ_ONLY = ".git is read-only in the sandbox. The user can grant writing to it with --allow-git."
+_WITHOUT_A_STASH = "For a copy of the last commit: mkdir /tmp/old && git archive HEAD | tar -x -C /tmp/old"
 _END_CHARS = 20_000
 _MOST_PATHS = 200
 
@@ -67,7 +69,10 @@ def causes(command: str, output: str, launch: Launch, *, failed: bool) -> Iterat
                 "reach a server or proxy outside, the user can pass --allow-network."
             )
     lines = [line for line in end.splitlines() if re.search(_READ_ONLY, line)]
-    if lines and not workspace.read_only:
+    if _stashes(command, workspace) and not (workspace.allow_git or workspace.allow_protected):
+        # It fails without a word, and what follows would be taken for a run of the old code.
+        yield f"git stash changed nothing. {_GIT_IS_READ_ONLY} {_WITHOUT_A_STASH}"
+    elif lines and not workspace.read_only:
         yield from _read_only_causes("\n".join(lines), launch, workspace)
     if "not a git repository" in end and (repository := enclosing_repository(workspace.root)):
         yield f"The repository is {repository}, outside the workspace. The user can add it with --add-dir."
@@ -106,6 +111,7 @@ def remarks(command: str, output: str, launch: Launch, *, failed: bool) -> Itera
 def scratch_hint(command: str, view: View) -> Iterator[str]:
     """So that nobody takes a file in the sandbox's /tmp for one in the machine's."""
     made = sorted(view.in_tmp() - view.in_tmp_before)
+    view.in_tmp_before.update(made)  # a job is explained again when it ends
     if made and "/tmp" in command:
         yield (
             f"The sandbox's /tmp is its own. Later commands find {listed(made, view.workspace)} there, "
@@ -113,11 +119,22 @@ def scratch_hint(command: str, view: View) -> Iterator[str]:
         )
 
 
+def _stashes(command: str, workspace: Workspace) -> bool:
+    """Whether it runs a `git stash` that writes, in the workspace and not in a clone under /tmp."""
+    return any(
+        call.name == "git"
+        and call.operands[:1] == ["stash"]
+        and call.operands[1:2] not in (["list"], ["show"])
+        and not _is_outside(call.folder, workspace)
+        for call in operands.calls(command)
+    )
+
+
 def _read_only_causes(lines: str, launch: Launch, workspace: Workspace) -> Iterator[str]:
     is_git = re.search(r"\.git\b|config file", lines) is not None
     is_env = re.search(r"\.env\b", lines) is not None
     if is_git and not workspace.allow_git:
-        yield ".git is read-only in the sandbox. The user can grant writing to it with --allow-git."
+        yield _GIT_IS_READ_ONLY
     elif is_git:
         yield (
             "With --allow-git, git's config and hooks stay read-only: give a setting as `git -c name=value`. "

@@ -7,7 +7,7 @@ import pytest
 from react_loop.state.errors import SettingsError
 from react_loop.tools import Workspace, builtin_tools
 from react_loop.tools.shell.tool import shell_tool
-from support.calls import bash, needs_sandbox
+from support.calls import bash, in_call, needs_sandbox
 
 pytestmark = needs_sandbox
 
@@ -84,6 +84,18 @@ def test_a_new_repository_is_kept_without_what_would_run_a_program(workspace):
     assert bash(granted, "git init -q a && git clone -q a b 2>/dev/null").startswith("Exit code 0")
     said = bash(granted, "git init -q c && git -C c config core.fsmonitor x && touch c/.git/hooks/pre-commit")
     assert "config.blocked" in said and "hooks.blocked" in said
+
+
+def test_a_stash_that_fails_in_silence_is_explained(workspace, repository):
+    (repository / "top").write_text("new\n")
+    said = bash(workspace, "git stash -q; cat top")
+    assert said.startswith("new\n") and "git stash changed nothing" in said and "--allow-git" in said
+    with in_call():
+        bash(workspace, said.rpartition(": ")[2])
+        assert bash(workspace, "cat /tmp/old/top") == "2"
+    for harmless in ("git stash list", "git clone -q . /tmp/clone; cd /tmp/clone; git stash"):
+        assert "changed nothing" not in bash(workspace, harmless)
+    assert bash(replace(workspace, allow_git=True), "git stash -q; cat top") == "2"
 
 
 def test_git_in_a_worktree(repository, tmp_path):

@@ -94,3 +94,14 @@ def test_a_run_waits_for_a_job_and_ends_the_others(workspace, home, monkeypatch)
     assert steps[0]["notes"]["changes"][0]["path"] == "made"
     # Undo refuses for as long as a job runs.
     assert undo("t", home, turn=1).complete and not list(workspace.root.iterdir())
+
+
+@needs_sandbox
+def test_a_jobs_scratch_file_is_pointed_out_once(workspace, monkeypatch):
+    monkeypatch.setattr(runner, "START_S", 0.2)
+    shell = shell_tool(workspace)
+    with in_call():
+        said = bash(shell, "(touch /tmp/made; until [ -e go ]; do sleep 0.02; done) &")
+        (workspace.root / "go").touch()
+        said += bash(shell, "wait %1")
+    assert "has ended" in said and said.count("/tmp/made there") == 1
