@@ -10,8 +10,9 @@ from functools import cached_property
 
 from ..builtin import clip
 from ..context import current_secrets
+from .engine import literal
 from .table import Leaf, Table
-from .values import CODE, MISSING, PLAIN_NUMBER, UNIT, Readings, date_readings, number_readings
+from .values import CODE, MISSING, PLAIN_NUMBER, UNIT, Readings, date_readings, number_in_sql, number_readings
 
 # Well below DuckDB's 38 digits: where two types together need more, it rounds away decimals.
 _WHOLE_DIGITS, _EXACT_DECIMALS = 18, 9
@@ -34,6 +35,7 @@ class Column:
     kind: str = "text"
     type: str = "VARCHAR"
     spellings: dict[str, str] = field(default_factory=dict)  # of the cells that SQL writes otherwise
+    mark: str = ""  # the decimal mark, where there are too many numbers to respell each
     example: str = ""  # a cell which shows that a text column is text
     note: str = ""  # said when the column is used
     problem: str = ""  # stops a query that uses the column
@@ -51,6 +53,7 @@ class _Survey:
     kind: str
     readings: dict[str, Readings]
     missing: list[str]
+    by_digits: bool  # a cell stands for all that differ from it only in their digits
 
     def conventions(self) -> set[str]:
         """Those that some cell can only be read by."""
@@ -65,7 +68,7 @@ class Typer:
         self._columns: dict[str, Column] = {}
 
     def column(self, leaf: Leaf) -> Column:
-        if self._table.format == "parquet" or self._table.options.all_text or leaf.type.id != "varchar":
+        if self._table.format == "parquet" or self._table.options.all_text or str(leaf.type) != "VARCHAR":
             return Column(leaf.name, "code", str(leaf.type))
         if leaf.select not in self._columns:
             self._columns[leaf.select] = self._typed(self._survey(leaf))
@@ -83,7 +86,7 @@ class Typer:
         texts = [leaf for leaf in self._table.leaves() if leaf.type.id == "varchar"]
         return {convention for leaf in texts for convention in self._survey(leaf).conventions()}
 
-    def _survey(self, leaf: Leaf) -> _Survey:
+    def _survey(self, leaf: Leaf, by_digits: bool = True) -> _Survey:
         """The first cells say what to look for. All of them then decide."""
         cells, date_format = self._table.cells(leaf), self._table.options.date_format
         sample = [cell.strip() for cell in cells.first if not _is_missing(cell)][:50]
@@ -94,24 +97,20 @@ class Typer:
         }
         fitting = (kind for kind in readers if 2 * sum(map(bool, map(readers[kind], sample))) >= len(sample))
         kind = next(fitting, "text") if sample else "number"
+        by_digits = by_digits and kind == "number" and not cells.is_whole and not self._table.real_numbers
         found = cells.first
-        if kind != "text" and not any(map(CODE.fullmatch, sample)):
-            found = cells.one_of_each(
-                "false" if kind == "date" and date_format else _PLAIN_IN_SQL.get(kind, "false")
-            )
+        if kind != "text" and not any(map(self._is_code, sample)):
+            has_format = kind == "date" and date_format
+            found = cells.one_of_each("false" if has_format else _PLAIN_IN_SQL.get(kind, "false"), by_digits)
         present = [cell for cell in found if not _is_missing(cell)]
-        if kind != "date" and any(
-            CODE.fullmatch(cell.strip()) and not self._is_real(cell) for cell in present
-        ):
+        if kind != "date" and any(self._is_code(cell.strip()) for cell in present):
             kind = "code"
-        read: Callable[[str], Readings] = readers.get(kind, lambda _: {})
-        return _Survey(
-            leaf, kind, {cell: read(cell.strip()) for cell in present}, list(filter(_is_missing, found))
-        )
+        readings = {cell: readers[kind](cell.strip()) if kind in readers else {} for cell in present}
+        return _Survey(leaf, kind, readings, list(filter(_is_missing, found)), by_digits)
 
-    def _is_real(self, cell: str) -> bool:
-        """JSON writes a large number as 1e21."""
-        return self._table.format == "json" and "e" in cell
+    def _is_code(self, cell: str) -> bool:
+        is_large_number = self._table.format == "json" and re.fullmatch(r"\de\d\d+", cell)  # as 1e21
+        return bool(CODE.fullmatch(cell)) and not is_large_number
 
     def _number(self, cell: str) -> Readings:
         if cell in self._table.real_numbers:
@@ -164,7 +163,14 @@ class Typer:
         spellings = _spellings(survey, convention)
         values = [spellings.get(cell, cell) for cell in survey.readings]
         sql_type = _number_type(values) if survey.kind == "number" else _date_type(values)
-        return Column(survey.leaf.name, survey.kind, sql_type, spellings, note=note)
+        column = Column(survey.leaf.name, survey.kind, sql_type, spellings, note=note)
+        if survey.by_digits and any(spellings.values()):
+            column.mark = convention or min(survey.conventions(), default=".")
+            cells = ", ".join(map(literal, survey.readings))
+            in_sql = f"SELECT {number_in_sql('c', column.mark)} FROM unnest([{cells}]) t(c)"
+            if self._table.engine.values(in_sql) != values:
+                return self._settled(self._survey(survey.leaf, by_digits=False))
+        return column
 
     @property
     def _has_commas(self) -> bool:

@@ -137,7 +137,9 @@ def _judge_header(first: list[str], body: list[list[str]]) -> tuple[bool, str]:
     stands_out = len(tops) > 1 and all(
         _shape(top) not in seen for top, seen in zip(tops, shapes, strict=True)
     )
-    if len(set(tops)) == len(tops) and (is_labelled or is_scale or (stands_out and len(under) > 1)):
+    if len(set(tops)) == len(tops) and (
+        is_labelled or is_scale or (stands_out and len(under) * len(tops) > 2)
+    ):
         return True, "seems to have numbers in its header. If that row is data, give header=false."
     return (
         False,
@@ -163,10 +165,4 @@ def _shape(cell: str) -> str:
 def _is_units(cells: list[str], below: list[str]) -> bool:
     """A row with no value in it, and words only above numbers."""
     under = [other for cell, other in zip(cells, below, strict=False) if cell]
-    has_units = all(_MEASURE.fullmatch(cell) or UNIT.fullmatch(cell) for cell in cells if cell)
-    return (
-        has_units
-        and len(under) < len(cells)
-        and not any(map(is_value, cells))
-        and all(map(number_readings, under))
-    )
+    return len(under) < len(cells) and not any(map(is_value, cells)) and all(map(number_readings, under))

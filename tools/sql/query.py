@@ -82,7 +82,9 @@ def parse_query(text: str) -> Query:
         )
     words = {token.value.casefold() for token in tokens if token.text[0] != "'"}
     before_stars = {before.word for before, token in pairwise(tokens) if token.text == "*"}
-    has_star = bool(before_stars & {"select", "distinct", ",", "."}) or "select" not in words
+    has_star = (
+        bool(before_stars & {"select", "distinct", ",", "."}) or "select" not in words or "describe" in words
+    )
     return Query(text[: tokens[-1].end], _sources(tokens), words, has_star)
 
 

@@ -1,33 +1,29 @@
 """Loading one file into the engine. DuckDB reads only a copy, never a path that a query gave."""
 
 import csv
-import re
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 import duckdb
 
-from ...state.charset import decode
 from ..base import ToolFailure
-from ..files.documents import MB, encoding_note, read_bytes
+from ..files.documents import MB, read_bytes
 from ..files.formats.table import SheetNumber
 from ..files.formats.table import Table as Sheet
 from ..files.formats.workbook import read_sheets
 from .delimited import BadQuote, find_delimiter, quotings, split_rows
-from .engine import check_time, identifier, literal
+from .engine import check_time, literal
 from .header import HEAD_ROWS, Head, find_head, unique_names
+from .records import read_json
 from .table import Table
 from .totals import remove_non_data
+from .utf8 import SMALL_BYTES, copy_as_utf8, transcode
 from .values import Row
 
-SMALL_BYTES = 256_000
 MAX_WORKBOOK_BYTES = 100 * MB
-_SAMPLE_CHUNKS = 4
-_OPENING_CHARS = 20_000
 _LONGEST_LINE = 2 * MB  # DuckDB's default
 _RFC_4180 = """auto_detect=false, header=false, quote='"', escape='"'"""
 
@@ -42,6 +38,8 @@ def read_table(table: Table, path: Path) -> None:
         raise
     except duckdb.Error as error:
         reason = str(error).split("\n")[0].replace(str(copy), table.name)
+        if "Malformed JSON" in reason:
+            reason += "JSON allows no comments, code fences or commas after the last item."
         raise ToolFailure(f"{table.name} cannot be read. {reason}") from None
     finally:
         if table.format != "parquet":
@@ -51,60 +49,24 @@ def read_table(table: Table, path: Path) -> None:
 def _read_parquet(table: Table, path: Path, copy: Path) -> None:
     shutil.copyfile(path, copy)
     table.rows, table.line = f"read_parquet({literal(str(copy))}, hive_partitioning=false)", "0"
-    _add_columns(table)
-
-
-def _read_json(table: Table, path: Path, copy: Path) -> None:
-    _copy_as_utf8(table, path, copy)
-    with copy.open("rb") as file:
-        file.seek(max(0, copy.stat().st_size - 4096))
-        ending = file.read().rstrip()
-    if table.opening.lstrip().startswith("[") and ending[-1:] not in (b"]", b""):  # DuckDB lets that pass
-        raise ToolFailure(f"{table.name} cannot be read as JSON: it ends before its array does.")
-    reader = (
-        f"read_json({literal(str(copy))}, format={literal(table.options.json_format)}, "
-        f"maximum_object_size={min(max(copy.stat().st_size, 16 * MB), 2000 * MB)}, "
-        # No date has this form, so DuckDB guesses none.
-        "sample_size=-1, dateformat='never%Y', timestampformat='never%Y'"
-    )
-    found = table.engine.db.sql(f"FROM {reader})")
-    types = (
-        f"{literal(name)}: {literal(_as_text(kind))}"
-        for name, kind in zip(found.columns, found.types, strict=True)
-    )
-    if found.columns == ["json"]:  # the file holds bare values, not records
-        reader += ", records=false"
-    table.engine.db.execute(f"CREATE TABLE {table.rows} AS FROM {reader}, columns={{{', '.join(types)}}})")
-    table.unit = "record"
-    _add_columns(table)
-
-
-def _as_text(sql_type: Any) -> str:
-    """The type with text in place of all that DuckDB would only guess at or round."""
-    if sql_type.id == "struct":
-        return (
-            f"STRUCT({', '.join(f'{identifier(key)} {_as_text(kind)}' for key, kind in sql_type.children)})"
-        )
-    if sql_type.id == "list":
-        return f"{_as_text(sql_type.children[0][1])}[]"
-    if sql_type.id == "map":
-        return f"MAP(VARCHAR, {_as_text(sql_type.children[1][1])})"
-    return str(sql_type) if sql_type.id in ("bigint", "ubigint", "hugeint", "boolean") else "VARCHAR"
-
-
-def _add_columns(table: Table) -> None:
-    found = table.engine.db.sql(f"FROM {table.rows}")
-    for name, sql_type in zip(found.columns, found.types, strict=True):
-        table.add_column(name, identifier(name), sql_type)
+    table.add_all_columns()
 
 
 def _read_delimited(table: Table, path: Path, copy: Path) -> None:
-    _copy_as_utf8(table, path, copy)
+    copy_as_utf8(table, path, copy)
+    try:
+        _load_delimited(table, copy)
+    except UnicodeDecodeError:  # far down a large file, which was copied as it is
+        transcode(table, path, copy, "utf-8")
+        _load_delimited(table, copy)
+
+
+def _load_delimited(table: Table, copy: Path) -> None:
     table.delimiter, skipped = find_delimiter(table.opening, table.options.delimiter)
     failures: list[BadQuote] = []
     for quoting in quotings(copy):
         try:
-            with copy.open(encoding="utf-8", errors="replace") as file:
+            with copy.open(encoding="utf-8") as file:
                 rows = split_rows(file, table.name, table.delimiter, skipped, quoting)
                 head = _head(table, rows)
                 if failures or not _load_directly(table, copy, head):
@@ -122,7 +84,7 @@ def _load_directly(table: Table, copy: Path, head: Head) -> bool:
     columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(len(head.names)))
     with suppress(duckdb.InvalidInputException):
         table.engine.db.execute(
-            f"CREATE TABLE {table.rows} AS FROM read_csv({literal(str(copy))}, {_RFC_4180}, "
+            f"CREATE OR REPLACE TABLE {table.rows} AS FROM read_csv({literal(str(copy))}, {_RFC_4180}, "
             f"delim={literal(table.delimiter)}, skip={head.rows[0][0] - 1}, columns={{{columns}}})"
         )
         loaded = table.engine.rows(f"FROM {table.rows} LIMIT {2 * HEAD_ROWS}")
@@ -220,56 +182,4 @@ def _finish(table: Table, head: Head, summed_lines: Iterable[int] = ()) -> None:
     remove_non_data(table, [head.names[index] for index in kept], set(summed_lines))
 
 
-def _copy_as_utf8(table: Table, path: Path, copy: Path) -> None:
-    given = table.options.encoding
-    encoding = given or _encoding(table, path)
-    is_small = path.stat().st_size <= SMALL_BYTES
-    if encoding in ("ascii", "utf-8") and not given and not is_small:
-        shutil.copyfile(path, copy)
-    else:
-        _transcode(table, path, copy, encoding)
-    with copy.open(encoding="utf-8", errors="replace") as file:
-        table.opening = file.read(SMALL_BYTES if is_small else _OPENING_CHARS)
-
-
-def _transcode(table: Table, path: Path, copy: Path, encoding: str) -> None:
-    errors = "strict" if table.options.encoding else "replace"
-    damaged = 0
-    try:
-        with (
-            path.open(encoding=encoding, errors=errors) as source,
-            copy.open("w", encoding="utf-8", newline="") as target,
-        ):
-            text = source.read(SMALL_BYTES).removeprefix("\ufeff")
-            while text:
-                damaged += text.count("\ufffd")
-                target.write(text)
-                text = source.read(SMALL_BYTES)
-    except UnicodeError as error:
-        raise ToolFailure(f"{table.name} is not in {encoding} ({error}). Leave the encoding out.") from None
-    if damaged:
-        table.notes.append(
-            f"{table.name}: {damaged} characters cannot be read as {encoding}, and stand as \ufffd. "
-            "If it has another encoding, give that with the option encoding='NAME'."
-        )
-
-
-def _encoding(table: Table, path: Path) -> str:
-    """Told from the first parts of the file that are more than ASCII."""
-    sample: list[bytes] = []
-    with path.open("rb") as file:
-        while len(sample) < _SAMPLE_CHUNKS and (chunk := file.read(SMALL_BYTES) + file.readline(SMALL_BYTES)):
-            if not chunk.isascii() or b"\0" in chunk:
-                sample.append(chunk)
-    if not sample:
-        return "ascii"
-    decoded = decode(b"".join(sample))
-    if decoded.is_binary:
-        cure = " It may be a workbook: name it .xlsx." if re.match(b"PK|\xd0\xcf", sample[0]) else ""
-        raise ToolFailure(f"{table.name} is a binary file, not text.{cure}")
-    if doubt := encoding_note(b"".join(sample), ""):
-        table.notes.append(f"{table.name}: {doubt.strip().strip('[]')}, or give the option encoding='NAME'.")
-    return decoded.encoding or "utf-8"
-
-
-_READERS = {"csv": _read_delimited, "xlsx": _read_sheet, "json": _read_json, "parquet": _read_parquet}
+_READERS = {"csv": _read_delimited, "xlsx": _read_sheet, "json": read_json, "parquet": _read_parquet}

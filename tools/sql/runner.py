@@ -77,12 +77,12 @@ def _attempt(views: Views, use: Callable[[Result], str]) -> str:
 def _next_attempt(views: Views, error: duckdb.Error) -> Views:
     fresh = replace(views, has_skipped=False, has_numbering=False, notes=[])
     is_about_types = isinstance(error, duckdb.BinderException | duckdb.ConversionException)
-    if views.has_skipped and (is_about_types or PRIVATE in str(error).partition("\n")[0]):
-        return replace(fresh, types_all=True)
-    if (
-        views.has_numbering and is_about_types and not views.numbering_as_numbers
-    ):  # the query calculates with it
+    reads_skipped = PRIVATE in str(error).partition("\n")[0]
+    calculates_with_numbering = views.has_numbering and is_about_types and not reads_skipped
+    if calculates_with_numbering and not views.numbering_as_numbers:
         return replace(fresh, numbering_as_numbers=True)
+    if views.has_skipped and (is_about_types or reads_skipped):
+        return replace(fresh, types_all=True)
     raise ToolFailure(_explain(error, views) + _notes(views)) from None
 
 

@@ -125,10 +125,9 @@ class Views:
             return f"error('{PRIVATE}')::VARCHAR"
         is_flat = leaves_of(column) == [column]
         other = typed.get(column.name.casefold()) if is_flat else None
-        is_shown = self.query.has_star or self.query.uses(column.name)
-        return rebuilt(column, lambda leaf: self._value(kept, leaf, other, is_shown))
+        return rebuilt(column, lambda leaf: self._value(kept, leaf, other))
 
-    def _value(self, kept: Kept, leaf: Leaf, other: tuple[str, Column] | None, is_shown: bool) -> str:
+    def _value(self, kept: Kept, leaf: Leaf, other: tuple[str, Column] | None) -> str:
         table = kept.table
         if self.veil.is_secret(table, leaf):
             return self.veil.hide_all(leaf, f"{leaf.expression}::VARCHAR")
@@ -144,8 +143,7 @@ class Views:
             reading = "is kept as written" if as_written else "was read as numbers here"
             verb = "differs from" if as_written else "equals"
             note = f'{table.name}, column "{leaf.name}" {reading}, so 1.10 {verb} 1.1.'
-        if is_shown:
-            self.notes += filter(None, [problem or note])
+        self.notes += filter(None, [problem or note])
         if as_written:
             return kept.as_written(leaf, column)
         # A column with no value in it takes the type that the other files or the query give it.
@@ -158,7 +156,7 @@ class Views:
             if is_decimal:
                 self._decimal_types.add(column.type)
             return kept.converted(leaf, column, (is_decimal and self._one_decimal_type) or column.type)
-        return self.veil.hide_any(table, leaf, kept.text(leaf))
+        return f"({self.veil.hide_any(table, leaf, kept.text(leaf))})::{column.type}"
 
 
 def _format(name: str, path: Path, source: Source) -> str:

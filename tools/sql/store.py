@@ -3,8 +3,11 @@
 import hashlib
 import sys
 from collections.abc import Hashable
+from contextlib import suppress
 from pathlib import Path
 from weakref import WeakSet
+
+import duckdb
 
 from ...rules.secrets.thread import Secrets
 from ..base import ToolFailure
@@ -13,9 +16,11 @@ from ..files.documents import MB, check_regular
 from .columns import Column, Typer
 from .engine import Engine, check_time, literal
 from .options import Options
-from .readers import SMALL_BYTES, read_table
+from .readers import read_table
 from .secrets import Veil
 from .table import Leaf, Table
+from .utf8 import SMALL_BYTES
+from .values import number_in_sql
 
 KEPT_BYTES = 500 * MB  # of files, beyond those of the latest query
 KEPT_FILES = 2000
@@ -55,6 +60,8 @@ class Kept:
         return f"({self._respelt(column, leaf.expression)})::{self._enums[leaf.select]}"
 
     def _respelt(self, column: Column, cell: str) -> str:
+        if column.mark:
+            return number_in_sql(cell, column.mark)
         if not column.spellings:
             return cell
         if len(column.spellings) <= _FEW_SPELLINGS:
@@ -93,6 +100,17 @@ class Store:
         return kept
 
     def end_query(self) -> None:
+        try:
+            with suppress(duckdb.TransactionException):
+                self.engine.db.rollback()  # the time limit may have cut the query's own short
+            self._drop_oldest()
+        except duckdb.Error:  # an internal error of DuckDB's has left the engine of no use
+            self.engine.close()
+            self.engine, self._kept = Engine(), {}
+        self._in_use.clear()
+        self.engine.forget_functions()
+
+    def _drop_oldest(self) -> None:
         spare = [key for key in self._kept if key not in self._in_use]
         size = sum(self._kept[key].size for key in spare)
         for key in spare:
@@ -100,8 +118,6 @@ class Store:
                 break
             size -= self._kept[key].size
             self._drop(self._kept.pop(key).table)
-        self._in_use.clear()
-        self.engine.forget_functions()
 
     def _read(self, name: str, path: Path, file_format: str, options: Options) -> Table:
         table = Table(self.engine, name, file_format, options, self.engine.new_name())

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from .engine import Engine, literal
+from .engine import Engine, identifier, literal
 from .options import Options
 
 _SAMPLE_ROWS = 50_000
@@ -43,6 +43,11 @@ class Table:
         select = f"SELECT {expression} AS c, {self.line} AS line FROM {self.rows}"
         self.columns.append(Leaf(name, expression, sql_type, select))
 
+    def add_all_columns(self) -> None:
+        found = self.engine.db.sql(f"FROM {self.rows}")
+        for name, sql_type in zip(found.columns, found.types, strict=True):
+            self.add_column(name, identifier(name), sql_type)
+
     def cells(self, leaf: Leaf) -> "Cells":
         if leaf.select not in self._cells:
             self._cells[leaf.select] = Cells(self.engine, leaf)
@@ -76,11 +81,17 @@ class Cells:
         """SQL for the cells. Dropping repeats first is worth its cost only where there are many."""
         return f"(SELECT DISTINCT c FROM {self._all} OFFSET 0)" if self.repeats else self._all
 
-    def one_of_each(self, is_plain: str) -> list[str]:
-        """Every cell, except that those which meet the SQL condition are stood for by one of each shape."""
+    def one_of_each(self, is_plain: str, by_digits: bool = False) -> list[str]:
+        """Every cell, except that one stands for all of its shape among those that meet the SQL condition.
+
+        With `by_digits`, one also stands for all others that differ from it only in their digits.
+        """
         if self.is_whole:
             return self.first
-        shape = f"CASE WHEN {is_plain} THEN NULL ELSE c END, strlen(c), instr(c, '.'), suffix(c, '0')"
+        other = (
+            "regexp_replace(regexp_replace(c, '^(\\D*)0', '\\1z'), '[0-9]', '1', 'g')" if by_digits else "c"
+        )
+        shape = f"CASE WHEN {is_plain} THEN NULL ELSE {other} END, strlen(c), instr(c, '.'), suffix(c, '0')"
         return self._engine.values(f"SELECT any_value(c) FROM {self.distinct} GROUP BY {shape} ORDER BY 1")
 
     def may_have(self, condition: str) -> bool:

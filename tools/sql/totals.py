@@ -5,11 +5,14 @@ A row is left out as a total only where the file says that it is one, by a label
 
 import math
 import re
+from collections import Counter
+from typing import Any
 
-from .engine import check_time, literal
+from .engine import literal
 from .table import Table
-from .values import Row, filled_in, is_value, number_readings
+from .values import Row, filled_in, is_value, number_in_sql, number_readings
 
+Sums = Counter[tuple[int, str]]  # by the index of the column, and the decimal mark
 _WORDS = r"(?:grand |sub[- ]?)?total[se]?|sum|(?:zwischen|gesamt)?summe|gesamt|totaal|[合总總小] *[计計]|汇总"
 _TOTAL = re.compile(rf"(?:{_WORDS}) ?[:：]?", re.IGNORECASE)
 _SUBTOTAL = re.compile(r"sub[- ]?total|zwischensumme|sous-total|小 *[计計]", re.IGNORECASE)
@@ -29,25 +32,8 @@ def remove_non_data(table: Table, header: list[str], summed_lines: set[int]) -> 
     while len(tail) > 1 and _is_footnote(tail[-1], tail[-2], len(header)):
         footnotes.insert(0, tail.pop()[0])
     body.remove(footnotes)
-    totals, doubtful, group_start = [], [], 0
-    for line, cells in body.labelled(summed_lines):
-        check_time()
-        closes = len(tail) > 1 and line == tail[-1][0] and _is_set_apart(tail[-1], tail[-2])
-        sums = max(body.adds_up(cells, group_start, line), body.adds_up(cells, 0, line))
-        is_called_total = _is_total(cells) or _is_subtotal(cells)
-        if line in summed_lines or closes or sums == 1 or (sums and is_called_total):
-            totals.append(line)
-            body.remove([line])
-        elif is_called_total or sums:
-            doubtful.append(line)
-        else:
-            continue  # a product such as Total Care
-        group_start = line
-    if len(tail) > 2 and tail[-1][0] not in (*totals, *doubtful):
-        line, cells = tail[-1]
-        lacks_label = any(not cell and above for cell, above in zip(cells, tail[-2][1], strict=True))
-        if lacks_label and all(map(number_readings, filter(None, cells))) and body.adds_up(cells, 0, line):
-            doubtful.append(line)
+    totals, doubtful = _find_totals(body, tail, summed_lines)
+    body.remove(totals)
     if totals:
         table.forget_cells()
     for lines, remark in (
@@ -57,6 +43,38 @@ def remove_non_data(table: Table, header: list[str], summed_lines: set[int]) -> 
     ):
         if lines:
             table.notes.append(f"{table.name} {_lines_were(table.unit, lines)} {remark}")
+
+
+def _find_totals(body: "_Body", tail: list[Row], summed_lines: set[int]) -> tuple[list[int], list[int]]:
+    """The lines that are totals, and those that only may be."""
+    candidates = dict(body.labelled(summed_lines))
+    last = tail[-1][0] if len(tail) > 1 else 0
+    if len(tail) > 2 and all(map(number_readings, filter(None, tail[-1][1]))) and _lacks(tail[-1], tail[-2]):
+        candidates.setdefault(last, tail[-1][1])
+    totals, doubtful = [], []
+    group: Sums = Counter()  # since the last total
+    overall: Sums = Counter()
+    for (line, cells), (sums, above) in zip(
+        sorted(candidates.items()), body.between(sorted(candidates)), strict=True
+    ):
+        group.update(sums)
+        overall.update(sums)
+        share = max(_share_that_adds_up(cells, group), _share_that_adds_up(cells, overall))
+        is_called_total = _is_total(cells) or _is_subtotal(cells)
+        if is_called_total:
+            is_total = share > 0 or (line == last and _is_set_apart(tail[-1], tail[-2]))
+        else:
+            is_total = share == 1 and _names_a_total(cells) and _sums_a_group(cells, above)
+        if is_total or line in summed_lines:
+            totals.append(line)
+        elif is_called_total or share:
+            doubtful.append(line)
+        else:  # a product such as Total Care
+            group.update(_numbers(cells))
+            overall.update(_numbers(cells))
+            continue
+        group = Counter()
+    return totals, doubtful
 
 
 class _Body:
@@ -92,21 +110,26 @@ class _Body:
         rows = self._rows(self._at(sorted(lines))) if lines else []
         return [row for row in rows if row[0] in summed_lines or _names_a_total(row[1])]
 
-    def adds_up(self, cells: list[str], after: int, before: int) -> float:
-        """The share of the row's numbers that are the sum of their column between two lines."""
-        results = []
-        for column, cell in zip(self._table.columns, cells, strict=True):
-            totals = {mark: float(total) for mark, total in number_readings(cell).items() if float(total)}
-            if not totals:
-                continue
-            counts = self._engine.rows(
-                f"SELECT c, count(*) FROM ({column.select}) "
-                f"WHERE c IS NOT NULL AND line > {after} AND line < {before} GROUP BY c"
-            )
-            parts = [(number_readings(part), times) for part, times in counts]
-            sums = {mark: sum(float(ways.get(mark, 0)) * times for ways, times in parts) for mark in totals}
-            results.append(any(math.isclose(sums[mark], totals[mark], rel_tol=0.001) for mark in totals))
-        return sum(results) / max(len(results), 1)
+    def between(self, lines: list[int]) -> list[tuple[Sums, list[str]]]:
+        """For each line: the sums of the rows since the line before it, and the last of those rows."""
+        if not lines:
+            return []
+        table, is_listed = self._table, self._at(lines)
+        keys = [(index, mark) for index in range(len(self._columns)) for mark in ".,"]
+        sums = ", ".join(
+            f"sum(try_cast({number_in_sql(self._columns[at], mark)} AS DOUBLE))" for at, mark in keys
+        )
+        found = self._engine.rows(
+            f"SELECT part, [{sums}], arg_max([{', '.join(self._columns)}], place) FROM ("
+            f"SELECT *, {table.line} AS place, {is_listed} AS listed, "
+            f"sum(({is_listed})::INT) OVER (ROWS UNBOUNDED PRECEDING) AS part FROM {table.rows}"
+            ") WHERE NOT listed GROUP BY part"
+        )
+        parts: list[tuple[Sums, list[str]]] = [(Counter(), []) for _ in range(len(lines) + 1)]
+        for part, values, above in found:
+            known = {key: value or 0 for key, value in zip(keys, values, strict=True)}
+            parts[part] = Counter(known), [(cell or "").strip() for cell in above]
+        return parts[:-1]
 
     def _at(self, lines: list[int]) -> str:
         return f"{self._table.line} IN ({', '.join(map(str, lines))})"
@@ -117,6 +140,37 @@ class _Body:
             f"SELECT {table.line}, {', '.join(self._columns)} FROM {table.rows} WHERE {condition} ORDER BY 1"
         )
         return [(line, [(cell or "").strip() for cell in cells]) for line, *cells in found]
+
+
+def _numbers(cells: list[str]) -> dict[tuple[int, str], Any]:
+    return {
+        (index, mark): float(value)
+        for index, cell in enumerate(cells)
+        for mark, value in number_readings(cell).items()
+    }
+
+
+def _share_that_adds_up(cells: list[str], sums: Sums) -> float:
+    numbers = {key: value for key, value in _numbers(cells).items() if value}
+    fitting = {key[0] for key, value in numbers.items() if math.isclose(sums[key], value, rel_tol=0.001)}
+    return len(fitting) / max(len({index for index, _ in numbers}), 1)
+
+
+def _lacks(row: Row, above: Row) -> bool:
+    return any(other and not cell for cell, other in zip(row[1], above[1], strict=True))
+
+
+def _sums_a_group(cells: list[str], above: list[str]) -> bool:
+    """`North Total` below a row of North, or a row without the texts that records have."""
+    labels = filter(_NAMES_A_TOTAL.search, cells[:_LABEL_CELLS])
+    names_group = any(_NAMES_A_TOTAL.sub("", label).strip(" :：-") in filter(None, above) for label in labels)
+    return names_group or _lacks_text(cells, above)
+
+
+def _lacks_text(cells: list[str], above: list[str]) -> bool:
+    return any(
+        other and not cell and not number_readings(other) for cell, other in zip(cells, above, strict=False)
+    )
 
 
 def _is_total(cells: list[str]) -> bool:
@@ -138,9 +192,9 @@ def _names_a_total(cells: list[str]) -> bool:
 def _is_set_apart(row: Row, above: Row) -> bool:
     """A closing Total that does not add up is still no firm of that name, if it looks unlike the records."""
     line, cells = row
-    pairs = zip(cells, above[1], strict=True)
-    lacks_text = any(not cell and other and not number_readings(other) for cell, other in pairs)
-    return _is_total(cells) and (line > above[0] + 1 or lacks_text or cells[-1].startswith("="))
+    return _is_total(cells) and (
+        line > above[0] + 1 or _lacks_text(cells, above[1]) or cells[-1].startswith("=")
+    )
 
 
 def _is_footnote(row: Row, above: Row, width: int) -> bool:

@@ -55,6 +55,12 @@ def number_readings(cell: str) -> Readings:
     return readings
 
 
+def number_in_sql(cell: str, mark: str) -> str:
+    """SQL for the usual numbers under one decimal mark, as text. NULL where there is no digit."""
+    digits = f"replace(regexp_replace({cell}, '[^0-9{mark}]', '', 'g'), ',', '.')"
+    return f"(CASE WHEN regexp_matches({cell}, '[-−–(]') THEN '-' ELSE '' END || nullif({digits}, ''))"
+
+
 def date_readings(cell: str) -> Readings:
     """Keyed by what comes first, "day" or "month"."""
     if _ISO.fullmatch(cell):

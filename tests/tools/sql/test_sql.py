@@ -153,6 +153,8 @@ def test_results_and_time_are_bounded(folder, monkeypatch):
     assert len(folder.sql(query="select repeat('x', 9999), 1 from range(99)")) < 8000
     monkeypatch.setattr("react_loop.tools.sql.engine.QUERY_SECONDS", 0)
     assert folder.failure("sql", query="select sum(hash(range)) from range(1000000000000)").kind == "timeout"
+    monkeypatch.undo()
+    assert folder.sql(query="select 1 as n") == "n\n1"
 
 
 def test_secrets_are_hidden_before_cutting_and_copied_whole(folder):

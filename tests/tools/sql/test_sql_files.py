@@ -54,10 +54,25 @@ def test_one_cell_far_down_a_large_file_counts(folder, row, said):
     assert said in folder.sql(query="select typeof(id), typeof(amount) from 'a.csv' limit 1")
 
 
+def test_an_odd_spelling_or_a_damaged_byte_far_down_a_large_file(folder):
+    text = large(amount="${}.50", middle="x,1,1.5e-3,2024-03-01\n")
+    folder.put("a.csv", text.encode() * 4 + b"\xff,1,0,2024-03-01\n")
+    total, note = folder.sql(query="select round(sum(amount), 3) from 'a.csv'").split("\n")[1:]
+    assert total == "288000000.006" and "1 characters cannot be read" in note
+
+
+def test_json_of_awkward_shapes(folder):
+    folder.put("a.json", '[{"json": {"x": 1}, "rowid": "12e3"}, {"json": "s", "rowid": "5"}]')
+    assert folder.sql(query="select json->>'x' x, rowid from 'a.json'") == "x | rowid\n1 | 12e3\nNULL | 5"
+    folder.put("a.json", '[{"a": 1, "A": 2}]')
+    assert "two letter cases" in str(folder.failure("sql", query="from 'a.json'"))
+
+
 def test_a_column_that_is_not_named_still_has_its_type(folder):
     folder.put("a.csv", "item,total\npen,100\nink,30\n")
     for query in ("max(#2) from 'a.csv'", "max(b) from 'a.csv' t(a, b)", "max(columns('tot')) from 'a.csv'"):
         assert folder.sql(query=f"select {query}").split("\n")[1] == "100"
+    assert folder.sql(query="select column_type from (describe 'a.csv')").endswith("BIGINT")
 
 
 def test_a_table_is_kept_until_its_file_changes(folder, monkeypatch):
