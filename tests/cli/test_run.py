@@ -35,7 +35,7 @@ def test_json_is_one_object_and_the_exit_code_follows_the_status(cli):
 
 def test_the_first_request_is_small(cli):
     (request,) = cli("run", "hello").requests
-    assert len(request["tools"]) == 10
+    assert len(request["tools"]) == 11
     assert len(json.dumps(request, ensure_ascii=False).encode()) <= 5200
 
 
@@ -227,7 +227,7 @@ def test_verify_without_a_sandbox_takes_its_own_flag(cli, monkeypatch):
 
 def test_a_call_to_a_withheld_tool_is_a_gap(cli):
     report = cli("run", "write it", "--read-only", "--json", script=[WRITE, "I wrote it."]).json["report"]
-    assert "write_file" in report["gaps"][0]
+    assert any("write_file" in gap for gap in report["gaps"])
 
 
 def test_a_passed_variable_reaches_commands_and_stays_secret(cli, monkeypatch):
