@@ -19,7 +19,8 @@ from .archive import Archive, records_namespace
 from .summary import ARCHIVE_FORMAT, ThreadSummary
 
 _LABELS = ("role", "turn", "step", "agent", "native")
-_NOT_KEPT = {"id", "tool_call_chunks", "chunk_position", "artifact"}
+_NOT_KEPT = {"id", "tool_call_chunks", "chunk_position"}
+_NOT_SENT = _NOT_KEPT | {"artifact", "response_metadata", "usage_metadata"}
 
 
 class ModelCall(BaseModel):
@@ -85,7 +86,7 @@ class Recorder(BaseCallbackHandler):
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **_: Any) -> None:
         generation = response.generations[0][0]
         if isinstance(generation, ChatGeneration):
-            self._end(run_id, reply=_as_record(generation.message))
+            self._end(run_id, reply=_as_record(generation.message, _NOT_KEPT))
 
     def on_llm_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
         if not isinstance(error, Exception):  # it was cancelled
@@ -137,13 +138,13 @@ def _additions(prompt: list[BaseMessage], digests: list[str], earlier: list[str]
 
 
 def _digest(message: BaseMessage) -> str:
-    fields = [(name, value) for name, value in message if value and name not in _NOT_KEPT]
+    fields = [(name, value) for name, value in message if value and name not in _NOT_SENT]
     return hashlib.sha256(repr(fields).encode(errors="replace")).hexdigest()[:12]
 
 
-def _as_record(message: BaseMessage) -> dict[str, Any]:
+def _as_record(message: BaseMessage, left_out: set[str] = _NOT_SENT) -> dict[str, Any]:
     """A dict that `convert_to_messages` reads back."""
-    fields = message.model_dump(mode="json", exclude=_NOT_KEPT, fallback=str)
+    fields = message.model_dump(mode="json", exclude=left_out, fallback=str)
     kind = "ai" if message.type == "AIMessageChunk" else message.type
     record = {name: value for name, value in fields.items() if value or name == "content"} | {"type": kind}
     return redact_value(record)  # type: ignore[no-any-return]
