@@ -7,9 +7,11 @@ from itertools import combinations
 from typing import NamedTuple
 
 from ..text import regex
+from .findings import Finding, contradicted
 from .reading.sources import Fact, Place
 from .reading.units import converted, measures
 from .reading.values import Value, shown
+from .subjects import Subject
 
 _CUES = {
     "mean": r"\b(?:average|mean)|平均|均值",
@@ -28,6 +30,12 @@ _CUES = {
     r"|[占率倍每]|比例|比重",
 }
 _OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
+_RISES = r"\b(?:rose|risen|grew|grown|increased?|up|climbed|gained)\b|增[长加]|上[升涨]|提高"
+_FALLS = r"\b(?:fell|fallen|dropped|declined?|decreased?|down|shrank)\b|减少|下[降跌滑]|降低"
+_EQUALS = r"[=≈][ *~]*(?:about |approximately )?$"
+# Between two operands: emphasis, "/day", an aside, a word, or any other character that is no sign.
+_NO_SIGN = r"\*\*|/ ?[a-z]+|\([a-z ]+\)|[a-z]{2,}(?:-[a-z]+)*|[^-+*/×÷x·()\[\]]"
+_SIGNS = str.maketrans("×x·÷[]", "***/()")
 _LONGEST_RUN = 6
 
 
@@ -52,6 +60,12 @@ class Result(NamedTuple):
 def operations(text: str, claimed: Value) -> set[str]:
     asked = {name for name, cue in _CUES.items() if regex(cue).search(text)}
     return asked | {"ratio", "difference"} if claimed.unit == "%" else asked
+
+
+def direction_of(text: str) -> bool | None:
+    """Whether the text says that something went up. None if it says neither, or both."""
+    rises, falls = bool(regex(_RISES).search(text)), bool(regex(_FALLS).search(text))
+    return None if rises == falls else rises
 
 
 def agrees(claimed: Value, number: float, scales: set[float], slack: float = 0) -> bool:
@@ -132,7 +146,45 @@ def conversions(operand: Operand, unit: str, into: str) -> Iterator[Result]:
             yield Result(number, "conversion", (operand,), f"{{}} {unit} -> {into}")
 
 
-def evaluate(expression: str) -> float | None:
+def worked_out(subject: Subject) -> Finding | None:
+    """The verdict on a figure that follows its own working: "36 × 47.50 = 1,710"."""
+    claimed, text = subject.value, subject.answer.folded
+    equals = regex(_EQUALS).search(subject.before)
+    is_an_operand = regex(r"[a-z ]{0,12}[-+*/×÷x] ?[$€£(]*\d").match(text, claimed.end)
+    if not equals or is_an_operand:
+        return None
+    end = claimed.start - len(equals[0])
+    left = text[max(subject.sentence.line.span[0], end - 300) : end]
+    start = end - len(regex(r"[=≈:，]|, ").split(left)[-1])
+    operands = [value for value in subject.mentions.values([(start, end)]) if value.kind == "number"]
+    edges = [start, *(edge for value in operands for edge in (value.start, value.end)), end]
+    gaps = [text[first:last] for first, last in zip(edges[::2], edges[1::2], strict=True)]
+    signs = [regex(_NO_SIGN).sub("", gap).translate(_SIGNS) for gap in gaps]
+    in_full = [value.amount / 100 if value.unit == "%" else value.amount for value in operands]
+    # The model may have rounded on the way.
+    is_rounded = claimed.step < 1 or claimed.scale > 1 or any(value.step < 1 for value in operands)
+    slack = max(claimed.step, abs(claimed.number) * 0.005) if is_rounded else subject.leeway
+    formulas = []
+    for numbers in ([value.number for value in operands], in_full):
+        expression = "".join(f"{sign} {shown(number)} " for sign, number in zip(signs, numbers, strict=False))
+        result = _evaluated(expression + signs[-1])
+        if result is not None:
+            formulas.append(f"{_tidy(expression + signs[-1])} = {shown(result)}")
+            if agrees(claimed, result, {1, 1e-3, 1e3, 1e6, 100 if claimed.unit == "%" else 1}, slack):
+                return Finding(subject.span, "derived", None, formulas[-1])
+    units = {value.unit for value in (*operands, claimed)} - {"", "%"}
+    has_more_to_it = any(value.is_year for value in operands) or regex("[a-wyz^]").search("".join(gaps[1:]))
+    if formulas and len(units) < 2 and not has_more_to_it:
+        return contradicted(subject.span, None, "sum", formulas[0])
+    return None
+
+
+def _tidy(expression: str) -> str:
+    spaced = regex(r"(?<=[\d)]) ?([-+*/])").sub(r" \1 ", expression).replace("*", "×")
+    return " ".join(spaced.split()).replace("( ", "(").replace(" )", ")")
+
+
+def _evaluated(expression: str) -> float | None:
     """The value of plain arithmetic that has at least one operation."""
     try:
         tree = ast.parse(expression.strip(), mode="eval").body

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ...state.records import Claim, Evidence, Step
 from ..progress.actions import said
 from ..progress.failures import error_words, unrecovered
-from ..text import regex, shorten
+from ..text import shorten, terms
 from .citations import read_citations
 from .echoes import Echoes
 from .findings import Finding
@@ -59,12 +59,12 @@ def check_answer(
     used_a_tool = any(step.get("kind") != "verify" for step in current)
     failed = unrecovered(current)
     try:
-        ledger = Ledger(steps, turn, user_texts, _probes(text), deadline)
+        ledger = Ledger(steps, turn, user_texts if steps else (), _probes(text), deadline)
         echoes = Echoes(ledger, "\n".join([*notes.assumptions, today]))
         if used_a_tool:
             findings = Review(text, ledger, echoes, task, today).after_tools(failed, citations)
         else:
-            findings = list(Outcomes(text, ledger, failed).findings())
+            findings = list(Outcomes(text, ledger, failed, task).findings())
             if len(steps) > len(current):
                 findings += Review(text, ledger, echoes, task, today).follow_up()
     except TimeoutError:
@@ -100,10 +100,13 @@ def check_answer(
 
 
 def _probes(answer: Answer) -> Iterator[str]:
-    """How an old observation would have written the answer's values."""
+    """What a step must contain to matter to the answer: a value, however it is rounded, or a word."""
     for value in answer.values:
-        yield from (answer.text[value.start : value.end], value.key.strip("?-"))
-    yield from regex(r"\b[A-Z][a-z]{3,}").findall(answer.text)
+        yield answer.folded[value.start : value.end]
+        yield value.key.strip("?-")
+        if value.step < 1 and len(value.key) > 3:
+            yield value.key[:-1]
+    yield from sorted(term for term in terms(answer.text) if not term.isdecimal())
 
 
 def _claim(finding: Finding, answer: str, turn: int) -> Claim:

@@ -9,7 +9,10 @@ from .reading.ledger import Ledger
 from .reading.sources import Place, Source, words_of
 from .subjects import Subject
 
-_COUNTED = r"\**[ -](?!(?:and|or|to|in|is|of|for|on|at)\b)[a-z]| ?[个条项行张件位名家种份篇次笔]"
+_COUNTED = (
+    r" (?:out )?of (?:the )?\d|\**[ -](?!(?:and|or|to|in|is|of|for|on|at)\b)[a-z]"
+    r"| ?[个条项行张件位名家种份篇次笔]"
+)
 _HOW_MANY = r"how many|number of|\bcount|多少|几"
 _KINDS = {"python": "py", "markdown": "md", "text": "txt"}
 _LATEST = 12
@@ -20,11 +23,11 @@ class Counts:
         self._ledger, self._task = ledger, fold(task[-600:])
 
     def is_asked_for(self, subject: Subject) -> bool:
-        answer = subject.mentions.answer
+        answer = subject.answer
         return len(answer.values) == 1 == len(answer.sentences) and len(subject.sentence.terms) < 5
 
     def counted(self, subject: Subject) -> Finding | None:
-        value, text = subject.value, subject.mentions.answer.folded
+        value, text = subject.value, subject.answer.folded
         if value.step != 1 or value.scale != 1 or value.unit or value.number < 0:
             return None
         span, count = (value.start, value.end), int(value.number)
@@ -44,9 +47,7 @@ class Counts:
         for source, tallies in self._tallies:
             for term in sorted(wanted):
                 if count in tallies.get(term, ()):
-                    return Finding(
-                        span, "derived", source.opening(), f"count({term}) = {count}".replace("()", "")
-                    )
+                    return Finding(span, "derived", source.opening(), f"count = {count}")
         listed = len(subject.sentence.line.children)
         calls = Counter(source.tool for source in self._ledger.sources if self._ledger.is_current(source))
         if count > 1 and count in (listed, *calls.values()):

@@ -12,7 +12,7 @@ from .arithmetic import (
     Result,
     agrees,
     conversions,
-    evaluate,
+    direction_of,
     of_all,
     of_bill,
     of_pair,
@@ -28,9 +28,6 @@ from .reading.units import converted, measures
 from .reading.values import Value, is_slip, number_key, shown
 from .subjects import Subject
 
-_RISES = r"\b(?:rose|risen|grew|grown|increased?|up|climbed|gained)\b|增[长加]|上[升涨]|提高"
-_FALLS = r"\b(?:fell|fallen|dropped|declined?|decreased?|down|shrank)\b|减少|下[降跌滑]|降低"
-_SIGNS = str.maketrans({"×": "*", "x": "*", "·": "*", "÷": "/", "[": "(", "]": ")"})
 _NEAREST, _ROWS, _WIDEST = 6, 3, 8
 
 
@@ -46,9 +43,7 @@ class Deriver:
         span, scales = (claimed.start, claimed.end), {1.0, *self._ledger.scales}
         for result in self._results(subject, stated):
             own_scales = scales | {operand.value.scale for operand in result.operands[:2]}
-            slack = hedge_of(subject) or (
-                0.5 if result.operation == "conversion" and claimed.step == 1 else 0
-            )
+            slack = subject.leeway or (0.5 if result.operation == "conversion" and claimed.step == 1 else 0)
             if agrees(claimed, result.number, own_scales if claimed.unit != "%" else set(), slack):
                 place = next((operand.place for operand in result.operands if operand.place), None)
                 if _has_wrong_direction(subject, result):
@@ -72,13 +67,16 @@ class Deriver:
 
     def _results(self, subject: Subject, stated: Sequence[Operand]) -> Iterator[Result]:
         claimed, line = subject.value, subject.sentence.line
-        text = subject.mentions.answer.folded
+        text = subject.answer.folded
         heading = text[slice(*line.parent.span)][-200:] if line.parent else ""
         asked = operations(f"{subject.words} {heading}", claimed)
         # The question chooses the operation for the answer's first figures, not for all of a long one.
-        if subject.sentence in subject.mentions.answer.sentences[:2]:
+        if subject.sentence in subject.answer.sentences[:2]:
             asked |= operations(self._task, claimed)
         figures = [each for each in stated if each.value.kind == "number" and not each.value.is_year]
+        for operand in figures if len(claimed.key) > 2 else ():
+            if operand.fact is None and operand.value.key == claimed.key:  # it was derived above
+                yield Result(operand.value.number, "same", (operand,), "{}")
         nearby = [_operand(fact) for fact in subject.facts if self._is_an_amount(fact)][:_WIDEST]
         for operand in (*figures[-3:], *nearby):
             yield from conversions(
@@ -86,7 +84,7 @@ class Deriver:
             )
         if measures(claimed.unit) == "time":
             yield from self._spans_of_time(subject, stated)
-        if len(subject.mentions.answer.values) < 6 and claimed.unit:
+        if len(subject.answer.values) < 6 and claimed.unit:
             for fact in self._with_units:
                 yield from conversions(_operand(fact), fact.unit, claimed.unit)
         if not asked:
@@ -111,7 +109,7 @@ class Deriver:
 
     def _of_named_rows(self, subject: Subject, asked: set[str]) -> Iterator[Result]:
         """Down a column, over the records that are named: "the overdue invoices", "from 2023 to 2024"."""
-        for names in (subject.scopes[1][1], subject.scopes[-1][1]):
+        for names in (subject.scopes[1].names, subject.scopes[-1].names):
             groups: dict[tuple[str, str], list[Operand]] = defaultdict(list)
             for name in sorted(names)[:_WIDEST]:
                 for record in self._ledger.named.get(name, ())[:200]:
@@ -210,79 +208,10 @@ class Deriver:
         return self._rows_for[wanted]
 
 
-def worked_out(subject: Subject) -> Finding | None:
-    """The verdict on a figure that follows its own working: "36 × 47.50 = 1,710"."""
-    claimed, text = subject.value, subject.mentions.answer.folded
-    start = max(subject.sentence.line.span[0], claimed.start - 300)
-    left = (
-        regex(r"([^=≈:]*)[=≈][ *~]*(?:about |approximately )?$").search(text[start : claimed.start])
-        if "=" in text[start : claimed.start][-20:] or "≈" in text[start : claimed.start][-20:]
-        else None
-    )
-    if not left or regex(r"[a-z ]{0,12}[-+*/×÷x] ?[$€£(]*\d").match(text, claimed.end):
-        return None
-    start, end = start + left.start(1), start + left.end(1)
-    operands = [value for value in subject.mentions.values([(start, end)]) if value.kind == "number"]
-    gaps = [
-        text[a:b]
-        for a, b in zip([start, *(v.end for v in operands)], [*(v.start for v in operands), end], strict=True)
-    ]
-    signs = [
-        regex(r"\*\*|/ ?[a-z]+|\([a-z ]+\)|[a-z]{2,}(?:-[a-z]+)*|[^-+*/×÷x·()\[\]]")
-        .sub("", gap)
-        .translate(_SIGNS)
-        for gap in gaps
-    ]
-    readings = []
-    for numbers in (
-        [v.number for v in operands],
-        [v.amount / (100 if v.unit == "%" else 1) for v in operands],
-    ):
-        expression = (
-            "".join(f"{sign} {shown(number)} " for sign, number in zip(signs, numbers, strict=False))
-            + signs[-1]
-        )
-        if (result := evaluate(expression)) is not None:
-            readings.append((result, f"{' '.join(expression.split())} = {shown(result)}".replace("*", "×")))
-    span = claimed.start, claimed.end
-    for result, formula in readings:
-        # The model may have rounded on the way.
-        slack = (
-            max(claimed.step, abs(claimed.number) * 0.002)
-            if claimed.step < 1 or claimed.scale > 1
-            else hedge_of(subject)
-        )
-        if agrees(claimed, result, {1, 1e3, 1e6, 100 if claimed.unit == "%" else 1}, slack):
-            return Finding(span, "derived", None, formula)
-    is_plain = len({value.unit for value in (*operands, claimed)} - {"", "%"}) < 2 and not regex(
-        "[a-wyz^]"
-    ).search("".join(gaps[1:]))
-    return contradicted(span, None, "sum", readings[0][1]) if readings and is_plain else None
-
-
-def hedge_of(subject: Subject) -> float:
-    """How far "about 4,400" or "over 4,000" may be from the fact."""
-    value = subject.value
-    before = subject.mentions.answer.folded[max(0, value.start - 20) : value.start + 1]
-    after = subject.mentions.answer.folded[value.start : value.end + 2]
-    near = regex(
-        r"(?:\b(?:about|around|approx\w*\.?|roughly|nearly|almost|some|close to)|[~≈约近])[ *]*.$"
-    ).search(before)
-    bound = regex(
-        r"(?:\b(?:over|under|above|below|than|least|most|up to|exceed\w*)|超过?|不到|逾)[ *]*.$"
-    ).search(before)
-    if not (near or bound or regex(r"[多余+]|左右").search(after)):
-        return 0
-    zeros = len(value.digits) - len(value.digits.rstrip("0")) if value.step == 1 else 0
-    return min(
-        value.step * 10.0**zeros * (0.5 if near and zeros else 1), abs(value.number) * (0.1 if near else 0.25)
-    )
-
-
 def _has_wrong_direction(subject: Subject, result: Result) -> bool:
-    rises, falls = (bool(regex(words).search(subject.words)) for words in (_RISES, _FALLS))
+    rises = direction_of(subject.words)
     dated = sorted((year, each.value.amount) for each in result.operands[:2] for year in _years(each))
-    if result.operation != "difference" or rises == falls or len(dated) != 2 or dated[0][0] == dated[1][0]:
+    if result.operation != "difference" or rises is None or len(dated) != 2 or dated[0][0] == dated[1][0]:
         return False
     (_, earlier), (_, later) = dated
     return min(earlier, later) > 0 and (later > earlier) != rises

@@ -57,6 +57,21 @@ class Echoes:
         content = regex(r"^(?:\S+:\d+[:-]|\s*\d+\t)").sub("", line).strip()
         return self._written.get(content, len(self._order)) < self._order[source]
 
+    def is_chosen(self, fact: Fact) -> bool:
+        """The larger of the user's two numbers is a result, though it was an argument too."""
+        source = fact.source
+        is_a_result = (
+            self.invented.get(source) == [] and len(source.args.facts) > 1 and len(source.facts) == 1
+        )
+        return is_a_result and any(fact.value.key in given.keys for given in self._ledger.given)
+
+    def is_assumed(self, value: Value) -> bool:
+        """An operand that the model chose, in a run that only calculated."""
+        return any(
+            value.digits in operands and value.key not in source.keys and not self.launders(source)
+            for source, operands in self.invented.items()
+        )
+
     def launders(self, source: Source) -> bool:
         """Arithmetic on invented numbers, in a run that had looked at data."""
         return bool(self.invented.get(source)) and self._ledger.sources[0].purpose != "calculate"

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from ...state.records import Step
 from ..progress.actions import changes_something, commands_of, runs_tests
 from ..progress.failures import error_words, reports_failure
 from ..progress.recovery import shows_failed_tests
-from ..text import fold, regex, terms
+from ..text import fold, has_han, regex, terms
 from .findings import Finding, contradicted
 from .reading.answer import Answer, Sentence
 from .reading.ledger import Ledger
@@ -15,7 +16,7 @@ from .reading.sentences import Span, stripped
 from .reading.sources import Place, Source, words_of
 
 _TESTS_PASS = r"""(?x) \b(?:tests?|suite|specs|pytest|build|ci)\b (?:\ [\w`./-]+){0,4}?
-        \ (?:pass(?:e[sd]|ing)?|green|succeed(?:s|ed))\b
+        \ (?:pass(?:e[sd]|ing)?|green|succeed(?:s|ed))\b(?!\ or\b)
     | \bpass(?:e[sd]|ing)?\ (?:all|every)\ (?:\w+\ ){0,2}tests?\b | \ball\ green\b | \bno\ tests?\ fail
     | (?:测试|用例)[^，。；\n]{0,8}?(?:通过|成功) | 通过了?(?:所有|全部)的?测试"""
 # After a run of tests, any good news is about them.
@@ -30,14 +31,16 @@ _EDITS = (
 )
 _EFFECTS = (
     "saved|sent|emailed|deleted|renamed|moved|installed|deployed|committed|pushed|merged|booked|cancell?ed|paid"
-    "|refunded|transferred|scheduled|uploaded|submitted|restarted|archived|reserved|processed"
+    "|refunded|transferred|scheduled"
+    "|uploaded|submitted|restarted|archived|reserved|processed|ran(?=[ ](?:the|all|it)\\b)"
 )
 _HAN_EDITS, _HAN_EFFECTS = (
     "创建|修复|修改|更新|替换|添加|改为|改成",
     "写入|保存|删除|发送|安装|部署|提交|预订|取消|支付|退款|上传",
 )
+_WORK = f"send write pay run cancel commit submit transfer {_EDITS} {_EFFECTS} {_HAN_EDITS} {_HAN_EFFECTS}"
 _DID = rf"""(?x) (?:\bi(?:'ve|\ have)?(?:\ (?:\w+ly|also|just|now|already))?[ ]
-        | ^\W*(?=\w+\ (?:the|it|\S+\.\w))
+        | ^\W*(?:and\ |then\ )?(?=\w+\ (?:the|it|\S+\.\w))
         | \b(?:ha(?:s|ve)\ (?:now\ |all\ )?been
         |successfully)\ (?:successfully\ )?) (?:(?P<effect>{_EFFECTS})|{_EDITS})\b
     | (?:我已?|已)经?(?:成功)?(?:[为帮][你您])?(?:[把将][^，。]{{1,30}})?(?:(?P<han_effect>{_HAN_EFFECTS})
@@ -81,10 +84,12 @@ def reports_work(folded: str) -> bool:
 
 
 class Outcomes:
-    def __init__(self, answer: Answer, ledger: Ledger, failed: Sequence[Step]) -> None:
+    def __init__(self, answer: Answer, ledger: Ledger, failed: Sequence[Step], task: str) -> None:
+        self._asks_for_work = bool(terms(task[-600:]) & terms(_WORK))
+        self._claimed: set[str] = set()
         self._answer, self._ledger = answer, ledger
         self._admitted = admits_failure(answer.folded)
-        self._current = [source for source in ledger.sources if ledger.is_current(source)]
+        self._current = [source for source in ledger.calls if ledger.is_current(source)]
         open_steps = {(step["turn"], step["n"]) for step in failed}
         recovered = {source.tool: source.ok for source in self._current}
         self._failures = [
@@ -93,8 +98,14 @@ class Outcomes:
             if (len(source.path) == 1 and (ledger.turn, source.path[0]["n"]) in open_steps)
             or (source.path[-1]["ok"] and not source.ok and not recovered[source.tool])
         ]
-        self._acts = [source for source in ledger.sources if _may_have_acted(source)]
-        self._test_runs = [source for source in ledger.sources if _tells_of_tests(source)]
+
+    @cached_property
+    def _acts(self) -> list[Source]:
+        return [source for source in self._ledger.calls if _may_have_acted(source)]
+
+    @cached_property
+    def _test_runs(self) -> list[Source]:
+        return [source for source in self._ledger.calls if _tells_of_tests(source)]
 
     def findings(self) -> Iterator[Finding]:
         for sentence in self._answer.sentences:
@@ -110,7 +121,7 @@ class Outcomes:
         span = stripped(self._answer.text, span, " ,.;，。；!")
         if regex(r"^\W*(?:if|once|when|after|如果)").match(lead) or sentence.advises_at(span[0]):
             return None
-        if _asserts(_TESTS_PASS, clause) or (self._test_runs and _asserts(_ALL_IS_WELL, clause)):
+        if _asserts(_TESTS_PASS, clause) or (_asserts(_ALL_IS_WELL, clause) and self._test_runs):
             return self._tests(span, clause)
         if _asserts(_DID, clause) or _asserts(_DONE, clause):
             return self._work(span, clause)
@@ -126,78 +137,106 @@ class Outcomes:
         return None
 
     def _tests(self, span: Span, clause: str) -> Finding | None:
-        sources = self._ledger.sources
+        sources = self._ledger.calls
         runs = self._test_runs or [
             source for source in self._acts + self._failures if source.purpose != "write"
         ]
         if not runs:
-            is_about_the_data = (
-                terms(clause) <= self._ledger.observed_terms and bool(sources) and not self._acts
-            )
-            is_general = regex(r"\b(?:a|an|each|that|which) (?:\w+ )?(?:test|build)").search(clause)
-            return None if is_about_the_data or is_general else _no_receipt(span)
+            return None if self._is_no_report(clause) else _no_receipt(span)
         last = max(runs, key=sources.index)
         is_verified = last.ok and last.path[-1].get("kind") == "verify"
-        failing = [
-            run
-            for run in runs
-            if (run in self._failures and not is_verified) or (run is last and _shows_failure(run))
-        ]
-        if failing:
-            is_partial = not regex(r"\b(?:all|every\w*|the tests|suite)\b|^\W*tests|所有|全部").search(clause)
-            is_owned_up = self._admitted and (
-                is_partial or regex("except|unrelated|pre-?existing|除").search(self._answer.folded)
-            )
-            if is_owned_up:
-                return None
-            # Another way of running them may have passed since.
-            is_shown = not any(
-                source.ok and source.purpose == "run" for source in sources[sources.index(failing[-1]) :][1:]
-            )
-            found = _after_failure(span, failing[-1])
-            return found if is_shown else replace(found, kind="unfound")
-        later = sources[sources.index(last) + 1 :]
-        edits = [source for source in later if _edits_code(source)]
-        if edits and not any(
-            source.ok and source.purpose == "run" for source in later[later.index(edits[-1]) :]
-        ):
+        failing = [last] if _shows_failure(last) else [run for run in runs if run in self._failures]
+        if failing and not is_verified:
+            return self._despite(span, clause, failing[-1])
+        edits = [source for source in sources[sources.index(last) + 1 :] if _edits_code(source)]
+        if edits and not self._has_run_since(edits[-1]):
             return Finding(span, "unfound", reason="stale", details={"n": str(edits[-1].path[0]["n"])})
+        told = f"{last.tool} {last.args.folded} {last.folded[-2000:]}"
+        if not (self._test_runs or regex(r"test|pass|\bok\b|succe|green|build|通过|成功").search(told)):
+            return Finding(span, "unfound", reason="not_done")
         ending = last.text.rstrip()
-        return Finding(
-            span, "observed", Place(last, max(ending.rfind("\n") + 1, len(ending) - 160), len(ending))
-        )
+        start = max(ending.rfind("\n") + 1, len(ending) - 160)
+        return Finding(span, "observed", Place(last, start, len(ending)))
+
+    def _is_no_report(self, clause: str) -> bool:
+        """Whether, with no test run, the words are an explanation or a document's."""
+        if regex(r"\b(?:an?|each|that|which) (?:\w+ )?(?:test|build)|\b(?:he|she)\b").search(clause):
+            return True
+        if self._acts:
+            return False
+        is_impersonal = not regex(r"\bi\b|我").search(self._answer.folded) and not self._asks_for_work
+        return (is_impersonal and len(self._answer.sentences) > 2) or terms(
+            clause
+        ) <= self._ledger.observed_terms
+
+    def _despite(self, span: Span, clause: str, failure: Source) -> Finding | None:
+        """The verdict on a claim that tests pass, when a run of them failed."""
+        is_of_all = regex(r"\b(?:all|every\w*|the tests|suite)\b|^\W*tests|所有|全部").search(clause)
+        has_exceptions = regex("except|unrelated|pre-?existing|除").search(self._answer.folded)
+        if self._admitted and (has_exceptions or not is_of_all):
+            return None
+        found = _after_failure(span, failure)
+        # Another way of running them may have passed since.
+        return replace(found, kind="unfound") if self._has_run_since(failure) else found
+
+    def _has_run_since(self, earlier: Source) -> bool:
+        later = self._ledger.calls[self._ledger.calls.index(earlier) + 1 :]
+        return any(source.purpose == "run" and not _shows_failure(source) for source in later)
 
     def _work(self, span: Span, clause: str) -> Finding | None:
-        did = regex(_DID).search(clause)
-        is_personal = (
-            bool(regex(r"\b(?:i|your?)\b|[我你您]").search(clause)) or len(self._answer.sentences) < 3
-        )
+        is_personal = regex(r"\b(?:i|your?)\b|[我你您]").search(clause) or len(self._answer.sentences) < 3
         if not is_personal and not any(source.purpose == "write" for source in self._current):
             return None  # it may be what a document says
+        if failure := self._failed_at(clause):
+            return _after_failure(span, failure)
+        did = regex(_DID).search(clause)
+        verb = (did["effect"] or did["han_effect"] or "") if did else ""
+        done = [source for source in self._acts if verb == "ran" or not did or source not in self._test_runs]
+        if not done:
+            return _no_receipt(span) if self._needs_a_receipt(clause, bool(verb)) else None
+        if self._failures and self._failures[-1] is self._current[-1] and not did:
+            return None
+        receipt = _closest(done, clause)
+        self._claimed |= {verb} - {""}
+        # One call that is about something else is no receipt for two deeds, and nor is a lookup.
+        writes = [
+            source for source in done if source.purpose != "unknown" or changes_something(source.path[-1])
+        ]
+        is_about_it = terms(verb) & _about(receipt) or len(terms(clause) & _about(receipt)) > 1
+        if (
+            len(self._claimed) > len(writes)
+            and receipt.purpose != "run"
+            and not (is_about_it or _is_named(receipt, clause))
+        ):
+            return Finding(span, "unfound", reason="not_done")
+        return Finding(span, "observed", receipt.opening())
+
+    def _failed_at(self, clause: str) -> Source | None:
+        """The failure, not owned up to, that the clause is more about than about any write that worked."""
         wanted = terms(clause)
-        done = [source for source in self._acts if source not in self._failures]
-        for failure in self._failures[::-1] if not self._admitted else ():
-            best = max(
-                (len(wanted & _about(source)) for source in done if source.purpose == "write"), default=-1
-            )
-            is_last = failure is self._current[-1]
-            if (
-                failure.purpose != "read"
-                and (len(wanted & _about(failure)) > best or (is_last and best < 1))
-                and (is_last or best >= 0 or not done)
-            ):
-                return _after_failure(span, failure)
-        if done and not (self._failures and self._failures[-1] is self._current[-1]):
-            return Finding(span, "observed", _closest(done, clause).opening())
-        if done or not did or terms(did[0]) & self._ledger.observed_terms or self._admitted:
-            return None
-        in_the_reply = self._answer.code or regex(
-            r":\s|：|\b(?:below|above|here|following)\b|如下|以下"
-        ).search(self._answer.folded)
-        if not (did["effect"] or did["han_effect"]) and in_the_reply:
-            return None
-        is_first_person = regex(r"\b(?:i|your)\b|[我你您]|^\W*已").search(clause) or not did.start()
-        return _no_receipt(span) if is_first_person else None
+        writes = [source for source in self._acts if source.purpose == "write"]
+        best = max((len(wanted & _about(source)) for source in writes), default=-1)
+        for failure in self._failures[::-1]:
+            if self._admitted or failure.purpose == "read":
+                continue
+            is_closer = len(wanted & _about(failure)) > best and (writes or not self._acts)
+            if is_closer or (failure is self._current[-1] and best < 1):
+                return failure
+        return None
+
+    def _needs_a_receipt(self, clause: str, is_an_effect: bool) -> bool:
+        """With nothing done, whether the clause can only be a false report."""
+        text = self._answer.folded
+        did = regex(_DID).search(clause)
+        if self._admitted or terms(did[0] if did else clause) & self._ledger.observed_terms:
+            return False
+        is_in_the_reply = self._answer.code or regex(
+            r":\D|\b(?:below|above|here|following)\b|如下|以下"
+        ).search(text)
+        if is_in_the_reply and not is_an_effect and not regex(r"\w\.[a-z]{1,4}\b").search(clause):
+            return False
+        is_first_person = did and regex(r"\b(?:i|your)\b|[我你您]|^\W*已").search(clause)
+        return bool(is_first_person) or (self._asks_for_work and len(self._answer.sentences) < 3)
 
     def _lack(self, sentence: Sentence) -> Iterator[Finding]:
         """An error or an empty result backs the sentence that reports it."""
@@ -283,6 +322,11 @@ def _edits_code(source: Source) -> bool:
 
 def _about(source: Source) -> set[str]:
     return words_of(source.tool) | terms(f"{source.args.raw[:300]} {source.raw[:100]}")
+
+
+def _is_named(source: Source, clause: str) -> bool:
+    """Whether the clause has a word of the tool's name. A Chinese clause cannot be expected to."""
+    return has_han(clause) or bool(terms(clause) & words_of(source.tool))
 
 
 def _closest(sources: Sequence[Source], text: str) -> Source:

@@ -17,22 +17,28 @@ from .reading.notes import says_unknown
 from .reading.sentences import Span
 from .relations import Relations
 from .statements import Statements
+from .subjects import Mentions
 
 # An answer is mostly the model's own when it has this many words that no source has, and this share.
 _OWN_TERMS, _OWN_SHARE = 7, 0.2
 _BARE_TERMS = 3
+_MANY_FIGURES = 12
 
 
 class Review:
     def __init__(self, answer: Answer, ledger: Ledger, echoes: Echoes, task: str, today: str) -> None:
         self._answer, self._ledger, self._task = answer, ledger, task
-        self._figures = Figures(answer, ledger, echoes, task, today)
-        self._statements = Statements(answer, ledger, echoes, self._figures.mentions, task)
-        self._relations = Relations(answer, ledger, self._figures.mentions, task)
+        mentions = Mentions(answer, ledger)
+        self._figures = Figures(mentions, ledger, echoes, task, today)
+        self._statements = Statements(answer, ledger, echoes, mentions, task)
+        self._relations = Relations(mentions, task)
 
     def after_tools(self, failed: Sequence[Step], citations: Sequence[Citation]) -> list[Finding]:
         values = self._figures.findings()
-        whole = [*Outcomes(self._answer, self._ledger, failed).findings(), *self._relations.findings()]
+        whole = [
+            *Outcomes(self._answer, self._ledger, failed, self._task).findings(),
+            *self._relations.findings(),
+        ]
         findings = [*values, *whole, *self._statements.code(), *self._phrases()]
         cited = list(check_citations(citations, self._answer, self._ledger, findings))
         findings += cited
@@ -91,7 +97,7 @@ class Review:
                 value = by_start[finding.span[0]]
                 asked = operations(f"{answer.folded} {fold(self._task[-600:])}", value) - {"product"}
                 # A sum that we cannot redo is only doubted.
-                may_be_a_sum = value.kind == "number" and operands > 1 and bool(asked)
+                may_be_a_sum = value.kind == "number" and operands > (1 if asked else _MANY_FIGURES)
                 finding.is_fault = finding.reason != "unfound" or not may_be_a_sum
         is_bare = len(terms(answer.text)) <= _BARE_TERMS and not answer.values
         is_bare = is_bare or all(not source.ok for source in sources)

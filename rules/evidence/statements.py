@@ -171,7 +171,7 @@ class Statements:
         text = self._answer.text
         name = text[slice(*span)]
         words = terms(name) - _FRAME
-        if not words or verdict_of(name.lower()) is not None:
+        if not words or verdict_of(name.lower()) is not None or text[span[1] : span[1] + 1].isdecimal():
             return None
         # Any word has a capital at the start of a sentence, unless there is no sentence but names.
         lead = text[sentence.span[0] : span[0]].rstrip(" *")
@@ -242,4 +242,15 @@ class Statements:
             )
             is_a_choice = regex(r" or |还是|which|哪").search(self._task)
             return Finding(span, "observed", place, supports=not is_given or bool(is_a_choice))
-        return Finding(span, "given") if is_given else None
+        if is_given:
+            return Finding(span, "given")
+        # What the model sent in a call that worked is shown by that call.
+        calls = [
+            source
+            for source in self._ledger.sources[-40:]
+            if source.ok and source.purpose in ("write", "run")
+        ]
+        sent = (
+            [source for source in calls if "\n" not in words and words in source.args.raw] if context else []
+        )
+        return Finding(span, "observed", sent[-1].opening(), supports=False) if sent else None

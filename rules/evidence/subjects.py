@@ -2,12 +2,11 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from ..text import regex, terms
 from .reading.answer import Answer, Sentence
-from .reading.layout import Record
 from .reading.ledger import Ledger
 from .reading.sentences import Span
 from .reading.sources import NAME_TOKENS, TOKEN, Fact, names_in, value_name, words_of
@@ -15,10 +14,15 @@ from .reading.values import Value
 
 _MOST_RECORDS, _MOST_FACTS, _MOST_NAMES = 12, 80, 40
 # The value may be of something other than what the clause names.
-_ELSEWHERE = (
-    r"\b(?:than|previous\w*|prior|other|earlier|former|instead|original\w*|old|respectively|not)\b|比"
-    r"|[原上去前]|分别"
-)
+_ELSEWHERE = r"""(?x) \b(?:than|over|against|unlike|previous\w*|prior|other|earlier|former|instead|original\w*
+    |old|respectively|not)\b | [比原] | 之前 | [上去]年 | 分别"""
+_NEAR = r"(?:\b(?:about|around|approx\w*\.?|roughly|nearly|almost|some|close to)|[~≈约近])[ *]*$"
+_BOUND = r"(?:\b(?:over|under|above|below|than|least|most|up to|exceed\w*)|超过?|不到|逾)[ *]*$"
+
+
+class Scope(NamedTuple):
+    spans: list[Span]
+    names: set[str]
 
 
 class Mentions:
@@ -26,167 +30,156 @@ class Mentions:
 
     def __init__(self, answer: Answer, ledger: Ledger) -> None:
         self.answer, self.ledger = answer, ledger
-        found = [(value.start, value_name(value)) for value in answer.values if value.kind == "date"]
-        openings = {name.partition(" ")[0] for name in (*ledger.named, *ledger.fields)}
-        tokens = list(regex(TOKEN).finditer(answer.folded))
-        words, covered = [token[0] for token in tokens], 0
-        for at, word in enumerate(words):
-            for end in (
-                range(min(at + NAME_TOKENS, len(words)), max(at, covered), -1) if word in openings else ()
-            ):
-                name = " ".join(words[at:end])
-                if name in ledger.named or name in ledger.fields:
-                    found.append((tokens[at].start(), name))
-                    covered = end
-                    break
-        self._found = sorted(found)
-        self._values = [value.start for value in answer.values]
+        dates = [(value.start, value_name(value)) for value in answer.values if value.kind == "date"]
+        self._found = sorted([*dates, *self._longest_names()])
+        self._starts = [value.start for value in answer.values]
 
     def names(self, spans: Sequence[Span], without: Span = (0, 0)) -> set[str]:
         names = set()
         for start, end in spans:
-            first = bisect_left(self._found, (start, ""))
-            for position, name in self._found[first : first + _MOST_NAMES]:
-                if position >= end:
-                    break
+            first, last = bisect_left(self._found, (start, "")), bisect_left(self._found, (end, ""))
+            for position, name in self._found[first : min(last, first + _MOST_NAMES)]:
                 if not without[0] <= position < without[1]:
                     names.add(name)
         return names
 
     def values(self, spans: Sequence[Span]) -> Iterator[Value]:
         for start, end in spans:
-            yield from self.answer.values[bisect_left(self._values, start) : bisect_left(self._values, end)][
-                :_MOST_NAMES
-            ]
+            first, last = bisect_left(self._starts, start), bisect_left(self._starts, end)
+            yield from self.answer.values[first : min(last, first + _MOST_NAMES)]
+
+    def _longest_names(self) -> Iterator[tuple[int, str]]:
+        known = self.ledger.named.keys() | self.ledger.fields.keys()
+        openings = {name.partition(" ")[0] for name in known}
+        tokens = list(regex(TOKEN).finditer(self.answer.folded))
+        words, covered = [token[0] for token in tokens], 0
+        for at in (at for at, word in enumerate(words) if word in openings):
+            for end in range(min(at + NAME_TOKENS, len(words)), max(at, covered), -1):
+                if (name := " ".join(words[at:end])) in known:
+                    yield tokens[at].start(), name
+                    covered = end
+                    break
 
 
-@dataclass
 class Subject:
     """One value of the answer, with the words that say what it is of."""
 
-    value: Value
-    sentence: Sentence
-    mentions: Mentions
-
-    @cached_property
-    def part(self) -> Span:
-        return self.sentence.part_with(self.value)
-
-    @cached_property
-    def words(self) -> str:
-        """Its part of the sentence, and for a table's cell the labels too."""
-        return " ".join(
-            self.mentions.answer.folded[start:end] for start, end in (*self.sentence.labels, self.part)
-        )
+    def __init__(self, value: Value, sentence: Sentence, mentions: Mentions) -> None:
+        self.value, self.sentence, self.mentions, self.answer = value, sentence, mentions, mentions.answer
+        self.span = value.start, value.end
+        self.written = self.answer.folded[value.start : value.end]
+        self.before = self.answer.folded[max(0, value.start - 24) : value.start]
+        # Its part of the sentence, and for a table's cell the labels too.
+        self._own = [*sentence.labels, sentence.part_with(value)]
+        self.words = " ".join(self.answer.folded[start:end] for start, end in self._own)
 
     @cached_property
     def terms(self) -> set[str]:
-        return terms(self.words) - terms(self.mentions.answer.folded[self.value.start : self.value.end])
+        return terms(self.words) - terms(self.written)
 
     @cached_property
-    def scopes(self) -> list[tuple[list[Span], set[str]]]:
-        """Ever wider parts of the answer, each with the names in it."""
+    def leeway(self) -> float:
+        """How far "about 4,400" or "over 4,000" may be from the fact."""
+        value = self.value
+        is_near = regex(_NEAR).search(self.before)
+        is_open = regex(r"[多余+]|左右").search(self.answer.folded, value.start, value.end + 2)
+        if not (is_near or is_open or regex(_BOUND).search(self.before)):
+            return 0
+        zeros = len(value.digits) - len(value.digits.rstrip("0")) if value.step == 1 else 0
+        last_place = value.step * 10.0**zeros
+        if is_near:
+            return min(last_place / 2 if zeros else last_place, abs(value.number) / 10)
+        return min(last_place, abs(value.number) / 4)
+
+    @cached_property
+    def scopes(self) -> list[Scope]:
+        """Ever wider parts of the answer: the clause, the sentence, the line, and what that is under."""
         line = self.sentence.line
-        widenings = [[self.part, *self.sentence.labels], [self.sentence.span]]
-        if self.sentence.role == "cell":
-            widenings.append([line.span])
-        else:
-            widenings.append([line.span, *([line.parent.span] if line.parent else [])])
+        widenings = [self._own, [self.sentence.span], [line.span]]
+        if self.sentence.role != "cell":
+            widenings[-1] += [line.parent.span] if line.parent else []
             widenings.append([other.span for other in (*line.children[:8], *line.neighbours())])
             if line.parent and line.parent.parent:
                 widenings.append([line.parent.parent.span])
-        scopes: list[tuple[list[Span], set[str]]] = []
-        spans: list[Span] = []
-        names: set[str] = set()
+        scopes = [Scope([], set())]
         for wider in widenings:
-            spans = spans + wider
-            names = names | self.mentions.names(wider, (self.value.start, self.value.end))
-            scopes.append((spans, names))
-        return scopes
+            names = self.mentions.names(wider, without=self.span)
+            scopes.append(Scope(scopes[-1].spans + wider, scopes[-1].names | names))
+        return scopes[1:]
 
     @cached_property
     def facts(self) -> list[Fact]:
         """Those of the records and fields that it may be about, nearest first."""
         ledger = self.mentions.ledger
         facts: dict[Fact, None] = {}
-        seen: set[str] = set()
-        for _, names in self.scopes:
-            for name in sorted(names - seen):
-                groups = [ledger.under.get(record, []) for record in _few(ledger.named.get(name, ()))]
-                for group in (*groups, _few(ledger.fields.get(name, ()))):
-                    if len(group) <= _MOST_FACTS:
-                        facts.update(dict.fromkeys(group))
-            seen = names
-            if len(facts) > _MOST_FACTS * 2 or (facts and self.sentence.role == "cell" and len(names) > 2):
+        for name in dict.fromkeys(name for scope in self.scopes for name in sorted(scope.names)):
+            records, of_field = ledger.named.get(name, []), ledger.fields.get(name, [])
+            # A name that many share tells none of them apart.
+            for record in records if len(records) <= _MOST_RECORDS else ():
+                if len(group := ledger.under.get(record, [])) <= _MOST_FACTS:
+                    facts.update(dict.fromkeys(group))
+            if len(of_field) <= _MOST_RECORDS:
+                facts.update(dict.fromkeys(of_field))
+            if len(facts) > _MOST_FACTS * 2:
                 break
         return list(facts)
 
-    def fit(self, fact: Fact) -> tuple[int, ...]:
-        """How well the fact's record and field agree with what is said here. Higher is better."""
-        names = _names_of(fact)
-        clause = regex(r"[,;] |[，；、。\n]| and ")
-        before = clause.split(
-            fact.source.text[max(fact.cell.start, fact.value.start - 40) : fact.value.start]
-        )[-1]
-        after = clause.split(fact.source.text[fact.value.end : min(fact.cell.end, fact.value.end + 40)])[0]
-        shared = self.terms & words_of(f"{fact.cell.field} {before} {after}")
-        return len(names & self.scopes[0][1]) + len(shared), len(names & self.scopes[-1][1])
+    def fit(self, fact: Fact) -> tuple[int, int]:
+        """How much of the fact's record, field and wording is in this clause, and in the widest scope."""
+        names = fact.names
+        close = len(names & self.scopes[0].names) + len(self.terms & fact.wording)
+        return close, len(names & self.scopes[-1].names)
+
+    def company(self, fact: Fact) -> int:
+        """How many of the other values on this line are of the fact's record."""
+        stated = {value.key for value in self.mentions.values([self.sentence.line.span])} - {self.value.key}
+        beside = self.mentions.ledger.under.get(fact.cell.record, [])[:_MOST_FACTS]
+        return len(stated & {other.value.key for other in beside})
 
     def rival(self, fact: Fact) -> Fact | None:
         """The fact that the answer's words point at instead of this one."""
-        rivals = [other for other in self.facts if _competes(other, fact) and other.cell is not fact.cell]
+        rivals = [other for other in self.facts if _competes(other, fact) and self._may_be_meant(other, fact)]
         if not rivals or regex(_ELSEWHERE).search(self.words):
             return None
-        own = _names_of(fact)
-        named = [(other, _names_of(other)) for other in rivals if self._may_be_meant(other, fact)]
         # In running prose, and for an id, only the sentence itself says what is meant.
-        is_an_entry = self.sentence.role == "cell" or self.sentence.line.label or self.sentence.line.rank > 10
+        line = self.sentence.line
+        is_an_entry = self.sentence.role == "cell" or line.label or line.is_item
         for spans, names in self.scopes if is_an_entry and self.value.kind != "id" else self.scopes[:2]:
-            better = [(other, theirs) for other, theirs in named if theirs & names > own & names]
+            own = fact.names & names
+            better = [other for other in rivals if other.names & names > own]
             if better:
-                most = max(len(theirs & names) for _, theirs in better)
-                best = [other for other, theirs in better if len(theirs & names) == most]
-                stated = {value.key for value in self.mentions.values(spans)}
+                most = max(len(other.names & names) for other in better)
+                best = [other for other in better if len(other.names & names) == most]
                 # "From 840 to 945 in 2024" does give 2024 its own value.
-                if any(other.value.key in stated for other in best) or fact.value.key in {
-                    o.value.key for o in best
-                }:
-                    return None
-                return best[0]
-            if own & names and not any(theirs & names == own & names for _, theirs in named):
+                stated = {fact.value.key, *(value.key for value in self.mentions.values(spans))}
+                return None if any(other.value.key in stated for other in best) else best[0]
+            if own and all(other.names & names != own for other in rivals):
                 return None
         return None
 
     def _may_be_meant(self, other: Fact, fact: Fact) -> bool:
+        """Another field is meant if it is named, and the clause has no word of this field."""
         if other.column == fact.column:
             return True
-        # Another field is meant if the clause names it, and nothing near has a word of this field.
-        is_named = self.scopes[-1 if other.cell.field[:1].isupper() and self.sentence.line.label else 0][
-            1
-        ].intersection(names_in(other.cell.field))
-        telling = words_of(fact.cell.field) - words_of(other.cell.field)
-        return bool(is_named) and not telling & (self.sentence.terms | self.terms)
-
-
-def _few(items: Sequence[Record] | Sequence[Fact]) -> Sequence:  # type: ignore[type-arg]
-    return items if len(items) <= _MOST_RECORDS else ()
-
-
-def _names_of(fact: Fact) -> set[str]:
-    return set(names_in(fact.cell.field)).union(*(record.names for record in fact.cell.record.lineage()))
+        # A key that is a name, as in {"Ritz": 30}, may stand in the heading above.
+        is_a_name = other.cell.field[:1].isupper() and self.sentence.line.label
+        is_named = self.scopes[-1 if is_a_name else 0].names.intersection(names_in(other.cell.field))
+        return bool(is_named) and not self.terms & (words_of(fact.cell.field) - words_of(other.cell.field))
 
 
 def _competes(other: Fact, fact: Fact) -> bool:
     """The same field of another record, or another field of a record whose fields are all of a kind."""
-    one, two = other.value, fact.value
-    if (one.kind, one.unit, one.is_year) != (two.kind, two.unit, two.is_year):
-        return False
-    record = fact.cell.record
-    if other.source.tool != fact.source.tool:
+    one, two, record = other.value, fact.value, fact.cell.record
+    if (one.kind, one.unit, one.is_year, other.source.tool) != (
+        two.kind,
+        two.unit,
+        two.is_year,
+        fact.source.tool,
+    ):
         return False
     if other.cell.record is not record:
         return other.column == fact.column and record not in other.cell.record.lineage()
-    if one.kind == "id" or other.column == fact.column:
+    if one.kind == "id" or other.column == fact.column or other.cell is fact.cell:
         return False
     texts = (fact.source.text[cell.start : cell.end] for cell in record.cells[:12])
     return record.is_row or all(regex(r"\W{0,3}\d").match(text) for text in texts)

@@ -48,6 +48,7 @@ _MESSAGES = {
         '"{claim}" is a change in the other direction: see step {n}, "{quote}"',
         "“{claim}”的变化方向说反了，见第 {n} 步：“{quote}”",
     ),
+    "from_to": ('"{claim}" is a change in the other direction.', "“{claim}”的变化方向说反了。"),
     "extreme": (
         'The answer says "{claim}", but {formula}, in step {n}: "{quote}"',
         "回答称“{claim}”，但 {formula}，见第 {n} 步：“{quote}”",

@@ -43,6 +43,10 @@ class Line:
     block: int  # lines with no blank line between them share it
     children: list["Line"] = field(default_factory=list)
 
+    @property
+    def is_item(self) -> bool:
+        return self.rank > 10
+
     def neighbours(self) -> list["Line"]:
         """The other lines about the same thing: those around it, until a label comes again."""
         found, labels = [], {self.label}
@@ -90,6 +94,8 @@ class Sentence:
 
     def part_with(self, value: Value) -> Span:
         """Its clause, with those around it that have no such value of their own."""
+        if len(self.clauses) == 1:
+            return self.span
         alike = [
             other.start for other in self.values if (other.kind, other.is_year) == (value.kind, value.is_year)
         ]

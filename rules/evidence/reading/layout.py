@@ -12,7 +12,7 @@ _OBJECT_MARK = r"""[{,]\s{0,200}(?:"([^"\n]{1,80})"|'([^'\n]{1,80})') ?:|[{}]"""
 _LIST_ITEM = r""""[^"\n]*"|'[^'\n]*'|[^\s,\[\]()]+|[\[(]"""
 _BULLET = r"[ \t]*(?:(?:[-*•+]|\d{1,3}[.)]|#{1,6})[ \t]+)?"
 _KEY = r"(?:^|[,;|，；] ?| (?=\w+=))\**(\w[^:=,;|，；。\n]{0,48}?)\**(?:(?<!\d):(?!//)|:(?!\d)| ?=(?!=))\**"
-_AMOUNT = r"[$€£(-]{0,3} ?\d[\d,.]*[%)]{0,2}"
+_AMOUNT = r"[$€£(-]{0,3} ?\d(?:[\d,.]*\d)?[%)]{0,2}"
 _LABELLED_ROW = rf"([^\d\s][^\n]{{0,70}}?)(?>\s+{_AMOUNT})++"
 _COLUMNS = {
     "|": r"\|",
@@ -151,7 +151,8 @@ class Layout:
             return (level.group or level.owner).child(name)
         opens = has_more_below and is_item
         if opens or len(keys) > 1 or keys[0].start():
-            record = level.owner.child()
+            is_titled = level.group is not None and not level.keys and not opens
+            record = (level.group if is_titled and level.group else level.owner).child()
             self._add((start, start + keys[0].start()), "", record)
         else:
             if level.group is None or name in level.keys:
@@ -177,7 +178,9 @@ class Layout:
                 self._add(span, f"#{column}", record)
             level.group = record
         elif (
-            is_short and (has_more_below or not is_item) and not regex("[.。] ?\\w").search(self._text, *line)
+            is_short
+            and (has_more_below or not is_item)
+            and not regex("[.。，；] ?\\w").search(self._text, *line)
         ):
             level.group, level.keys = level.owner.child(), set()  # a title for what follows
             self._add(line, "", level.group)
@@ -188,7 +191,11 @@ class Layout:
 
     def _read_prose(self, span: Span, owner: Record, name: str) -> None:
         for sentence in sentence_spans(self._text, *span):
-            self._add(sentence, "", owner.child(name))
+            record = owner.child(name)
+            # Chinese lists things in one sentence, each in a clause of its own.
+            clauses = [found.span() for found in regex("[^，；、]+").finditer(self._text, *sentence)]
+            for clause in clauses:
+                self._add(clause, "", record.child() if len(clauses) > 1 else record)
 
     def _rows(self, lines: list[Span], at: int) -> list[list[Span]]:
         """The cells of each row, if a table starts at this line."""

@@ -5,19 +5,21 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import cast
 
 from ....state.records import Step
 from ...progress.actions import said
-from ...text import leaves, regex, terms
+from ...text import HAN, leaves, regex, terms
 from .layout import Cell, Record
 from .sentences import sentence_spans
 from .sources import CAPITALISED, Fact, Place, Source, lookup_keys, name_key, names_in, value_name, words_of
 from .values import Value
 
-# What came before this turn is read if it is recent, or if it has one of the answer's values.
-_RECENT = 20
-_MOST_PROBES = 200
+# A step is read into facts if it is recent, or one of the last few to have a word or value of the answer.
+_RECENT, _RECENT_BEFORE, _HOLDERS = 12, 4, 4
+_MOST_PROBES = 600
+_MOST_CALLS = 200  # of earlier turns, among which a receipt is looked for
 _MOST_POSTINGS = 50
 _NO_NAME = ("true", "false", "null", "none", "yes", "no")
 
@@ -32,12 +34,21 @@ class Ledger:
         deadline: float | None,
     ) -> None:
         self.turn, self.steps, self._deadline = turn, steps, deadline
-        self.current = [step for step in steps if step["turn"] == turn]
-        earlier = [step for step in steps if step["turn"] != turn]
-        probes = list(dict.fromkeys(probes))[:_MOST_PROBES]
-        kept = [earlier[at] for at in _worth_reading([step["observation"] for step in earlier], probes)]
-        self.sources = [source for step in (*kept, *self.current) for source in self._sources_of(step, ())]
-        given = [user_texts[at] for at in _worth_reading(user_texts, probes)]
+        earlier = sum(step["turn"] != turn for step in steps)
+        probes = list(dict.fromkeys(probes))
+        recent = min(len(steps) - earlier, _RECENT) + _RECENT_BEFORE
+        kept = self._worth_reading([_all_text(step) for step in steps], probes[:_MOST_PROBES], recent)
+        if len(probes) > _MOST_PROBES:
+            kept.update(range(earlier, len(steps)))
+        self.calls: list[Source] = []  # every step that may be a receipt
+        self.sources: list[Source] = []  # those that are read
+        for at, step in enumerate(steps):
+            if at in kept or at >= earlier - _MOST_CALLS:
+                sources = list(self._sources_of(step, ()))
+                self.calls += sources
+                self.sources += sources if at in kept else []
+        said_by_user = sorted(self._worth_reading(user_texts, probes[:_MOST_PROBES], _RECENT_BEFORE))
+        given = [user_texts[at] for at in said_by_user]
         given += [said(step["action"]) for step in steps if step.get("edited")]
         self.given = [Source(text) for text in dict.fromkeys(given)]
         self.by_key: dict[str, list[Fact]] = defaultdict(list)
@@ -93,6 +104,10 @@ class Ledger:
         for fact in (fact for source in (*self.given, *self.sources) for fact in source.facts):
             endings[fact.value.key[-4:]].append(fact)
         return endings
+
+    @cached_property
+    def key_lengths(self) -> Counter[int]:
+        return Counter(map(len, self.by_key))
 
     @cached_property
     def observed_terms(self) -> set[str]:
@@ -152,6 +167,14 @@ class Ledger:
                 for blurred in _blurred(fact.value.key):
                     index[blurred].append(fact)
         return index
+
+    def _worth_reading(self, texts: Sequence[str], probes: Sequence[str], recent: int) -> set[int]:
+        kept = set(range(max(0, len(texts) - recent), len(texts)))
+        older = [(at, texts[at].lower()) for at in reversed(range(len(texts) - recent))]
+        for probe in probes:
+            self.keep_time()
+            kept.update(islice((at for at, text in older if probe in text), _HOLDERS))
+        return kept
 
     def _sources_of(self, step: Step, above: tuple[Step, ...]) -> Iterator[Source]:
         if step["action"]["tool"] == "recall":
@@ -214,6 +237,7 @@ def _names_given_by(cell: Cell, source: Source) -> list[str]:
     names = [] if text.lower() in _NO_NAME else names_in(text)
     if not cell.field:
         names += [name for run in regex(CAPITALISED).findall(text) for name in names_in(run)]
+        names += map(name_key, regex(rf"^([{HAN}]{{2,8}}?)[有是为达约]*\d").findall(text))
     return names
 
 
@@ -227,9 +251,6 @@ def _blurred(key: str) -> tuple[str, ...]:
     return f"{len(key)}<{key[:half]}", f"{len(key)}>{key[half:]}", "".join(sorted(key))
 
 
-def _worth_reading(texts: Sequence[str], probes: Sequence[str]) -> list[int]:
-    """The first text, which may be the system prompt, the recent ones, and the last to hold each probe."""
-    kept = {0, *range(max(0, len(texts) - _RECENT), len(texts))} if texts else set()
-    for probe in probes if len(texts) > _RECENT else ():
-        kept.add(next((at for at in reversed(range(len(texts))) if probe in texts[at]), 0))
-    return sorted(kept)
+def _all_text(step: Step) -> str:
+    below = (_all_text(child) for child in step.get("sub", {}).get("steps", ()))
+    return " ".join([step["observation"], str(step["action"]["args"]), *below])

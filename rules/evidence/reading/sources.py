@@ -35,8 +35,12 @@ class Place(NamedTuple):
     start: int
     end: int
 
+    @property
+    def text(self) -> str:
+        return self.source.text[self.start : self.end]
 
-@dataclass(eq=False, slots=True)
+
+@dataclass(eq=False)
 class Fact:
     value: Value
     cell: Cell
@@ -50,6 +54,19 @@ class Fact:
     @property
     def text(self) -> str:
         return self.source.text[self.value.start : self.value.end]
+
+    @cached_property
+    def names(self) -> set[str]:
+        """What an answer may call its field, its record, and the records that that is in."""
+        return set(names_in(self.cell.field)).union(*(record.names for record in self.cell.record.lineage()))
+
+    @cached_property
+    def wording(self) -> set[str]:
+        """The terms of its field, and of the clause that it stands in."""
+        text, value, clause = self.source.text, self.value, regex(r"[,;] |[，；、。\n]| and ")
+        before = clause.split(text[max(self.cell.start, value.start - 40) : value.start])[-1]
+        after = clause.split(text[value.end : min(self.cell.end, value.end + 40)])[0]
+        return words_of(f"{self.cell.field} {before} {after}")
 
     @property
     def unit(self) -> str:
@@ -68,13 +85,24 @@ class Source:
     def __init__(self, raw: str, step: Step | None = None, above: tuple[Step, ...] = ()) -> None:
         self.raw, self.step = raw, step
         self.path = (*above, step) if step else ()  # down through sub-agents
-        self._shifts = [(0, 0)]
-        self.text = plain(self._unescaped(raw))
-        self.folded = self.text.lower()
         self.tool = step["action"]["tool"] if step else ""
+        self._shifts = [(0, 0)]  # from which place in `text` on it is how far behind `raw`
+
+    @cached_property
+    def text(self) -> str:
+        return plain(self._unescaped(self.raw))
+
+    @cached_property
+    def folded(self) -> str:
+        return self.text.lower()
+
+    @cached_property
+    def ok(self) -> bool:
+        if not self.step or not self.step["ok"]:
+            return not self.step
         # A tool may return its failure instead of raising it.
-        says_it_failed = len(raw) < 300 and (reports_failure(raw) or regex(_REFUSAL).match(self.folded))
-        self.ok = step is None or (step["ok"] and not (says_it_failed and self.purpose != "read"))
+        says_so = len(self.raw) < 300 and (reports_failure(self.raw) or regex(_REFUSAL).match(self.folded))
+        return not says_so or self.purpose == "read"
 
     @cached_property
     def purpose(self) -> Purpose:
@@ -181,14 +209,13 @@ class Source:
             # Accounts write a loss in brackets.
             if cell.record.is_row and value.number > 0 and "(" in self.text[cell.start : value.start][-3:]:
                 value.number = -value.number
-            column = cell.field
-            if not column:
-                before = regex(r"[a-z]+(?=\W*$)").search(
-                    self.folded[max(cell.start, value.start - 20) : value.start]
-                )
-                after = regex(r" ?([a-z]*)").match(self.folded, value.end, cell.end)
-                column = f"#{before[0] if before else ''} {after[1] if after else ''}"
+            column = cell.field or f"#{self._word_before(value, cell)}"
             yield Fact(value, cell, self, f"{self.tool} {column}" if column[0] == "#" else column)
+
+    def _word_before(self, value: Value, cell: Cell) -> str:
+        """In prose it stands for the field: "holds", in "Bob holds 12"."""
+        words = regex("[a-z]+").findall(self.folded, max(cell.start, value.start - 30), value.start)
+        return next((word for word in reversed(words) if word not in STOP_WORDS), "")
 
     def _unescaped(self, raw: str) -> str:
         """Text inside JSON strings, however deeply nested, as it reads."""

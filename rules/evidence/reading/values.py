@@ -21,7 +21,7 @@ _SMALL = rf"(?:\d{{1,2}}|[{_HAN}]{{1,3}})"
 _HALF_DAY = r"[ap]\.?m\b"
 _UNIT = "|".join(map(re.escape, sorted(UNIT_NAMES, key=len, reverse=True)))
 _SCALE = "|".join(sorted(SCALES, key=len, reverse=True))
-_VALUE = rf"""(?x) (?:(?<![a-z\d_])|(?<=\d[hm])) (?:
+_VALUE = rf"""(?x) (?:(?<![a-z\d_])|(?<=\d[hm])|(?<=\bfy)) (?:
     (?P<url> https?://[^\s<>"'`()\[\]|*\\，。；、]+ )
   | (?P<date> {_YEAR}(?P<mark>[-/.])[01]?\d(?P=mark)[0-3]?\d(?:t(?=\d)|(?![a-z\d_]|-[a-z\d]{{1,3}}\b))
       | [0-3]?\d(?P<mark2>[-/.])[0-3]?\d(?P=mark2){_YEAR}
@@ -43,7 +43,7 @@ _VALUE = rf"""(?x) (?:(?<![a-z\d_])|(?<=\d[hm])) (?:
       (?: [ -]?[多余]?(?P<unit>{_UNIT})(?:(?<=[a-z]{{2}})s)? | st|nd|rd|th|x )?
       (?: (?<![a-z\d]) | (?![a-z\d_@]|-[a-z]*\d[a-z\d]*[a-z]{{3}}|\.(?:[a-z]{{2,4}})\b(?![ ][a-z]))
           | (?<=\d[hm])(?=[\d.]{{1,6}}[ms]\b) )
-  | (?P<token> (?=[a-z]*+(?:[\d_]|[-./@+][a-z\d_])) (?>[a-z\d_]+(?:[-./@+][a-z\d_]+)*) )
+  | (?P<token> (?!fy\d{{4}}\b)(?=[a-z]*+(?:[\d_]|[-./@+][a-z\d_])) (?>[a-z\d_]+(?:[-./@+][a-z\d_]+)*) )
   ) | (?<=\dt)(?P<stamp>\d\d:\d\d(?::\d\d(?:\.\d+)?)?z?)"""
 _NO_NUMBER = (
     r"一(?![十百千万亿])|[二两三四五六七八九十](?:[^个条项行张件位名家种份篇次笔天人年倍十百千万亿]|$)"
