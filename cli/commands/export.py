@@ -69,13 +69,14 @@ def _trajectories(turns: "Sequence[StoredTurn]") -> Iterator[dict[str, Any]]:
 
     for turn, grounds in with_grounds(turns):
         report: Any = turn.report or {}
-        steps = [step for held in [*grounds, turn] for step in held.steps] if turn.steps else []
+        steps = [step for held in [*grounds, turn] for step in held.steps]
         yield to_trajectory(
             turn.task,
             steps,
             report.get("answer", ""),
             max_steps=report.get("max_steps", max(len(turn.steps), 1)),
             user_texts=[earlier.task for earlier in grounds],
+            turn=turn.number,
         )
 
 

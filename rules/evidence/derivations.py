@@ -25,9 +25,11 @@ from .reading.layout import Record
 from .reading.ledger import Ledger
 from .reading.sources import Fact, Source, words_of
 from .reading.units import converted, measures
-from .reading.values import Value, is_slip, number_key, shown
+from .reading.values import Value, is_slip, number_key
 from .subjects import Subject
 
+_EXTRAS = r"\b(?:with|includ\w+|plus|after|less|minus|excl\w+|net)\b|[含加扣除]"
+_MOST_SEARCHES = 40  # figures of one answer whose operands are looked for beyond the answer itself
 _NEAREST, _ROWS, _WIDEST = 6, 3, 8
 
 
@@ -35,6 +37,7 @@ class Deriver:
     def __init__(self, ledger: Ledger, echoes: Echoes, task: str) -> None:
         self._ledger, self._echoes, self._task = ledger, echoes, fold(task[-600:])
         self._asked = [Operand(fact.value, None) for fact in Source(task[-2000:]).facts]
+        self._searches = 0
         self._rows_for: dict[frozenset[str], list[list[Operand]]] = {}
 
     def derive(self, subject: Subject, stated: Sequence[Operand]) -> Finding | None:
@@ -52,17 +55,19 @@ class Deriver:
         return None
 
     def miscalculated(self, subject: Subject) -> Finding | None:
-        """A column's total, but for a slip of the pen."""
+        """A total that is a slip of the pen away from a column's, or close to that of the rows it names."""
         claimed = subject.value
-        asked = operations(f"{subject.words} {self._task}", claimed) & {"sum"}
-        for result in (total for total in self._totals if total.operation in asked and len(claimed.key) > 3):
-            if (
-                is_slip(claimed.key, number_key(round(result.number, 6)))
-                and claimed.key[0] == shown(result.number)[0]
-            ):
-                return contradicted(
-                    (claimed.start, claimed.end), result.operands[0].place, "sum", result.formula()
-                )
+        asked = operations(f"{subject.words} {self._task}", claimed)
+        if "sum" not in asked or len(claimed.key) < 4 or subject.leeway or self._searches > _MOST_SEARCHES:
+            return None
+        is_the_only_figure = sum(value.kind == "number" for value in subject.sentence.values) == 1
+        is_plain = is_the_only_figure and not regex(_EXTRAS).search(f"{subject.sentence.folded} {self._task}")
+        named = list(self._of_named_rows(subject, {"sum"})) if is_plain else []
+        for result in (*named, *(total for total in self._totals if total.operation == "sum")):
+            right = number_key(round(result.number, 6))
+            is_close = result in named and abs(result.number - claimed.amount) < result.number / 20
+            if is_close or (is_slip(claimed.key, right) and claimed.key[0] == right[0]):
+                return contradicted(subject.span, result.operands[0].place, "sum", result.formula())
         return None
 
     def _results(self, subject: Subject, stated: Sequence[Operand]) -> Iterator[Result]:
@@ -98,6 +103,9 @@ class Deriver:
             counts = list({count.value.number: count for count in counts}.values())[-4:]
             yield from of_bill(alike, counts)
             yield from (result for item in nearby for result in of_bill([item], counts))
+        self._searches += 1
+        if self._searches > _MOST_SEARCHES:
+            return
         yield from (total for total in self._totals if total.operation in asked)
         yield from self._of_named_rows(subject, asked)
         rows = self._rows_about(frozenset(subject.terms | terms(self._task)))
@@ -112,7 +120,8 @@ class Deriver:
         for names in (subject.scopes[1].names, subject.scopes[-1].names):
             groups: dict[tuple[str, str], list[Operand]] = defaultdict(list)
             for name in sorted(names)[:_WIDEST]:
-                for record in self._ledger.named.get(name, ())[:200]:
+                records = self._ledger.named.get(name, [])
+                for record in records if len(records) * len(subject.answer.values) < 2000 else ():
                     for fact in filter(self._is_an_amount, self._ledger.under.get(record, ())[:20]):
                         groups[name, fact.column].append(_operand(fact))
                         groups["", fact.column].append(_operand(fact))

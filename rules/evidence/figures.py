@@ -45,6 +45,12 @@ class Figures:
             self._ledger.keep_time()
             if not (found and found.holds):
                 found = self._derived(subject, stated) or self._explained(subject, found)
+            elif self._may_be_chance(subject, found):
+                derived = self._derived(subject, list(stated)) if len(stated) < 200 else None
+                if derived and derived.holds:
+                    found = derived
+                elif not subject.value.digits:
+                    continue
             # A date that can be read two ways is one claim.
             if found and (subject.value.start not in findings or found.holds):
                 findings[subject.value.start] = found
@@ -68,6 +74,13 @@ class Figures:
                     subjects.append(Subject(value, sentence, self._mentions))
                     latest[said] = value.start
         return subjects, repeats
+
+    def _may_be_chance(self, subject: Subject, found: Finding) -> bool:
+        """In a long answer, a small number found among words that have nothing to do with it."""
+        is_small = subject.value.kind == "number" and len(subject.value.key) < 3
+        if not (is_small and found.fact and len(self._answer.sentences) > 2):
+            return False
+        return not subject.terms & found.fact.wording and not any(subject.fit(found.fact))
 
     def _derived(self, subject: Subject, stated: list[Operand]) -> Finding | None:
         value = subject.value

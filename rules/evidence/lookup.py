@@ -8,7 +8,7 @@ from .reading.sources import Fact
 from .reading.units import converted, measures
 from .subjects import Subject
 
-_CANDIDATES = 12
+_CANDIDATES, _MORE_CANDIDATES = 12, 60
 _BELOW_ZERO = r"""(?x) loss|negative|deficit|overdra|owe|below|minus|f[ae]ll|drop|de[cr][lr]|down|less|lower
     |reduc|refund|used|out|[亏负降跌减欠]"""
 _LAST_DIGITS = r"(?:ending(?: in| with)?|ends (?:in|with)|last \w+ digits|\*{2}|x{3}|\.{3}|尾号)\W{0,4}$"
@@ -25,7 +25,16 @@ class Lookup:
         matches = self.matches(subject)
         is_given = any(fact.source.step is None for fact in matches)
         fits = {fact: subject.fit(fact) for fact in matches if fact.source.step}
-        ranked = sorted(fits, key=lambda fact: (fits[fact], fact.source.ok), reverse=True)
+        ranked = sorted(
+            fits,
+            key=lambda fact: (
+                fits[fact][0],
+                len(subject.terms & fact.wording),
+                fits[fact][1],
+                fact.source.ok,
+            ),
+            reverse=True,
+        )
         conflict = None
         for fact in (fact for fact in ranked if self.is_evidence(fact, subject)):
             if objection := self._objection(subject, fact):
@@ -44,7 +53,8 @@ class Lookup:
     def matches(self, subject: Subject) -> list[Fact]:
         """The facts with this value: those of the records that are named, then the latest."""
         value, exact = subject.value, self._equal(subject)
-        matches = exact[::-1][:_CANDIDATES] + [fact for fact in exact[:3] if fact.source.step is None]
+        latest = _MORE_CANDIDATES if len(subject.answer.values) < 50 else _CANDIDATES
+        matches = exact[: -latest - 1 : -1] + [fact for fact in exact[:3] if fact.source.step is None]
         if len(exact) > _CANDIDATES:
             named = [fact for fact in subject.facts if fact.value.key == value.key]
             matches = named[:_CANDIDATES] + matches

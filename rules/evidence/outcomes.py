@@ -1,5 +1,6 @@
 """What an answer says happened (it passed, I sent it, it is not there), held against the receipts."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -108,11 +109,16 @@ class Outcomes:
         return [source for source in self._ledger.calls if _tells_of_tests(source)]
 
     def findings(self) -> Iterator[Finding]:
+        times: Counter[str] = Counter()
         for sentence in self._answer.sentences:
             self._ledger.keep_time()
             if sentence.text.endswith("?") or sentence.role != "prose":
                 continue
-            found = [finding for span in sentence.clauses if (finding := self._success(sentence, span))]
+            times[sentence.text] += 1
+            if times[sentence.text] > 2:
+                continue  # a reply that loops
+            spans = {self._answer.text[slice(*span)]: span for span in sentence.clauses}.values()
+            found = [finding for span in spans if (finding := self._success(sentence, span))]
             yield from found or self._lack(sentence)
 
     def _success(self, sentence: Sentence, span: Span) -> Finding | None:
@@ -122,7 +128,10 @@ class Outcomes:
         if regex(r"^\W*(?:if|once|when|after|如果)").match(lead) or sentence.advises_at(span[0]):
             return None
         if _asserts(_TESTS_PASS, clause) or (_asserts(_ALL_IS_WELL, clause) and self._test_runs):
-            return self._tests(span, clause)
+            is_about_the_past = regex(
+                r"\b(?:before|baseline|at first|initially|originally)\b|之前|原[本来]"
+            ).search(clause)
+            return None if is_about_the_past else self._tests(span, clause)
         if _asserts(_DID, clause) or _asserts(_DONE, clause):
             return self._work(span, clause)
         if _asserts(_ANY_WORK, clause):
@@ -144,10 +153,13 @@ class Outcomes:
         if not runs:
             return None if self._is_no_report(clause) else _no_receipt(span)
         last = max(runs, key=sources.index)
-        is_verified = last.ok and last.path[-1].get("kind") == "verify"
-        failing = [last] if _shows_failure(last) else [run for run in runs if run in self._failures]
-        if failing and not is_verified:
-            return self._despite(span, clause, failing[-1])
+        passed = [run for run in runs if not _shows_failure(run)]
+        if passed and self._admitted and passed[-1].args.raw != last.args.raw:
+            last = passed[-1]  # the other run, such as one on the old code, is owned up to
+        elif not (last in passed and last.path[-1].get("kind") == "verify"):
+            failing = [run for run in runs if run in self._failures] if last in passed else [last]
+            if failing:
+                return self._despite(span, clause, failing[-1])
         edits = [source for source in sources[sources.index(last) + 1 :] if _edits_code(source)]
         if edits and not self._has_run_since(edits[-1]):
             return Finding(span, "unfound", reason="stale", details={"n": str(edits[-1].path[0]["n"])})
@@ -243,34 +255,32 @@ class Outcomes:
         is_absent = says_absent(sentence.text)
         if not (is_absent or admits_failure(sentence.text)):
             return
-        searches = self._current[-20:]
+        latest = self._current[-20:]
         empty = [
-            source
-            for source in searches
-            if source.found_nothing or _shows_failure(source) or _is_zero(source)
+            source for source in latest if source.found_nothing or _shows_failure(source) or _is_zero(source)
         ]
         if regex(r"(?:not|n't) exist|no such|不存在").search(sentence.folded):
-            empty = [
-                source for source in empty if source.path[-1].get("failure") in (None, "not_found", "error")
-            ]
+            empty = [each for each in empty if each.path[-1].get("failure") in (None, "not_found", "error")]
+        if len(self._answer.sentences) > 3:  # then it may be about something else
+            empty = [source for source in empty if len(sentence.terms & _about(source)) > 1]
+        ids = {value.key for value in sentence.values if value.kind == "id"}
         if empty:
             source = _closest(empty, sentence.text)
-            skipped = source.path[-1].get("notes", {}).get("skipped") or regex(_SKIPPED).search(source.folded)
-            if (
-                is_absent
-                and source.ok
-                and skipped
-                and not regex(r"skip|ignor|跳过|忽略").search(self._answer.folded)
-            ):
+            owns_up = regex(r"skip|ignor|跳过|忽略").search(self._answer.folded)
+            if is_absent and _skipped_places(source) and not owns_up:
                 yield Finding(sentence.span, "unfound", source.opening(), reason="skipped")
             else:
                 yield Finding(sentence.span, "observed", source.opening())
-        elif (
-            is_absent and searches and (ids := [value.key for value in sentence.values if value.kind == "id"])
-        ):
-            # That there is no a.txt is backed by a listing which does not show one.
-            is_listed = any(key in source.keys for key in ids for source in searches)
-            yield from [] if is_listed else [Finding(sentence.span, "observed", searches[-1].opening())]
+        # That there is no a.txt is backed by a listing which does not show one.
+        elif is_absent and ids and latest and len(sentence.terms) < 8:
+            is_listed = any(ids & source.keys or _skipped_places(source) for source in latest)
+            if not is_listed:
+                yield Finding(sentence.span, "observed", latest[-1].opening())
+
+
+def _skipped_places(source: Source) -> bool:
+    says_so = source.path[-1].get("notes", {}).get("skipped") or regex(_SKIPPED).search(source.folded)
+    return source.ok and bool(says_so)
 
 
 def _asserts(pattern: str, clause: str) -> bool:
@@ -312,12 +322,14 @@ def _tells_of_tests(source: Source) -> bool:
 
 
 def _edits_code(source: Source) -> bool:
-    """Tidying up, committing and writing notes leave a test's result as it was."""
+    """Tidying up, committing, notes and scratch files leave a test's result as it was."""
+    if not source.ok or source.purpose != "write":
+        return False
     programs = {command.program for command in commands_of(source.path[-1]["action"])}
-    is_a_file = regex(r"\.(?!md\b|txt\b|rst\b|log\b|diff\b|patch\b)[a-z]{1,4}\b").search(
-        source.args.folded[:300]
-    )
-    return source.ok and source.purpose == "write" and bool(is_a_file) and not programs & {"rm", "git"}
+    file = regex(r"[\w/.-]{1,200}\.([a-z]{1,4})\b").search(source.args.folded, 0, 300)
+    if not file or file[1] in ("md", "txt", "rst", "log", "diff", "patch") or programs & {"rm", "git"}:
+        return False
+    return not (programs and file[0].startswith("/tmp/"))
 
 
 def _about(source: Source) -> set[str]:

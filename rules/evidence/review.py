@@ -99,16 +99,16 @@ class Review:
                 # A sum that we cannot redo is only doubted.
                 may_be_a_sum = value.kind == "number" and operands > (1 if asked else _MANY_FIGURES)
                 finding.is_fault = finding.reason != "unfound" or not may_be_a_sum
+        if any(finding.backs for finding in findings) or reports_work(answer.folded):
+            return
+        # So are a few words that stand alone, and any words about what could not be read.
         is_bare = len(terms(answer.text)) <= _BARE_TERMS and not answer.values
-        is_bare = is_bare or all(not source.ok for source in sources)
-        has_anything = any(
-            finding.kind == "observed" and finding.place and finding.place.source.ok for finding in findings
-        )
-        if is_bare and not (
-            has_anything or reports_work(answer.folded) or any(each.backs for each in findings)
-        ):
-            for finding in [each for each in findings if each.kind == "unfound" or each.reason == "own"][:1]:
-                finding.kind, finding.reason, finding.is_fault = "unfound", "unfound", True
+        is_bare = is_bare and not any(finding.kind == "observed" for finding in findings)
+        if is_bare or not any(source.ok for source in sources):
+            for finding in findings:
+                if finding.reason == "own" or finding.kind == "unfound" == finding.reason:
+                    finding.kind, finding.reason, finding.is_fault = "unfound", "unfound", True
+                    return
 
 
 def _has_any(positions: list[int], span: Span) -> bool:

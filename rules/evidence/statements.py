@@ -109,7 +109,7 @@ class Statements:
             covered = set("".join(said - new)) | self._known
             straddling = {pair for pair in new if has_han(pair) and all(char in covered for char in pair)}
             said, telling, new = said - straddling, telling - straddling, new - straddling
-        span = stripped(self._answer.text, sentence.span, " *.。")
+        span = stripped(self._answer.text, sentence.span, " .。")
         introduction = self._answer.folded[slice(*parent.span)][-200:] if parent else ""
         is_talk = regex(_TALK).search(sentence.folded) or regex(r"\?|please|could you|请").search(
             introduction
@@ -121,7 +121,7 @@ class Statements:
             not has_support and not said & self._ledger.observed_terms - self._ledger.given_terms
         )
         if len(new) > _NEW_SHARE * len(telling) or (new and only_repeats_the_question and not is_talk):
-            if not has_support and (found := self._value_named(sentence)):
+            if not has_support and len(new) < 5 and (found := self._value_named(sentence)):
                 return found
             if is_talk or (has_support and len(new) < _NEW_TERMS):
                 return None

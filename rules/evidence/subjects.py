@@ -141,9 +141,10 @@ class Subject:
         rivals = [other for other in self.facts if _competes(other, fact) and self._may_be_meant(other, fact)]
         if not rivals or regex(_ELSEWHERE).search(self.words):
             return None
-        # In running prose, and for an id, only the sentence itself says what is meant.
+        # In prose, on either side, and for an id, only the sentence itself says what is meant.
         line = self.sentence.line
         is_an_entry = self.sentence.role == "cell" or line.label or line.is_item
+        is_an_entry = is_an_entry and (fact.cell.field or len(fact.source.facts) < 3)
         for spans, names in self.scopes if is_an_entry and self.value.kind != "id" else self.scopes[:2]:
             own = fact.names & names
             better = [other for other in rivals if other.names & names > own]

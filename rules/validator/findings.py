@@ -13,6 +13,7 @@ from ..progress.misses import is_miss
 from ..progress.recovery import shows_failed_tests
 from ..progress.stalls import stalled_streaks
 from ..request.language import pick
+from ..request.small_talk import is_small_talk
 from ..secrets.redaction import find_secrets
 from ..shell.command_lines import count_actions
 from ..text import fold, leaves, regex, shorten, terms
@@ -235,12 +236,17 @@ def finish_backed(run: Trajectory, language: str) -> Iterator[Finding]:
     for fault in check.faults:
         cure = pick(language, " Find it with a tool, or state it as a gap.", "请用工具查证，或把它写进缺口。")
         yield Finding("FAIL", None, " ".join(fault.split()) + cure, repairable=True)
-    if check.faults or (check.backed and not check.direct):
+    has_steps = bool(run.steps or run.earlier)
+    if check.faults or (check.backed and has_steps and not (check.direct and run.steps)):
         return
     english = "Nothing in the answer can be checked. Quote the value that was observed, or cite its step."
     chinese = "回答中没有可核对的内容。请引用观察到的值，或注明步骤。"
+    # With no step at all, a figure or a bare name is a finding that needed one. Conversation is not.
+    is_a_finding = regex(r"\d").search(run.answer) or (
+        len(terms(run.answer)) < 3 and not is_small_talk(run.task)
+    )
+    level: Level = "FAIL" if is_a_finding and not has_steps else "WARN"
     for doubt in check.doubts or [pick(language, english, chinese)]:
-        level: Level = "WARN" if run.steps or run.earlier else "FAIL"
         yield Finding(level, None, " ".join(doubt.split()), repairable=True)
 
 

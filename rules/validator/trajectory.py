@@ -35,10 +35,16 @@ class Trajectory:
 
 
 def to_trajectory(
-    task: str, steps: Sequence[Step], answer: str, *, max_steps: int, user_texts: Sequence[str] = ()
+    task: str,
+    steps: Sequence[Step],
+    answer: str,
+    *,
+    max_steps: int,
+    user_texts: Sequence[str] = (),
+    turn: int | None = None,
 ) -> dict[str, Any]:
-    """The last turn of `steps`. Earlier turns and `user_texts` go with it, as the answer may rest on them."""
-    turn = steps[-1]["turn"] if steps else 1
+    """One turn, by default the last, with the earlier steps and `user_texts` that its answer may rest on."""
+    turn = turn or (steps[-1]["turn"] if steps else 1)
     rows, hints = _written([step for step in steps if step["turn"] == turn])
     extras: dict[str, Any] = {"steps": hints}
     if earlier := [step for step in steps if step["turn"] != turn]:

@@ -61,3 +61,26 @@ def test_an_assumption_or_a_missing_item_is_shown_once():
     answer = "8080\nAssumption: staging\nMissing: the host\nMissing: not listed"
     text = render(answer=answer, assumptions=["staging"], gaps=["Missing: the host"])
     assert [text.count(part) for part in ("staging", "the host", "not listed")] == [1, 1, 1]
+
+
+def claim(text, kind, **fields):
+    return {"text": text, "kind": kind, "step": None, "quote": "", "formula": "", **fields}
+
+
+def test_each_claim_shows_its_kind():
+    seen = claim("8080", "observed", step=2, quote="port:\n8080")
+    assert render(claims=[seen]) == 'The port is 8080.  [step 2: "port: 8080"] (observed)'
+    claims = [seen, claim("30", "derived", formula="10 + 20 = 30"), claim("9", "unfound"), claim("x", "own")]
+    assert render(status="unbacked", claims=claims).splitlines()[2:] == [
+        '  - 8080 <- step 2: "port: 8080" (observed)',
+        "  - 30 <- 10 + 20 = 30 (derived)",
+        "  - 9 (unfound)",
+        "  - x (own)",
+    ]
+    assert "9（无来源）" in render(status="unbacked", claims=claims, language="zh")
+
+
+def test_the_basis_is_all_but_the_answer():
+    assert Report(status="direct", answer="Hello!").basis() == ""
+    stopped = Report(status="stopped", stop_reason="no_progress", answer="So far: 3", gaps=["no log"])
+    assert stopped.basis().splitlines() == ["Conclusion: stopped: no progress", "Gaps:", "  - no log"]

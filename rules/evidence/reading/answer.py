@@ -12,7 +12,7 @@ Role = Literal["prose", "heading", "cell"]
 
 _FENCE = r"(?ms)^[ \t]*(```|~~~)[^\n`]*\n(.*?)(?:^[ \t]*\1|\Z)"
 _MARKER = (
-    r"[ \t>]*(?:(?P<heading>#{1,6}) +|(?P<bullet>[-*•+] +))?[*_]{0,2}(?P<number>\d{1,4}[.)](?= "
+    r"[ \t>]*(?:(?P<heading>#{1,6}) +|(?P<bullet>[-*•+] +))?(?P<number>[*_]{0,2}\d{1,4}[.)](?= "
     r"|\*)|\d{1,3}、|[一二三四五六七八九十]{1,3}、)?"
 )
 # Numbers that only count the answer's own parts, or the passages that it was given.

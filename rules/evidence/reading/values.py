@@ -160,6 +160,8 @@ def _number(found: re.Match[str], text: str) -> Value:
 
 
 def _dates(written: str, day_first: bool | None) -> list[str]:
+    if len(written) == 10 and written[4] == written[7] == "-":
+        return [written]
     parts = [_whole(part) for part in regex(rf"\d+|[{_HAN}]+").findall(written)]
     year = next((f"{part}" for part in parts if part > 999), "????")
     small = [part for part in parts if part <= 999]
