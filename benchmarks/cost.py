@@ -1,6 +1,6 @@
 """What a run costs, as ratios to peers in the same run. Prints a Markdown table for each measure.
 
-python benchmarks/cost.py [MEASURE ...] [--svg docs/performance.svg]
+python benchmarks/cost.py [MEASURE ...] [--svg FILE]
 """
 
 import argparse

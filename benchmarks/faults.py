@@ -1,6 +1,6 @@
 """Fifteen ordinary faults, on react-loop and four peers with their defaults. Prints a Markdown table.
 
-python benchmarks/faults.py [--svg docs/faults.svg]
+python benchmarks/faults.py [--svg FILE]
 """
 
 import argparse
