@@ -92,6 +92,7 @@ def looks_the_part(value: str, kind: str) -> bool:
         and is_literal_secret(value, kind)
         and _is_mixed(value, "prose")
         and not _is_code(value)
+        and not _is_type(value, kind)
     )
 
 
@@ -118,6 +119,10 @@ def labelled_secrets(text: str, folded: bytes) -> Iterator[Span]:
 
 def _is_code(value: str) -> bool:
     return pattern(_CODE).fullmatch(value) is not None
+
+
+def _is_type(value: str, kind: str) -> bool:
+    return pattern(_PASSWORD_TYPE if shown_kind(kind) == "password" else _TYPE).fullmatch(value) is not None
 
 
 def _after_label(text: str, stem: int, end: int) -> Span | None:
@@ -179,7 +184,7 @@ def _value(text: str, separator: re.Match[str], lead: str, label: str, kind: str
         is_secret = len(value) >= 6 and not _is_code(bare[0]) and _is_mixed(value, form)
     elif is_variable or is_option:
         is_secret = not pattern(r"[A-Z]+_[A-Z_]+$|process\.|[a-z_.]{4,}[(\[]").match(value)
-    elif pattern(_PASSWORD_TYPE if shown_kind(kind) == "password" else _TYPE).fullmatch(value):
+    elif _is_type(value, kind):
         is_secret = False
     elif _is_code(bare[0]):
         is_plain = separator[0] in (": ", "=") and pattern(r"[a-z][a-z0-9_]+").fullmatch(bare[0]) is not None
@@ -203,5 +208,7 @@ def _is_setting(text: str, word: re.Match[str], separator: re.Match[str], lead: 
         return True
     if not pattern(r"[ \t]*(?:\r?\n|\Z|\\n)| +#| \w+=").match(text, word.end()) or word[0][-1] in ",;:.)]}":
         return False
+    if separator[0] == "=" and pattern(r"\r?\n[ \t]{0,80}\)").match(text, word.end()):
+        return False  # the last argument of a call
     indent = lead.rpartition("\n")[2]
     return "=" not in separator[0] or not indent or (separator[0] == "=" and not indent.isspace())

@@ -121,6 +121,8 @@ ORDINARY = [
     "connect(password=password, token=args.token)",
     "connect(user=u, password=pw)",
     "    password: SecretStr",
+    "Keys = (\n    RSAPrivateKey | Ed25519PrivateKey | Ed25519PublicKey | X25519PrivateKey\n)",
+    "load(\n    certfile=path, password=passphrase_val\n)",
     "    password: string;",
     'API_KEY = os.environ["API_KEY"]',
     "API_KEY=os.getenv('API_KEY')",
