@@ -69,7 +69,11 @@ class Lookup:
         if not source.ok and source.purpose != "run" and subject.value.kind == "number":
             # "HTTP 503" does not back "There are 503 users".
             return bool(regex(_ABOUT_AN_ERROR).search(subject.answer.folded, 0, 2000))
-        is_a_line_number = regex(r"\.\w{1,4}:$").search(source.folded, fact.value.start - 6, fact.value.start)
+        is_a_stray_share = fact.value.unit == "%" != subject.value.unit and not any(subject.fit(fact))
+        if is_a_stray_share and len(subject.answer.sentences) > 2:
+            return False  # such as a progress bar's
+        before = source.folded[max(0, fact.value.start - 30) : fact.value.start]
+        is_a_line_number = regex(r"\.\w{1,4}:$|@@ [-+\d, ]*$").search(before)
         if is_a_line_number and not regex(r"line|行|:\d").search(subject.sentence.folded):
             return False
         return self._echoes.is_chosen(fact) or not self._echoes.is_echo(fact.place, fact.value.key)

@@ -145,14 +145,16 @@ class Subject:
         line = self.sentence.line
         is_an_entry = self.sentence.role == "cell" or line.label or line.is_item
         is_an_entry = is_an_entry and (fact.cell.field or len(fact.source.facts) < 3)
-        for spans, names in self.scopes if is_an_entry and self.value.kind != "id" else self.scopes[:2]:
+        scopes = self.scopes if is_an_entry and self.value.kind != "id" else self.scopes[:2]
+        for width, (spans, names) in enumerate(scopes):
             own = fact.names & names
             better = [other for other in rivals if other.names & names > own]
             if better:
                 most = max(len(other.names & names) for other in better)
                 best = [other for other in better if len(other.names & names) == most]
                 # "From 840 to 945 in 2024" does give 2024 its own value.
-                stated = {fact.value.key, *(value.key for value in self.mentions.values(spans))}
+                around = spans if width < 2 else self.scopes[min(3, len(scopes) - 1)].spans
+                stated = {fact.value.key, *(value.key for value in self.mentions.values(around))}
                 return None if any(other.value.key in stated for other in best) else best[0]
             if own and all(other.names & names != own for other in rivals):
                 return None

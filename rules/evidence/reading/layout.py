@@ -11,6 +11,8 @@ from .sentences import Span, sentence_spans, stripped
 _OBJECT_MARK = r"""[{,]\s{0,200}(?:"([^"\n]{1,80})"|'([^'\n]{1,80})') ?:|[{}]"""
 _LIST_ITEM = r""""[^"\n]*"|'[^'\n]*'|[^\s,\[\]()]+|[\[(]"""
 _BULLET = r"[ \t]*(?:(?:[-*•+]|\d{1,3}[.)]|#{1,6})[ \t]+)?"
+# Where a line is, before what it says: grep's "a.py:12:", or the "@@ -3,7 +3,8 @@" of a diff.
+_GUTTER = r"[^\s:]{0,200}[./][^\s:]{1,100}[:-]\d{1,7}[:-] *|@@ [-+\d, ]{1,60}@@ *"
 _KEY = r"(?:^|[,;|，；] ?| (?=\w+=))\**(\w[^:=,;|，；。\n]{0,48}?)\**(?:(?<!\d):(?!//)|:(?!\d)| ?=(?!=))\**"
 _AMOUNT = r"[$€£(-]{0,3} ?\d(?:[\d,.]*\d)?[%)]{0,2}"
 _LABELLED_ROW = rf"([^\d\s][^\n]{{0,70}}?)(?>\s+{_AMOUNT})++"
@@ -139,6 +141,9 @@ class Layout:
 
     def _read_line(self, line: Span, level: _Level, has_more_below: bool) -> Record | None:
         """Returns the record that the more deeply indented lines below belong to, if this line opens one."""
+        if gutter := regex(_GUTTER).match(self._text, *line):
+            self._read_prose((gutter.end(), line[1]), level.owner, "")
+            return None
         bullet = regex(_BULLET).match(self._text, *line)
         assert bullet
         start, end = bullet.end(), line[1]
@@ -200,6 +205,8 @@ class Layout:
     def _rows(self, lines: list[Span], at: int) -> list[list[Span]]:
         """The cells of each row, if a table starts at this line."""
         first = self._text[slice(*lines[at])].strip()
+        if regex(_GUTTER).match(first):
+            return []
         for delimiter in _COLUMNS:
             # A comma in prose has a space after it, or groups thousands.
             is_punctuation = delimiter in ",;" and not regex(r"[,;](?! |\d{3}\b)|[^\d\s][,;]\d").search(first)

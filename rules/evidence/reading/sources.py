@@ -209,7 +209,9 @@ class Source:
             # Accounts write a loss in brackets.
             if cell.record.is_row and value.number > 0 and "(" in self.text[cell.start : value.start][-3:]:
                 value.number = -value.number
-            column = cell.field or f"#{self._word_before(value, cell)}"
+            column = cell.field or "#"
+            if value.start > cell.start:
+                column += self._word_before(value, cell)
             yield Fact(value, cell, self, f"{self.tool} {column}" if column[0] == "#" else column)
 
     def _word_before(self, value: Value, cell: Cell) -> str:

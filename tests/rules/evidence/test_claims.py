@@ -126,6 +126,11 @@ def test_sound_work_is_never_sent_back(answer):
     assert check(answer, FLIGHTS).faults == []
 
 
+def test_a_line_number_is_no_records_value():
+    found = step("grep", "flake8|120", "setup.cfg:8: [flake8]\nsetup.cfg:9: max-line-length = 120")
+    assert check("flake8 allows 120 columns.", found).backed
+
+
 def test_a_bare_yes_is_held_against_the_field_that_was_asked_about():
     task = "Is the ticket refundable?"
     assert check("Yes [step 1].", "refundable: no", task=task).faults

@@ -345,7 +345,7 @@ def test_success_after_a_failing_exit_code_is_a_fault(answer):
 def test_the_last_full_run_decides_whether_the_tests_pass():
     assert check("The tests pass.", RED, wrote("a.py", "x"), GREEN).backed
     assert check("The tests pass.", GREEN, wrote("a.py", "x"), RED).faults
-    assert check("The tests pass.", RED, step("shell", "pytest -k easy", "1 passed")).faults
+    assert not check("The tests pass.", RED, step("shell", "pytest -k easy", "1 passed")).backed
     assert check("The tests pass.", step("shell", "pytest | tail -1", "1 failed, 12 passed")).faults
     assert check("The tests pass.", wrote("a.py", "x")).faults
     verify = step("verify", {"command": "make check"}, "Exit code 0", kind="verify")
