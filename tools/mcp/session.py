@@ -1,6 +1,7 @@
 """A live connection to one MCP server. Everything here runs on one event loop."""
 
 import asyncio
+import logging
 import os
 import tempfile
 from collections.abc import Awaitable, Callable
@@ -50,6 +51,8 @@ class RemoteTool:
 class Session:
     def __init__(self, server: ServerConfig) -> None:
         self.server = server
+        if not (log := logging.getLogger("mcp")).handlers:
+            log.addHandler(logging.NullHandler())  # or each lost connection prints a traceback
         # A server's log is untrusted and may hold keys, so it does not go to the terminal.
         self._log = tempfile.TemporaryFile("a+", errors="replace")  # noqa: SIM115
         self._exchange: ContextVar[Exchange] = ContextVar("mcp_exchange")

@@ -10,10 +10,10 @@ from ..files.formats.workbook import WORKBOOKS
 from ..files.globs import is_glob, matching_files
 from ..files.names import existing, locate
 from ..workspace import Workspace
-from .columns import Column
 from .engine import PRIVATE, identifier, literal
 from .options import flag, read_options
 from .query import Query, Source
+from .reading.columns import Column
 from .secrets import Veil
 from .store import Kept, Store
 from .table import Leaf, leaves_of, rebuilt

@@ -13,14 +13,14 @@ from ...rules.secrets.thread import Secrets
 from ..base import ToolFailure
 from ..builtin import os_errors
 from ..files.documents import MB, check_regular
-from .columns import Column, Typer
 from .engine import Engine, check_time, literal
 from .options import Options
-from .readers import read_table
+from .reading.columns import Column, Typer
+from .reading.readers import read_table
+from .reading.utf8 import SMALL_BYTES
+from .reading.values import number_in_sql
 from .secrets import Veil
 from .table import Leaf, Table
-from .utf8 import SMALL_BYTES
-from .values import number_in_sql
 
 KEPT_BYTES = 500 * MB  # of files, beyond those of the latest query
 KEPT_FILES = 2000

@@ -11,8 +11,8 @@ from ..base import Review, ReviewedTool, ToolFailure
 from ..builtin import declare
 from ..files.save import writable
 from ..workspace import Workspace
+from .output.targets import Output, copy_output, review_write
 from .query import Query, Target, parse_query
-from .targets import Output, copy_output, review_write
 
 if TYPE_CHECKING:
     from .runner import Result
@@ -49,8 +49,8 @@ def sql_tool(database: Database) -> ReviewedTool:
 
     def sql(query: str) -> str:
         """DuckDB over CSV, xlsx, JSON, Parquet: select sum(x) from 'a.csv'; or copy (...) to 'b.xlsx'"""
-        from .export import export
-        from .page import show_page
+        from .output.export import export
+        from .output.page import show_page
 
         parsed = parse_query(query)
         if parsed.target is None:
@@ -77,7 +77,7 @@ def chart_tool(database: Database) -> ReviewedTool:
         title: str = "",
     ) -> str:
         """Draw a sql query (a label column, then numbers) to a .png, .svg or .xlsx file."""
-        from .chart import draw
+        from .output.chart import draw
 
         output, parsed = _chart_output(path, title), parse_query(query)
         if parsed.target:

@@ -9,7 +9,7 @@ import pytest
 from support.files import TOKEN, saved, xlsx
 
 duckdb = pytest.importorskip("duckdb")
-readers = pytest.importorskip("react_loop.tools.sql.readers")
+readers = pytest.importorskip("react_loop.tools.sql.reading.readers")
 store = pytest.importorskip("react_loop.tools.sql.store")
 ROWS = 12_000
 
@@ -54,6 +54,7 @@ def test_one_cell_far_down_a_large_file_counts(folder, row, said):
     assert said in folder.sql(query="select typeof(id), typeof(amount) from 'a.csv' limit 1")
 
 
+@pytest.mark.slow
 def test_an_odd_spelling_or_a_damaged_byte_far_down_a_large_file(folder):
     text = large(amount="${}.50", middle="x,1,1.5e-3,2024-03-01\n")
     folder.put("a.csv", text.encode() * 4 + b"\xff,1,0,2024-03-01\n")
@@ -188,7 +189,7 @@ def test_a_sheet_says_what_is_a_total_and_what_is_hidden(folder):
     assert shown.startswith("n\n3\n") and "line 4 was left out" in shown and "1 hidden" in shown
 
 
-@pytest.mark.parametrize("filler", [0, 60_000])
+@pytest.mark.parametrize("filler", [0, 2000, pytest.param(60_000, marks=pytest.mark.slow)])
 def test_a_query_is_no_oracle_for_a_secret(folder, filler):
     rows = f"bo,swordfish9,is {TOKEN}\nal,,mine is swordfish9 too\n"
     folder.put("u.csv", "name,password,note\n" + "".join(f"x,,{n}th\n" for n in range(filler)) + rows)

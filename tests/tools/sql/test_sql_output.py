@@ -12,6 +12,8 @@ from xml.etree import ElementTree
 import pytest
 
 from react_loop import create_agent
+from react_loop.tools.undo import undo
+from support.calls import in_call
 from support.endpoint import Endpoint, calls
 from support.files import Folder, xlsx
 
@@ -104,6 +106,15 @@ def test_a_chart_is_saved_and_kept_with_its_step(tmp_path):
     assert step["observation"].endswith("$a$ | 1\n<b> | 2")
     assert ElementTree.parse(folder.root / "a.svg").getroot().tag.endswith("svg")
     assert base64.b64decode(step["notes"]["picture"]["base64"]).startswith(b"\x89PNG")
+
+
+def test_undo_takes_back_a_copy_and_a_chart(folder, home):
+    folder.put("a.csv", "mine")
+    with in_call("t"):
+        folder.sql(query="copy (select 1) to 'a.csv'")
+        folder.chart(query="select 'a', 1", path="a.xlsx")
+    assert undo("t", home).complete
+    assert {path.name: path.read_text() for path in folder.root.iterdir()} == {"a.csv": "mine"}
 
 
 @pytest.mark.filterwarnings("error")  # matplotlib warns of a missing glyph

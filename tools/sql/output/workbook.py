@@ -12,10 +12,10 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from ..base import ToolFailure
-from .engine import check_time
-from .options import flag
-from .runner import Result
+from ...base import ToolFailure
+from ..engine import check_time
+from ..options import flag
+from ..runner import Result
 from .targets import Output
 
 MAX_SHEET_ROWS = 1_048_575

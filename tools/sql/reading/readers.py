@@ -9,16 +9,16 @@ from pathlib import Path
 
 import duckdb
 
-from ..base import ToolFailure
-from ..files.documents import MB, read_bytes
-from ..files.formats.table import SheetNumber
-from ..files.formats.table import Table as Sheet
-from ..files.formats.workbook import read_sheets
+from ...base import ToolFailure
+from ...files.documents import MB, read_bytes
+from ...files.formats.table import SheetNumber
+from ...files.formats.table import Table as Sheet
+from ...files.formats.workbook import read_sheets
+from ..engine import check_time, literal
+from ..table import Table
 from .delimited import BadQuote, find_delimiter, quotings, split_rows
-from .engine import check_time, literal
 from .header import HEAD_ROWS, Head, find_head, unique_names
 from .records import read_json
-from .table import Table
 from .totals import remove_non_data
 from .utf8 import SMALL_BYTES, copy_as_utf8, transcode
 from .values import Row

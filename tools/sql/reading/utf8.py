@@ -4,10 +4,10 @@ import re
 import shutil
 from pathlib import Path
 
-from ...state.charset import decode
-from ..base import ToolFailure
-from ..files.documents import encoding_note
-from .table import Table
+from ....state.charset import decode
+from ...base import ToolFailure
+from ...files.documents import encoding_note
+from ..table import Table
 
 SMALL_BYTES = 256_000
 _SAMPLE_CHUNKS = 4

@@ -8,8 +8,8 @@ import re
 from collections import Counter
 from typing import Any
 
-from .engine import literal
-from .table import Table
+from ..engine import literal
+from ..table import Table
 from .values import Row, filled_in, is_value, number_in_sql, number_readings
 
 Sums = Counter[tuple[int, str]]  # by the index of the column, and the decimal mark

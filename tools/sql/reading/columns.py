@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
-from ..builtin import clip
-from ..context import current_secrets
-from .engine import literal
-from .table import Leaf, Table
+from ...builtin import clip
+from ...context import current_secrets
+from ..engine import literal
+from ..table import Leaf, Table
 from .values import CODE, MISSING, PLAIN_NUMBER, UNIT, Readings, date_readings, number_in_sql, number_readings
 
 # Well below DuckDB's 38 digits: where two types together need more, it rounds away decimals.

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ..base import ToolFailure
+from ...base import ToolFailure
 from .values import MISSING, UNIT, Row, date_readings, filled_in, is_value, number_readings
 
 HEAD_ROWS = 100

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from ..base import ToolFailure
-from ..files.documents import MB
-from .engine import identifier, literal
-from .table import Leaf, Table, rebuilt
+from ...base import ToolFailure
+from ...files.documents import MB
+from ..engine import identifier, literal
+from ..table import Leaf, Table, rebuilt
 from .utf8 import copy_as_utf8
 
 

@@ -1,8 +1,8 @@
 """The page of a result that the model is shown. No more than that leaves the engine."""
 
-from ..base import Miss
-from ..builtin import PAGE_CHARS, clip
-from .runner import Result
+from ...base import Miss
+from ...builtin import PAGE_CHARS, clip
+from ..runner import Result
 
 MAX_ROWS = 100
 CELL_CHARS = 500

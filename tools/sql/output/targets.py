@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..base import Review, ToolFailure
-from ..files.save import version, writable
-from ..workspace import Workspace
-from .query import Target
+from ...base import Review, ToolFailure
+from ...files.save import version, writable
+from ...workspace import Workspace
+from ..query import Target
 
 _FORMATS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt", ".dat"), "csv"),

@@ -6,15 +6,15 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..base import ToolFailure
-from ..builtin import MissingExtra, clip
-from ..context import current_call
-from ..files.save import save, writable
-from ..workspace import Workspace
-from .engine import PRIVATE, identifier, literal
+from ...base import ToolFailure
+from ...builtin import MissingExtra, clip
+from ...context import current_call
+from ...files.save import save, writable
+from ...workspace import Workspace
+from ..engine import PRIVATE, identifier, literal
+from ..runner import Result
 from .fonts import families_for
 from .page import show_page
-from .runner import Result
 from .targets import Output
 from .workbook import workbook_with
 

@@ -4,16 +4,16 @@ import codecs
 from dataclasses import replace
 from pathlib import Path
 
-from ...state.charset import decode
-from ..base import ToolFailure
-from ..files.save import MAX_REPLACED_BYTES, encode_as, save, writable
-from ..files.text import TextFile
-from ..workspace import Workspace
-from .engine import PRIVATE, identifier, literal
-from .header import unique_names
-from .options import encoding_named, flag
-from .runner import Result
-from .table import Leaf, rebuilt
+from ....state.charset import decode
+from ...base import ToolFailure
+from ...files.save import MAX_REPLACED_BYTES, encode_as, save, writable
+from ...files.text import TextFile
+from ...workspace import Workspace
+from ..engine import PRIVATE, identifier, literal
+from ..options import encoding_named, flag
+from ..reading.header import unique_names
+from ..runner import Result
+from ..table import Leaf, rebuilt
 from .targets import Output
 from .workbook import workbook_with
 

@@ -8,7 +8,7 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
-from ..base import ToolFailure
+from ...base import ToolFailure
 from .values import Row, number_readings
 
 _DELIMITERS = "\t;|,"  # in a tie the comma loses, because it is also found inside values

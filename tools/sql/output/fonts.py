@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from ..base import ToolFailure
+from ...base import ToolFailure
 
 # Of Linux, macOS and Windows. Simplified Chinese comes first: the same character has other shapes elsewhere.
 _PREFERRED = ("DejaVu Sans", "Noto Sans CJK SC", "PingFang SC", "Hiragino Sans GB", "Microsoft YaHei")
