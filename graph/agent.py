@@ -103,7 +103,7 @@ def create_agent(
             return main if choice else None
         return ModelClient(resolve_model(choice, settings))
 
-    layers = Middleware(middleware)
+    layers = Middleware(_without_guards(middleware) if middleware else ())
     toolset, provider_tools = _toolset(tools, layers)
     if workspace is not None:
         workspace = workspace if isinstance(workspace, Workspace) else Workspace(Path(workspace))
@@ -153,6 +153,13 @@ def create_agent(
     return CompiledAgent(**vars(graph)).with_config(
         recursion_limit=_recursion_limit(setup), metadata={"lc_agent_name": name} if name else {}
     )
+
+
+def _without_guards(middleware: Sequence[Any]) -> list[Any]:
+    """An app that began with `Guards()` can change its import and nothing else: here they are built in."""
+    from ..guards.middleware import Guards
+
+    return [layer for layer in middleware if not isinstance(layer, Guards)]
 
 
 def _toolset(tools: Tools, middleware: Middleware) -> tuple[Toolset, list[dict[str, Any]]]:

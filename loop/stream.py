@@ -4,9 +4,11 @@ import re
 import uuid
 from typing import Literal
 
+from langchain_core.callbacks import BaseCallbackManager
 from langchain_core.messages import AIMessageChunk, BaseMessage, BaseMessageChunk, RemoveMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import set_config_context
+from langgraph.constants import TAG_NOSTREAM
 from langgraph.graph.message import push_message
 
 from ..compat import streams_messages
@@ -26,6 +28,13 @@ def new_message_id() -> str:
 def as_node(config: RunnableConfig, name: Literal["model", "tools"]) -> RunnableConfig:
     """Code written for LangChain's agent picks messages out of the stream by the names of its two nodes."""
     return {**config, "metadata": {**config.get("metadata", {}), "langgraph_node": name}}
+
+
+def is_hidden(config: RunnableConfig) -> bool:
+    """Whether middleware keeps model calls out of the stream, so that it can edit their replies first."""
+    callbacks = config.get("callbacks")
+    inherited = callbacks.inheritable_tags if isinstance(callbacks, BaseCallbackManager) else ()
+    return TAG_NOSTREAM in (*config.get("tags", ()), *inherited)
 
 
 def show(config: RunnableConfig, message: BaseMessage) -> None:

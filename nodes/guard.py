@@ -26,8 +26,9 @@ def guard(scene: Scene) -> Flow[Update]:
     for step, call in zip(observed, scene.calls, strict=False):
         if _is_worth_retrying(scene, call):
             return _retrying(scene).update()
-        scene = _concluded(scene, step, call["outcome"])
-        changes += filter(None, [call["outcome"].get("update")])
+        outcome = call["outcome"]
+        scene = _concluded(scene, {**step, "observation": outcome["text"]}, outcome)
+        changes += filter(None, [outcome.get("update")])
         if scene.turn.next == "stop":
             break
     if scene.turn.next == "run":

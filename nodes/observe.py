@@ -22,5 +22,5 @@ def observe(scene: Scene) -> Update:
         earlier.append(step)
         if "update" in call["outcome"]:  # two changes to one field of the app's state would collide
             break
-    # The turn is as it was, and writing it back would store the outcomes once more.
-    return Update(react_observed=steps)
+    # The turn holds the texts already. Writing them, or it, would store each twice more.
+    return Update(react_observed=[{**step, "observation": ""} for step in steps])

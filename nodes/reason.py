@@ -13,7 +13,7 @@ from ..loop.phrases import CHANGE_STRATEGY
 from ..loop.prompt.ask import ask
 from ..loop.prompt.request import Asked
 from ..loop.scene import Scene
-from ..loop.stream import withdraw
+from ..loop.stream import show, withdraw
 from ..models.messages import calls_of, ending_of
 from ..runtime.flow import Flow
 from ..state.records import Correction
@@ -74,6 +74,8 @@ def _with_answer(scene: Scene, asked: Asked) -> Scene:
         return _corrected(scene, asked, queued(scene, asked.reply.calls), draft)
     if scene.setup.middleware.sees_replies:
         message = message_of(scene, draft, draft["text"])
+        if "id" not in draft:
+            show(scene.config, message)
         scene, draft = scene.adding(message), {**draft, "id": message.id or ""}
     return with_draft(scene, draft).having(Repair(turned_down=scene.turn.repair.turned_down)).then("answer")
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage
 
 from ..loop.answer.draft import actions_in, draft_of, with_draft
 from ..loop.calls.ledger import action_of, as_tool_call, step_of
@@ -16,6 +16,7 @@ from ..loop.prompt.ask import ask
 from ..loop.prompt.offer import specs_of
 from ..loop.prompt.request import Asked
 from ..loop.scene import Scene
+from ..loop.stream import new_message_id
 from ..models.messages import with_calls
 from ..models.parsing.reply import parse_reply
 from ..models.types import Call
@@ -87,7 +88,8 @@ def choose(scene: Scene) -> Update:
     elif len(probes) > 1:
         scene = scene.having(replace(scene.turn.repair, lead=_LEAD.format(step=scene.next_n + best)))
     if calls:
-        scene = scene.adding(with_calls(scene.state["reply"], list(map(as_tool_call, calls))))
+        reply = scene.state.get("reply") or AIMessage("", id=new_message_id())  # format 1 kept none
+        scene = scene.adding(with_calls(reply, list(map(as_tool_call, calls))))
     return scene.with_calls(calls).update()
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.errors import GraphBubbleUp
+from langgraph.errors import GraphBubbleUp, is_invalid_resume
 
 from ..compat import checkpointer_of, durability_of, runtime_of, server_run_of
 from ..state.errors import SettingsError, ThreadBusy
@@ -65,8 +65,9 @@ class Journal:
         claim = yield from self._claim(key, (entry or {}).get("attempt", 0) + 1)
         try:
             outcome = yield from run(key)
-        except GraphBubbleUp:  # the tool's own interrupt(): it expects to be run again
-            yield from self.write(key, {**claim, "paused": True})
+        except Exception as error:
+            if isinstance(error, GraphBubbleUp) or is_invalid_resume(error):  # it expects to be run again
+                yield from self.write(key, {**claim, "paused": True})
             raise
         yield from self.write(key, {**claim, "outcome": outcome})
         return key, outcome

@@ -90,3 +90,9 @@ def test_every_public_name_loads(package):
     module = __import__(package, fromlist=["*"])
     assert all(getattr(module, name) for name in module.__all__)
     assert not hasattr(react_loop, "missing")
+
+
+def test_no_node_imports_another():
+    for path in (ROOT / "nodes").glob("*.py"):
+        imports = [node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.ImportFrom)]
+        assert [node.module for node in imports if node.level == 1] == [], path

@@ -43,6 +43,8 @@ class Execution:
     tools: Sequence[BaseTool] = ()
     wrap: ToolCallWrapper | None = None  # LangChain's `wrap_tool_call` hooks, composed
     awrap: AsyncToolCallWrapper | None = None
+    # What the tool has returned to the wrappers. If one then pauses, these are given again, with no new call.
+    results: list[Any] = field(default_factory=list)
 
 
 def execute(job: Execution) -> Flow[Outcome]:
@@ -131,6 +133,7 @@ class _Handler:
         self.latest: Invocation | None = None
         self.made: ToolCall | None = None  # as the wrappers left it
         self.errors: list[BaseException] = []  # that the tool raised
+        self._to_replay = list(job.results)
         self._declared = None if isinstance(job.tool, str) else job.tool
         self.is_wrapped = bool(job.wrap or job.awrap)
         self.redacts = self._declared is None or self._declared.redacted
@@ -162,8 +165,12 @@ class _Handler:
             return self._unknown(request)
         call: ToolCall = {**request.tool_call, "type": "tool_call"}
         self.made = call
+        if self._to_replay:
+            return self._to_replay.pop(0)
         body, config = partial(self._redacted_result, request), request.runtime.config
-        return (yield from in_span(body, lambda result: result, call, request.tool, config, self.job.context))
+        result = yield from in_span(body, lambda result: result, call, request.tool, config, self.job.context)
+        self.job.results.append(result)
+        return result
 
     def _redacted_result(self, request: ToolCallRequest) -> Flow[Any]:
         """Wrappers log and trace what they get, so results and errors are redacted here already."""

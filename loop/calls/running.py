@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from langgraph.errors import GraphInterrupt
+
 from ...compat import checkpointer_of
 from ...models.tokens import text_tokens
 from ...rules.excerpt import excerpt
@@ -149,7 +151,21 @@ def _attempt(scene: Scene, call: QueuedCall, n: int, effect: Effect, key: str) -
     middleware = scene.setup.middleware
     if middleware.tool_wrappers:
         job = replace(job, wrap=middleware.wrap_tool_call, awrap=middleware.awrap_tool_call)
-    return (yield from bounded(scene, _with_storable_artifact(scene, (yield from execute(job))), n))
+    journal = Journal.of(scene.config) if job.wrap and effect == "side_effect" else None
+    outcome = yield from (_across_pauses(job, journal, key) if journal else execute(job))
+    return (yield from bounded(scene, _with_storable_artifact(scene, outcome), n))
+
+
+def _across_pauses(job: Execution, journal: Journal, key: str) -> Flow[Outcome]:
+    """A wrapper that asks a person after the tool has run is itself run again, and the tool must not be."""
+    if earlier := (yield from journal.read(f"results-{key}")):
+        job = replace(job, results=earlier["results"])
+    try:
+        return (yield from execute(job))
+    except GraphInterrupt:
+        if job.results:
+            yield from journal.write(f"results-{key}", {"results": job.results})
+        raise
 
 
 def _with_storable_artifact(scene: Scene, outcome: Outcome) -> Outcome:

@@ -68,8 +68,9 @@ def screened(scene: Scene, call: QueuedCall) -> Flow[QueuedCall]:
         return call
     doubts = [_UNKNOWN] if action_key(action_of(call)) in unknown_outcomes(scene) else []
     if not call.get("edited") and (sources or call["effect"] != "read_only"):
+        said = _users_own_words(scene) if sources else scene.user_texts
         found = yield from perform(
-            partial(check_action, call["args"], scene.ledger, user_texts=scene.user_texts, sources=sources)
+            partial(check_action, call["args"], scene.ledger, user_texts=said, sources=sources)
         )
         if found.near_miss:
             return {**call, "outcome": {"text": found.near_miss, "failure": "not_run"}}
@@ -97,6 +98,16 @@ def unknown_outcomes(scene: Scene) -> set[str]:
             elif keys and step.get("failure") not in ("refused", "not_run"):
                 keys.discard(action_key(step["action"]))
     return keys
+
+
+def _users_own_words(scene: Scene) -> list[str]:
+    """A sub-agent's task and a middleware's summary are a model's words, so an injection can reach them."""
+    messages = [scene.setup.system, *(() if scene.setup.depth else scene.messages)]
+    return [
+        str(message.text)
+        for message in messages
+        if message and message.type in ("human", "system") and "lc_source" not in message.additional_kwargs
+    ]
 
 
 def _is_asked_with(scene: Scene, head: QueuedCall, call: QueuedCall) -> bool:

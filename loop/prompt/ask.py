@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from langchain_core.messages import AIMessage
+from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.tools import BaseTool
 
 from ...compat import runtime_of
@@ -92,8 +93,11 @@ class _WrappedCall:
         from langchain.agents.middleware import ModelResponse
 
         request = self._from_middleware(given)
+        # A wrapper may have changed the config in force, for example to keep the reply out of the stream.
+        own, config = self.scene.config, var_child_runnable_config.get() or self.scene.config
         try:
-            self.scene, asked = yield from send(self.scene, request)
+            scene, asked = yield from send(replace(self.scene, config=config), request)
+            self.scene = replace(scene, config=own)
         except Exception as error:
             self.failure = error
             raise

@@ -22,7 +22,7 @@ from ...state.turn import Stop
 from ..answer.structured import ResponseFormat
 from ..phrases import REFUSED
 from ..scene import Scene
-from ..stream import AnswerStream, withdraw
+from ..stream import AnswerStream, is_hidden, withdraw
 from .fold import fitted
 from .model_call import call_model
 from .offer import offered, specs_of
@@ -132,7 +132,7 @@ def _attempt(
     scene: Scene, request: Request, protocol: ReplyProtocol, view: View, prompt: Prompt
 ) -> Flow[tuple[Scene, Asked | Stop]]:
     is_native = isinstance(protocol, NativeProtocol)
-    in_chat = request.purpose == "act" and not scene.setup.depth
+    in_chat = request.purpose == "act" and not scene.setup.depth and not is_hidden(scene.config)
     visible = in_chat and is_native
     stream = AnswerStream(scene.config)
     settings = dict(request.settings)

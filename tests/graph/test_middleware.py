@@ -9,7 +9,7 @@ from langchain.agents import create_agent as langchain_agent
 from langchain.agents import middleware as mw
 from langchain_core.messages import AIMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.types import Command
+from langgraph.types import Command, interrupt
 
 from react_loop import ScriptedModel, SettingsError, create_agent
 from support.agents import THREAD, agent_with, assert_paired, call, declared, run, stock, text_of, together
@@ -188,3 +188,35 @@ def test_deepagents_files_and_sub_agents(mode):
 def test_two_of_one_name_are_refused():
     with pytest.raises(SettingsError, match="rename"):
         agent_with([], middleware=[mw.TodoListMiddleware(), mw.TodoListMiddleware()])
+
+
+def test_a_wrapper_that_pauses_after_an_effect_does_not_repeat_it(tmp_path):
+    sent = []
+
+    def send() -> str:
+        sent.append(1)
+        return "sent as 5521"
+
+    @mw.wrap_tool_call
+    def confirm(request, handler):
+        result = handler(request)
+        interrupt(f"Seen {result.text}?")
+        return result
+
+    saver, tools = tmp_path / "threads.sqlite", [declared(send, "side_effect")]
+    agent, _ = agent_with([call("send"), "Sent as 5521."], tools, middleware=[confirm], checkpointer=saver)
+    agent.invoke({"messages": "Send it."}, THREAD)
+    out = agent.invoke(Command(resume="yes"), THREAD)
+    assert (sent, out["steps"][0]["observation"], out["report"]["status"]) == ([1], "sent as 5521", "backed")
+
+
+@pytest.mark.parametrize("protocol", ["native", "text"])
+def test_a_reply_that_middleware_edits_is_never_streamed_as_it_came(protocol):
+    with Endpoint(["Final Answer: " * (protocol == "text") + "Write to ann@shop.example today."]) as endpoint:
+        hiding = mw.PIIMiddleware("email", apply_to_output=True)
+        agent = create_agent(endpoint.model(), middleware=[hiding], protocol=protocol)
+        shown = [
+            (m.text, about["langgraph_node"])
+            for m, about in agent.stream({"messages": "Hi"}, stream_mode="messages")
+        ]
+    assert shown == [("Write to [REDACTED_EMAIL] today.", "model")]
