@@ -150,7 +150,7 @@ def create_agent(
         transformers=_transformers(layers, transformers),
         **breakpoints(interrupt_before, interrupt_after),
     )
-    return CompiledAgent(**vars(graph)).with_config(
+    return CompiledAgent(vault=setup.vault, **vars(graph)).with_config(
         recursion_limit=_recursion_limit(setup), metadata={"lc_agent_name": name} if name else {}
     )
 

@@ -25,6 +25,7 @@ Body = Callable[[Scene], Update | Flow[Update]]
 
 # A subgraph gets its parent's state in the config. As its input, the ledger would be stored on every visit.
 _PARENT_STATE = "__react_parent_state"
+SEALED_INPUT = "__react_sealed_input"  # in the config: the secrets that were taken out of the input
 _FROM_THE_PARENT = ("messages", "steps")
 
 
@@ -86,7 +87,8 @@ def node(setup: Setup, body: Body, *, opens_turn: bool = False, nested: bool = F
 
 def scene_of(setup: Setup, state: State, config: RunnableConfig) -> Flow[Scene]:
     started = time.monotonic()
-    secrets = yield from setup.vault.open(state.get("react_secrets") or [], config)
+    records = [*(state.get("react_secrets") or ()), *config.get("configurable", {}).get(SEALED_INPUT, ())]
+    secrets = yield from setup.vault.open(records, config)
     return Scene(setup, state, config, secrets, Turn.from_record(state.get("react_turn")), started)
 
 

@@ -67,13 +67,15 @@ def propose(scene: Scene) -> Flow[Update]:
 def probe(scene: Scene) -> Flow[Branching]:
     index = scene.state["index"]
     call = yield from made(scene, scene.calls[index], scene.next_n + index)
-    return Branching(results=[{"index": index, "call": call, "seconds": scene.seconds}])
+    return Branching(
+        results=[{"index": index, "call": call, "outcome": call["outcome"], "seconds": scene.seconds}]
+    )
 
 
 def choose(scene: Scene) -> Update:
     """Score the probes on what they returned. The held move goes ahead only if none brought anything."""
     results = sorted(scene.state.get("results", ()), key=lambda result: result["index"])
-    probes: list[QueuedCall] = [result["call"] for result in results]
+    probes: list[QueuedCall] = [result["call"] | {"outcome": result["outcome"]} for result in results]
     slowest = max([scene.turn.spent.seconds, *(result["seconds"] for result in results)])
     scene = scene.having(replace(scene.turn.spent, seconds=slowest))
     steps = [step_of(scene, call, call["outcome"], scene.next_n) for call in probes]

@@ -15,6 +15,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from secrets import token_bytes, token_hex
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from langchain_core.runnables import RunnableConfig
@@ -74,6 +75,15 @@ class Vault:
             yield from perform(lambda: self._seal(secrets, config))
         saved = set(records)
         return [record for record in tuple(seals.records) if record not in saved]
+
+    def hidden(self, value: Any, config: RunnableConfig) -> Flow[tuple[Any, list[str]]]:
+        """For input that no node has seen yet: the value without secrets, and the records that hold them."""
+        thread = str(config.get("configurable", {}).get("thread_id", ""))
+        if (yield from perform(lambda: self._new(thread).hide(value))) == value:
+            return value, []
+        secrets = yield from self.open([], config)
+        clean = yield from perform(lambda: secrets.hide(value))
+        return clean, (yield from self.unsaved(secrets, [], config))
 
     def _new(self, thread: str) -> Secrets:
         secrets = Secrets(personal=self._personal, key=self._process_key + thread.encode(errors="replace"))

@@ -1,7 +1,9 @@
 """What an app that embeds the agent, and its customers, get to see."""
 
+import asyncio
 import enum
 import operator
+import re
 from typing import Annotated
 
 import pytest
@@ -181,3 +183,29 @@ def test_a_sub_agents_task_is_not_the_users_word():
 
 def test_guards_beside_our_own_agent_change_nothing():
     assert run([LOOK, "4417"], middleware=[Guards()])["report"]["status"] == "backed"
+
+
+@pytest.mark.parametrize("turns_before", [0, 1])
+def test_a_key_in_the_users_message_is_never_stored_and_still_reaches_the_tool(tmp_path, turns_before, mode):
+    key, used = "sk-proj-Fake0Key1For2This3Test4Only5Abc", []
+
+    def sign_in(key: str) -> str:
+        used.append(key)
+        return "signed in"
+
+    def model(prompt):
+        mark = re.search(r"\[REDACTED:\w+\]", prompt[-1].text)
+        return call("sign_in", key=mark[0]) if mark else "Hello."
+
+    def start():
+        options = {"checkpointer": tmp_path / "threads.sqlite", "interrupt_on": {"sign_in": True}}
+        return agent_with(model, [declared(sign_in)], **options)[0]
+
+    for text in ["Hi"] * turns_before + [f"Sign in with {key}"]:
+        given = {"messages": [("user", text)]}
+        start().invoke(given, THREAD) if mode == "sync" else asyncio.run(start().ainvoke(given, THREAD))
+    start().invoke(Command(resume={"decisions": [{"type": "approve"}]}), THREAD)
+    assert used == [key]
+    assert not any(
+        key.encode() in path.read_bytes() for path in tmp_path.glob("threads.sqlite*") if path.is_file()
+    )

@@ -244,3 +244,16 @@ def test_nothing_that_a_tool_raises_escapes(error, mode):
         raise error
 
     assert not run([call("broken"), "It failed."], [declared(broken)], mode=mode)["steps"][0]["ok"]
+
+
+def test_the_drawing_shows_every_decision_of_guard():
+    edges = {
+        (edge.data, edge.target) for edge in agent_with([])[0].get_graph().edges if edge.source == "guard"
+    }
+    assert {
+        ("retry", "act"),
+        ("run", "act"),
+        ("stop", "finish"),
+        ("answer", "finish"),
+        ("stalled", "tot"),
+    } <= edges
