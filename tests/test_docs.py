@@ -89,6 +89,11 @@ def test_a_readmes_agent_has_its_wrong_answer_sent_back(page, monkeypatch, capsy
     assert re.search(r"4417 .*(step 1|第 1 步)", capsys.readouterr().out)
 
 
+def test_the_report_that_is_shown_is_what_its_example_prints(monkeypatch, capsys):
+    run_examples("docs/how-it-works.md", monkeypatch)
+    assert [capsys.readouterr().out] == blocks("docs/how-it-works.md", "text")
+
+
 def test_the_readmes_run_is_the_recorded_one(capsys):
     assert main(["replay", str(ROOT / "examples/recorded_run.json")]) == 0
     task, _, transcript = capsys.readouterr().out.partition("\n")
