@@ -203,8 +203,10 @@ def _failure(error: Exception, exchange: Exchange, tool: RemoteTool) -> ToolFail
         return ToolFailure(f'{message} Check the server\'s "headers".', "permission")
     if 300 <= exchange.status < 500 and exchange.status not in (408, 499):
         return ToolFailure(message)
-    if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
-        return ToolFailure(message, "transient")
+    if exchange.is_unsent:
+        return ToolFailure(f"{tool.name} was not called: its MCP server cannot be reached.", "transient")
+    if exchange.status == 202 and code == types.CONNECTION_CLOSED:
+        message += ' Over "type": "sse", a result above 1 MiB does that too: ask for less, or use "http".'
     unanswered = exchange.status >= 400 or code in _NO_ANSWER
     if tool.effect == "side_effect" and (unanswered or code in _BAD_ANSWER):
         doubt = "Its outcome is unknown: it may or may not have taken effect."

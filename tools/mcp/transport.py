@@ -24,6 +24,7 @@ class Exchange:
 
     status: int = 0
     wait_s: float | None = None
+    is_unsent: bool = False  # no connection could be made
 
 
 class _HttpClient(httpx2.AsyncClient):
@@ -33,17 +34,21 @@ class _HttpClient(httpx2.AsyncClient):
         self._exchange = exchange
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        # A GET only listens, or takes up the stream of a call that has been made.
+        exchange = self._exchange.get(Exchange()) if request.method == "POST" else Exchange()
         for resends_left in range(_RESENDS, -1, -1):
-            response = await super().send(request, **options)
+            try:
+                response = await super().send(request, **options)
+            except (httpx2.ConnectError, httpx2.ConnectTimeout):
+                exchange.is_unsent = not 200 <= exchange.status < 300
+                raise
             wait_s = retry_after(response.headers)
             # 429 says that the request was not acted on, so even a side effect can be sent again.
             if response.status_code != 429 or not resends_left or (wait_s or 0) > LONGEST_WAIT_S:
                 break
             await response.aclose()
             await asyncio.sleep(1 if wait_s is None else wait_s)
-        if request.method == "POST":
-            exchange = self._exchange.get(Exchange())
-            exchange.status, exchange.wait_s = response.status_code, wait_s
+        exchange.status, exchange.wait_s = response.status_code, wait_s
         return response
 
 

@@ -130,6 +130,13 @@ def test_a_failure_is_certain_only_where_the_server_says_so(server):
     assert server.calls == 2 * len(outcomes)
 
 
+def test_a_call_that_found_no_server_was_not_made(server):
+    with server.load() as (pay, _):
+        server.shutdown()
+        server.server_close()
+        assert failure(pay).kind == "transient"
+
+
 @pytest.mark.parametrize("status", [404, 400])
 def test_an_expired_session_is_opened_again(server, status):
     with server.load() as (pay, _):
