@@ -1,10 +1,11 @@
 """Finds the operands of a figure that no observation states. Narrowly, or any number could be derived."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import cached_property
 from itertools import combinations
+from typing import NamedTuple
 
 from ..text import fold, regex, terms
 from .arithmetic import (
@@ -29,8 +30,14 @@ from .reading.values import Value, is_slip, number_key
 from .subjects import Subject
 
 _EXTRAS = r"\b(?:with|includ\w+|plus|after|less|minus|excl\w+|net)\b|[含加扣除]"
+_MOST_AMOUNTS = 1500
 _MOST_SEARCHES = 40  # figures of one answer whose operands are looked for beyond the answer itself
 _NEAREST, _ROWS, _WIDEST = 6, 3, 8
+
+
+class _Row(NamedTuple):
+    amounts: list[Fact]
+    label: set[str]
 
 
 class Deriver:
@@ -38,7 +45,6 @@ class Deriver:
         self._ledger, self._echoes, self._task = ledger, echoes, fold(task[-600:])
         self._asked = [Operand(fact.value, None) for fact in Source(task[-2000:]).facts]
         self._searches = 0
-        self._rows_for: dict[frozenset[str], list[list[Operand]]] = {}
 
     def derive(self, subject: Subject, stated: Sequence[Operand]) -> Finding | None:
         """`stated` are the answer's supported values around this one."""
@@ -108,7 +114,7 @@ class Deriver:
             return
         yield from (total for total in self._totals if total.operation in asked)
         yield from self._of_named_rows(subject, asked)
-        rows = self._rows_about(frozenset(subject.terms | terms(self._task)))
+        rows = self._rows_about(subject.terms | terms(self._task))
         for row in rows:
             yield from of_series(row, asked, claimed)
         for one, other in combinations(rows, 2):
@@ -156,7 +162,12 @@ class Deriver:
 
     @cached_property
     def _amounts(self) -> list[Fact]:
-        return [fact for source in self._ledger.sources for fact in source.facts if self._is_an_amount(fact)]
+        """Those of the latest steps, each step whole."""
+        amounts: list[Fact] = []
+        for source in reversed(self._ledger.sources):
+            if len(amounts) < _MOST_AMOUNTS:
+                amounts[:0] = filter(self._is_an_amount, source.facts)
+        return amounts
 
     @cached_property
     def _with_units(self) -> list[Fact]:
@@ -169,52 +180,42 @@ class Deriver:
 
     @cached_property
     def _totals(self) -> list[Result]:
-        """The sum and the mean of each column."""
-        columns: dict[object, list[Operand]] = defaultdict(list)
+        """The sum and the mean of each column, within one step and across a tool's steps, and of each row."""
+        groups: dict[object, list[Fact]] = defaultdict(list)
         for fact in self._amounts:
-            parent = fact.cell.record.parent
-            columns[parent, fact.column].append(_operand(fact))
-            columns[fact.source.tool, fact.column].append(_operand(fact))
-            if fact.cell.field and len(fact.cell.record.children) == 0:
-                columns[fact.cell.record].append(_operand(fact))
-        longer = [column for column in columns.values() if len(column) > 1]
-        return [total for column in longer[-60:] for total in of_all(column, {"sum", "mean"})]
+            record = fact.cell.record
+            groups[record.parent, fact.column].append(fact)
+            groups[fact.source.tool, fact.column].append(fact)
+            if fact.cell.field and not record.children:
+                groups[record].append(fact)
+        longest = sorted((group for group in groups.values() if len(group) > 1), key=len, reverse=True)[:60]
+        return [total for group in longest for total in of_all(list(map(_operand, group)), {"sum", "mean"})]
 
     @cached_property
-    def _rows(self) -> tuple[dict[Record, list[Operand]], dict[Record, set[str]], dict[str, list[Record]]]:
-        """The amounts of each record, the words of its labels, and the records that have each word."""
-        amounts: dict[Record, list[Operand]] = defaultdict(list)
-        labels, having = {}, defaultdict(list)
+    def _rows(self) -> list[_Row]:
+        by_record: dict[Record, list[Fact]] = defaultdict(list)
         for fact in self._amounts:
-            amounts[fact.cell.record].append(_operand(fact))
-        for record, row in amounts.items():
-            assert row[0].fact
-            text = row[0].fact.source.text
-            cells = record.cells[:_WIDEST]
-            fields = [] if record.is_row else [cell.field for cell in cells]
-            words = words_of(
-                " ".join([record.key, *fields, *(text[cell.start : cell.end] for cell in cells)])
-            )
-            labels[record] = {word for word in words if not word.isdecimal()} or {"total"}
-            for word in labels[record] | set(
-                regex(r"^(?:19|20)\d\d$").findall(text[cells[0].start : cells[0].end] if cells else "")
-            ):
-                having[word].append(record)
-        return amounts, labels, having
+            by_record[fact.cell.record].append(fact)
+        return [
+            _Row(facts[:_WIDEST], _label_of(record, facts[0].source)) for record, facts in by_record.items()
+        ]
 
-    def _rows_about(self, wanted: frozenset[str]) -> list[list[Operand]]:
-        """The records whose labels are most like the question, or all of a few."""
-        if wanted not in self._rows_for:
-            amounts, labels, having = self._rows
-            shared = Counter(
-                record for term in sorted(wanted | {"total"}) for record in having.get(term, ())[-40:]
-            )
-            best = sorted(shared, key=lambda record: -(shared[record] ** 2) / (len(labels[record]) + 1))[
-                :_ROWS
-            ]
-            chosen: Iterable[Record] = amounts if len(amounts) <= _ROWS else best
-            self._rows_for[wanted] = [amounts[record][:_WIDEST] for record in chosen]
-        return self._rows_for[wanted]
+    def _rows_about(self, wanted: set[str]) -> list[list[Operand]]:
+        """The records whose labels are most like the question, or all of a few. Any may be a total's part."""
+        wanted = wanted | {"total"}
+        rows = [row for row in self._rows if len(self._rows) <= _ROWS or not wanted.isdisjoint(row.label)]
+        rows.sort(key=lambda row: len(wanted & row.label) ** 2 / (len(row.label) + 1), reverse=True)
+        return [list(map(_operand, row.amounts)) for row in rows[:_ROWS]]
+
+
+def _label_of(record: Record, source: Source) -> set[str]:
+    """The words of a record, and its year if it starts with one. A row with no label is a total."""
+    cells = record.cells[:_WIDEST]
+    texts = [source.text[cell.start : cell.end] for cell in cells]
+    fields = [] if record.is_row else [cell.field for cell in cells]
+    words = {word for word in words_of(" ".join([record.key, *fields, *texts])) if not word.isdecimal()}
+    years = {text for text in texts[:1] if regex(r"(?:19|20)\d\d").fullmatch(text)}
+    return (words | years) or {"total"}
 
 
 def _has_wrong_direction(subject: Subject, result: Result) -> bool:

@@ -185,6 +185,8 @@ class Figures:
             )
         if value.kind != "number":
             return False
+        if len(self._answer.sentences) > 3 and value.key in self._ledger.parameters:
+            return True  # "best of 15 rounds", from the script that it ran
         is_code = sentence.text.count("`", 0, value.start - sentence.span[0]) % 2 == 1
         is_a_factor = is_constant(value) and regex("[=≈]").search(sentence.text, value.end - sentence.span[0])
         return bool(

@@ -69,7 +69,7 @@ class Lookup:
         if not source.ok and source.purpose != "run" and subject.value.kind == "number":
             # "HTTP 503" does not back "There are 503 users".
             return bool(regex(_ABOUT_AN_ERROR).search(subject.answer.folded, 0, 2000))
-        is_a_stray_share = fact.value.unit == "%" != subject.value.unit and not any(subject.fit(fact))
+        is_a_stray_share = fact.value.unit == "%" != subject.value.unit and not subject.terms & fact.wording
         if is_a_stray_share and len(subject.answer.sentences) > 2:
             return False  # such as a progress bar's
         before = source.folded[max(0, fact.value.start - 30) : fact.value.start]

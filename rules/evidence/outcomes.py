@@ -317,7 +317,8 @@ def _may_have_acted(source: Source) -> bool:
 def _tells_of_tests(source: Source) -> bool:
     step = source.path[-1]
     if runs_tests(step["action"]) or step.get("kind") == "verify":
-        return step.get("failure") not in ("refused", "not_run")
+        only_lists_them = regex(r"--(?:co|collect-only|list\w*)\b").search(source.args.raw)
+        return step.get("failure") not in ("refused", "not_run") and not only_lists_them
     return source.purpose not in ("write", "echo") and bool(regex(_TEST_SUMMARY).search(source.folded[-500:]))
 
 

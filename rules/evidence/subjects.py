@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from ..text import regex, terms
+from ..text import STOP_WORDS, regex, terms
 from .reading.answer import Answer, Sentence
 from .reading.ledger import Ledger
 from .reading.sentences import Span
@@ -150,15 +150,22 @@ class Subject:
             own = fact.names & names
             better = [other for other in rivals if other.names & names > own]
             if better:
-                most = max(len(other.names & names) for other in better)
-                best = [other for other in better if len(other.names & names) == most]
-                # "From 840 to 945 in 2024" does give 2024 its own value.
-                around = spans if width < 2 else self.scopes[min(3, len(scopes) - 1)].spans
-                stated = {fact.value.key, *(value.key for value in self.mentions.values(around))}
-                return None if any(other.value.key in stated for other in best) else best[0]
+                is_about_the_field = width < 2 or self.terms & words_of(fact.cell.field)
+                around = spans if is_about_the_field else self.scopes[min(3, len(scopes) - 1)].spans
+                return self._left_out(better, names, fact, around)
             if own and all(other.names & names != own for other in rivals):
                 return None
         return None
+
+    def _left_out(self, rivals: list[Fact], names: set[str], fact: Fact, around: list[Span]) -> Fact | None:
+        """The best rival, unless it is stated too: "from 840 to 945 in 2024" gives 2024 its own value."""
+        stated = {value.key: value.unit for value in self.mentions.values(around)}
+        stated[fact.value.key] = unit = self.value.unit
+        # "9 seats" is stated, but as something else than a price.
+        rivals = [other for other in rivals if stated.get(other.value.key, unit) == unit or not unit]
+        most = max((len(other.names & names) for other in rivals), default=0)
+        best = [other for other in rivals if len(other.names & names) == most]
+        return None if not best or any(other.value.key in stated for other in best) else best[0]
 
     def _may_be_meant(self, other: Fact, fact: Fact) -> bool:
         """Another field is meant if it is named, and the clause has no word of this field."""
@@ -171,18 +178,35 @@ class Subject:
 
 
 def _competes(other: Fact, fact: Fact) -> bool:
-    """The same field of another record, or another field of a record whose fields are all of a kind."""
+    """The same field of another record, or another field among fields that are all of a kind."""
     one, two, record = other.value, fact.value, fact.cell.record
-    if (one.kind, one.unit, one.is_year, other.source.tool) != (
-        two.kind,
-        two.unit,
-        two.is_year,
-        fact.source.tool,
-    ):
+    if (one.kind, one.unit, one.is_year, other.lead) != (two.kind, two.unit, two.is_year, fact.lead):
         return False
-    if other.cell.record is not record:
-        return other.column == fact.column and record not in other.cell.record.lineage()
-    if one.kind == "id" or other.column == fact.column or other.cell is fact.cell:
+    if other.source.tool != fact.source.tool and one.kind != "number":
         return False
-    texts = (fact.source.text[cell.start : cell.end] for cell in record.cells[:12])
-    return record.is_row or all(regex(r"\W{0,3}\d").match(text) for text in texts)
+    if other.column == fact.column:
+        return record not in other.cell.record.lineage() and _is_comparable(other, fact)
+    if one.kind == "id" or other.cell is fact.cell or other.cell.record.key != record.key:
+        return False
+    if record.is_row:
+        return other.cell.record is record
+    return _is_all_figures(fact) and _is_all_figures(other)
+
+
+def _is_comparable(other: Fact, fact: Fact) -> bool:
+    """With no field to go by, both must stand in one table or before the same word."""
+    if fact.cell.field.startswith("#"):
+        return other.cell.record.parent is fact.cell.record.parent or other.source is not fact.source
+    if fact.cell.field:
+        return True
+    nouns = [
+        regex(r"[a-z]*").findall(each.source.folded, each.value.end + 1, each.cell.end)[:1]
+        for each in (other, fact)
+    ]
+    words = [{word for word in found if word and word not in STOP_WORDS} for found in nouns]
+    return words[0] == words[1] and bool(other.value.digits) == bool(fact.value.digits)
+
+
+def _is_all_figures(fact: Fact) -> bool:
+    cells = fact.cell.record.cells[:12]
+    return all(cell.field and regex(r"\W{0,3}\d").match(fact.source.text, cell.start) for cell in cells)

@@ -23,7 +23,8 @@ _NUMBERING = r"""(?ix) \b(?:option|step|part|case|scenario|approach|method|phase
         |\ ?=)
     | \b(?:top|day|flight)\ \d\b(?![.,]\d) | \b\d+\ words\b | (?<![\w)$])\(\d\)(?=\ ?[^\W\d])
         | \[\^?\d{1,2}\](?!\()
-    | (?:方案|选项|步骤)\ ?\d{1,2} | \d\ufe0f?\u20e3 | 第[一二三四五六七八九十]+ | \\[a-z]+(?=\{)"""
+    | (?:方案|选项|步骤)\ ?\d{1,2} | \d\ufe0f?\u20e3 | 第[一二三四五六七八九十]+
+        | 第\ ?\d\d?(?=\ ?[个条项种]) | \\[a-z]+(?=\{)"""
 _ADVICE = r"""(?x) \b(?:for\ (?:example|instance)|e\.g|suppose|i(?:'d|\ would)?\ (?:suggest|recommend|advise)
         |consider|you\ (?:can|could|should|may|might)|typically|usually|generally|in\ general)\b
     | (?:^\W*|\bso\ |\bplease\ )(?:try|use|run|wear|bring|allow|aim|keep|make\ sure|note|remember)\b

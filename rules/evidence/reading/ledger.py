@@ -9,7 +9,7 @@ from itertools import islice
 from typing import cast
 
 from ....state.records import Step
-from ...progress.actions import said
+from ...progress.actions import command_of, said
 from ...text import HAN, leaves, regex, terms
 from .layout import Cell, Record
 from .sentences import sentence_spans
@@ -106,6 +106,12 @@ class Ledger:
         return endings
 
     @cached_property
+    def parameters(self) -> set[str]:
+        """The small numbers in the commands that the model ran."""
+        commands = [source for source in self.sources if command_of(source.path[-1]["action"])]
+        return {key for source in commands for key in source.args.keys if len(key) < 3}
+
+    @cached_property
     def key_lengths(self) -> Counter[int]:
         return Counter(map(len, self.by_key))
 
@@ -170,10 +176,12 @@ class Ledger:
 
     def _worth_reading(self, texts: Sequence[str], probes: Sequence[str], recent: int) -> set[int]:
         kept = set(range(max(0, len(texts) - recent), len(texts)))
-        older = [(at, texts[at].lower()) for at in reversed(range(len(texts) - recent))]
+        unread = {at: texts[at].lower() for at in reversed(range(len(texts) - recent))}
         for probe in probes:
             self.keep_time()
-            kept.update(islice((at for at, text in older if probe in text), _HOLDERS))
+            for at in list(islice((at for at, text in unread.items() if probe in text), _HOLDERS)):
+                kept.add(at)
+                del unread[at]
         return kept
 
     def _sources_of(self, step: Step, above: tuple[Step, ...]) -> Iterator[Source]:

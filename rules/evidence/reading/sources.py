@@ -46,6 +46,7 @@ class Fact:
     cell: Cell
     source: "Source"
     column: str  # shared by the facts that say the same thing of different records
+    lead: str  # the word before it in its cell
 
     @property
     def place(self) -> Place:
@@ -148,7 +149,7 @@ class Source:
         day_first, position = day_comes_first(self.folded), 0
         between = Record()  # keys and headings hold values too
         for cell in [*self.layout.cells, Cell(len(self.text), len(self.text), "", between)]:
-            if cell.start - position > 1:
+            if cell.start - position > 1 and not self.text[position : cell.start].isspace():
                 facts += self._facts_of(Cell(position, cell.start, "", between), day_first)
             facts += self._facts_of(cell, day_first)
             position = cell.end
@@ -209,15 +210,20 @@ class Source:
             # Accounts write a loss in brackets.
             if cell.record.is_row and value.number > 0 and "(" in self.text[cell.start : value.start][-3:]:
                 value.number = -value.number
-            column = cell.field or "#"
-            if value.start > cell.start:
-                column += self._word_before(value, cell)
-            yield Fact(value, cell, self, f"{self.tool} {column}" if column[0] == "#" else column)
+            lead = self._word_before(value, cell) if value.start > cell.start else ""
+            is_named = cell.field and not cell.field.startswith("#")
+            yield Fact(
+                value, cell, self, cell.field + lead if is_named else f"{self.tool} {cell.field}{lead}", lead
+            )
 
     def _word_before(self, value: Value, cell: Cell) -> str:
-        """In prose it stands for the field: "holds", in "Bob holds 12"."""
-        words = regex("[a-z]+").findall(self.folded, max(cell.start, value.start - 30), value.start)
-        return next((word for word in reversed(words) if word not in STOP_WORDS), "")
+        """In prose it stands for the field: "holds", in "Bob holds 12". The end of a range has "-"."""
+        before = self.folded[max(cell.start, value.start - 30) : value.start]
+        if regex(r"\d ?- ?$").search(before):
+            return "-"
+        return next(
+            (word for word in reversed(regex("[a-z]+").findall(before)) if word not in STOP_WORDS), ""
+        )
 
     def _unescaped(self, raw: str) -> str:
         """Text inside JSON strings, however deeply nested, as it reads."""
