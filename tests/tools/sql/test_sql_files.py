@@ -62,6 +62,12 @@ def test_an_odd_spelling_or_a_damaged_byte_far_down_a_large_file(folder):
     assert total == "288000000.006" and "1 characters cannot be read" in note
 
 
+def test_an_encoding_that_shows_only_far_down(folder):
+    rows = f"{'x' * 2000},1\n" * 600 + "北京贸易有限公司的上海分公司,2\n" * 5
+    folder.put("a.csv", f"name,n\n{rows}".encode("gbk"))
+    assert folder.sql(query="select max(name) from 'a.csv'").split("\n")[1] == "北京贸易有限公司的上海分公司"
+
+
 def test_json_of_awkward_shapes(folder):
     folder.put("a.json", '[{"json": {"x": 1}, "rowid": "12e3"}, {"json": "s", "rowid": "5"}]')
     assert folder.sql(query="select json->>'x' x, rowid from 'a.json'") == "x | rowid\n1 | 12e3\nNULL | 5"
@@ -202,8 +208,8 @@ def test_a_query_is_no_oracle_for_a_secret(folder, filler):
 
 
 def test_a_setting_is_known_by_the_name_in_the_next_cell(folder):
-    folder.put("s.txt", "name | value\nCOLOUR | teal\nDB_PASSWORD | Xk9mQ2vLp7\n")
-    shown = folder.sql(query="select reverse(value), value like 'X%' from 's.txt'")
+    folder.put("s.csv", "name,value\nDB_PASSWORD,Xk9mQ2vLp7\nCOLOUR,teal\n")
+    shown = folder.sql(query="select reverse(value), value like 'X%' from 's.csv'")
     assert "7pLv" not in shown and "true" not in shown and "laet" in shown
 
 

@@ -20,7 +20,7 @@ from .delimited import BadQuote, find_delimiter, quotings, split_rows
 from .header import HEAD_ROWS, Head, find_head, unique_names
 from .records import read_json
 from .totals import remove_non_data
-from .utf8 import SMALL_BYTES, copy_as_utf8, transcode
+from .utf8 import SMALL_BYTES, copy_as_utf8
 from .values import Row
 
 MAX_WORKBOOK_BYTES = 100 * MB
@@ -53,11 +53,11 @@ def _read_parquet(table: Table, path: Path, copy: Path) -> None:
 
 
 def _read_delimited(table: Table, path: Path, copy: Path) -> None:
-    copy_as_utf8(table, path, copy)
+    copy_as_utf8(table, path, copy, trust_start=True)
     try:
         _load_delimited(table, copy)
     except UnicodeDecodeError:  # far down a large file, which was copied as it is
-        transcode(table, path, copy, "utf-8")
+        copy_as_utf8(table, path, copy)
         _load_delimited(table, copy)
 
 

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from itertools import islice
 from pathlib import Path
 
 from ....state.charset import decode
@@ -14,19 +15,20 @@ _SAMPLE_CHUNKS = 4
 _OPENING_CHARS = 20_000
 
 
-def copy_as_utf8(table: Table, path: Path, copy: Path) -> None:
+def copy_as_utf8(table: Table, path: Path, copy: Path, *, trust_start: bool = False) -> None:
+    """With `trust_start`, a large file that starts as UTF-8 is copied as it is, for DuckDB to check."""
     given = table.options.encoding
-    encoding = given or _encoding(table, path)
+    encoding = given or _encoding(table, path, _SAMPLE_CHUNKS if trust_start else None)
     is_small = path.stat().st_size <= SMALL_BYTES
-    if encoding in ("ascii", "utf-8") and not given and not is_small:
+    if trust_start and encoding == "utf-8" and not given and not is_small:
         shutil.copyfile(path, copy)
     else:
-        transcode(table, path, copy, encoding)
+        _transcode(table, path, copy, encoding)
     with copy.open(encoding="utf-8", errors="replace") as file:
         table.opening = file.read(SMALL_BYTES if is_small else _OPENING_CHARS)
 
 
-def transcode(table: Table, path: Path, copy: Path, encoding: str) -> None:
+def _transcode(table: Table, path: Path, copy: Path, encoding: str) -> None:
     errors = "strict" if table.options.encoding else "replace"
     damaged = 0
     try:
@@ -48,15 +50,15 @@ def transcode(table: Table, path: Path, copy: Path, encoding: str) -> None:
         )
 
 
-def _encoding(table: Table, path: Path) -> str:
+def _encoding(table: Table, path: Path, most_chunks: int | None) -> str:
     """Told from the first parts of the file that are more than ASCII."""
-    sample: list[bytes] = []
     with path.open("rb") as file:
-        while len(sample) < _SAMPLE_CHUNKS and (chunk := file.read(SMALL_BYTES) + file.readline(SMALL_BYTES)):
-            if not chunk.isascii() or b"\0" in chunk:
-                sample.append(chunk)
+        chunks = islice(iter(lambda: file.read(SMALL_BYTES) + file.readline(SMALL_BYTES), b""), most_chunks)
+        sample = list(
+            islice((chunk for chunk in chunks if not chunk.isascii() or b"\0" in chunk), _SAMPLE_CHUNKS)
+        )
     if not sample:
-        return "ascii"
+        return "utf-8"
     decoded = decode(b"".join(sample))
     if decoded.is_binary:
         cure = " It may be a workbook: name it .xlsx." if re.match(b"PK|\xd0\xcf", sample[0]) else ""
