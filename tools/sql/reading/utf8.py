@@ -59,10 +59,13 @@ def _encoding(table: Table, path: Path, most_chunks: int | None) -> str:
         )
     if not sample:
         return "utf-8"
-    decoded = decode(b"".join(sample))
+    data = b"".join(sample)
+    if len(data) > SMALL_BYTES // 4 and b"\0" not in data:  # pages of ASCII would drown a few Chinese lines
+        data = b"\n".join(line for line in data.split(b"\n") if not line.isascii())
+    decoded = decode(data)
     if decoded.is_binary:
         cure = " It may be a workbook: name it .xlsx." if re.match(b"PK|\xd0\xcf", sample[0]) else ""
         raise ToolFailure(f"{table.name} is a binary file, not text.{cure}")
-    if doubt := encoding_note(b"".join(sample), ""):
+    if doubt := encoding_note(data, ""):
         table.notes.append(f"{table.name}: {doubt.strip().strip('[]')}, or give the option encoding='NAME'.")
     return decoded.encoding or "utf-8"
