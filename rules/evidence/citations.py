@@ -6,9 +6,9 @@ from typing import NamedTuple
 from ..numerals import read_number
 from ..text import plain, regex, terms
 from .findings import Finding, contradicted
-from .outcomes import admits_failure, says_absent
 from .reading.answer import Answer
 from .reading.ledger import Ledger
+from .reading.reports import admits_failure, says_absent
 from .reading.sentences import Span, blank
 from .statements import verdict_of
 

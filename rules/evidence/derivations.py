@@ -53,6 +53,11 @@ class Deriver:
         for result in self._results(subject, stated):
             own_scales = scales | {operand.value.scale for operand in result.operands[:2]}
             slack = subject.leeway or (0.5 if result.operation == "conversion" and claimed.step == 1 else 0)
+            is_rounded_off = (
+                result.operation == "sum" and len(claimed.key) < 3 and round(result.number, 6) % 1
+            )
+            if is_rounded_off and not slack:
+                continue  # too many sums are near any small whole number
             if agrees(claimed, result.number, own_scales if claimed.unit != "%" else set(), slack):
                 place = next((operand.place for operand in result.operands if operand.place), None)
                 if _has_wrong_direction(subject, result):

@@ -11,8 +11,8 @@ from .derivations import Deriver
 from .echoes import Echoes, is_constant
 from .findings import Finding, contradicted
 from .lookup import Lookup
-from .outcomes import reports_work
 from .reading.ledger import Ledger
+from .reading.reports import reports_work
 from .reading.sources import Fact
 from .reading.values import Value, is_slip
 from .subjects import Mentions, Subject
@@ -61,7 +61,7 @@ class Figures:
         """A reply that loops says the same thing many times. Its repeats share an earlier one's verdict."""
         subjects, repeats = [], []
         times: Counter[tuple[str, str]] = Counter()
-        latest = {}
+        latest: dict[tuple[str, str], int] = {}
         for sentence in self._answer.sentences:
             is_an_entry = sentence.role == "cell" or sentence.line.parent is not None
             context = f"{sentence.span}" if is_an_entry else sentence.text
@@ -90,6 +90,14 @@ class Figures:
         following = [each for each in stated[at : at + 4] if each.value.start < subject.sentence.line.span[1]]
         around = stated[max(0, at - 10) : at] + following
         found = worked_out(subject) or self._counts.counted(subject) or self._deriver.derive(subject, around)
+        # Some product or ratio of nearby figures is nearly always at hand. A slip is the likelier story.
+        is_a_guess = found and found.holds and found.place and regex("[×/]").search(found.formula)
+        if (
+            is_a_guess
+            and not operations(subject.words, replace(value, unit="")) - {"ratio"}
+            and value.unit != "%"
+        ):
+            found = self._near_miss(subject) or found
         if found and found.holds:
             stated.insert(at, Operand(value, found.place))
         return found
@@ -141,6 +149,9 @@ class Figures:
             return None
         named = [fact for fact in subject.facts if _is_slip_of(value, fact)]
         others = [fact for fact in self._ledger.slips_of(value.key) if _is_slip_of(value, fact)]
+        if value.kind == "date":  # the same day of another year
+            same_day = self._ledger.by_key.get(f"????{value.key[4:]}", [])[:5]
+            named += [fact for fact in same_day if _is_slip_of(value, fact)]
         # "$30, and $33 with tax" has no slip in it.
         beside = {other.key for other in subject.sentence.values if len(other.key) < 6}
         for fact in sorted((named + others)[:20], key=subject.fit, reverse=True):
@@ -168,8 +179,12 @@ class Figures:
         # What may come of a sum that we cannot redo is no slip, unless the fact is that very sum.
         words = f"{subject.words} {self._task}" if len(self._answer.sentences) < 3 else subject.words
         unmarked = replace(value, unit="")
-        computed = operations(words, unmarked) - operations(fold(fact.cell.field), unmarked) - {"product"}
-        if computed - {"ratio"} or regex(r"\bnew\b|新").search(subject.words) or (computed and not is_named):
+        around = fact.source.folded[max(fact.cell.start, fact.value.start - 60) : fact.value.end]
+        computed = operations(words, unmarked) - operations(f"{fold(fact.cell.field)} {around}", unmarked)
+        computed -= {"product", "ratio"} if is_named else {"product"}
+        if fact.source.purpose == "calculate" and computed:
+            return size > 2
+        if computed or regex(r"\bnew\b|新").search(subject.words):
             return False
         is_this_records = is_named and wide > 0
         marks = size + bool(value.unit or value.step < 1) + min(close, 2) + 2 * is_this_records

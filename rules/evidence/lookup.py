@@ -84,7 +84,8 @@ class Lookup:
         if value.kind == "date" and not exact:
             # The observation may leave out the year, or the month too.
             same_day = by_key.get(f"????{value.key[4:]}", [])[:50]
-            if any(fact.value.key[0] != "?" for fact in same_day):
+            is_another_year = value.key[:4] not in ("????", *self._ledger.years) and self._ledger.years
+            if is_another_year or any(fact.value.key[0] != "?" for fact in same_day):
                 return []
             days = by_key.get(value.key[8:].lstrip("0"), [])[:50]
             return same_day + [fact for fact in days if fact.text.endswith(("st", "nd", "rd", "th"))]

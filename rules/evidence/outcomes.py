@@ -9,84 +9,30 @@ from ...state.records import Step
 from ..progress.actions import changes_something, commands_of, runs_tests
 from ..progress.failures import error_words, reports_failure
 from ..progress.recovery import shows_failed_tests
-from ..text import fold, has_han, regex, terms
+from ..text import has_han, regex, terms
 from .findings import Finding, contradicted
 from .reading.answer import Answer, Sentence
 from .reading.ledger import Ledger
+from .reading.reports import (
+    ALL_IS_WELL,
+    ANY_WORK,
+    DID,
+    DONE,
+    SKIPPED,
+    TEST_SUMMARY,
+    TESTS_PASS,
+    WORK,
+    admits_failure,
+    asserts,
+    says_absent,
+)
 from .reading.sentences import Span, stripped
 from .reading.sources import Place, Source, words_of
-
-_TESTS_PASS = r"""(?x) \b(?:tests?|suite|specs|pytest|build|ci)\b (?:\ [\w`./-]+){0,4}?
-        \ (?:pass(?:e[sd]|ing)?|green|succeed(?:s|ed))\b(?!\ or\b)
-    | \bpass(?:e[sd]|ing)?\ (?:all|every)\ (?:\w+\ ){0,2}tests?\b | \ball\ green\b | \bno\ tests?\ fail
-    | (?:测试|用例)[^，。；\n]{0,8}?(?:通过|成功) | 通过了?(?:所有|全部)的?测试"""
-# After a run of tests, any good news is about them.
-_ALL_IS_WELL = r"""(?x) \b(?:pass(?:e[sd]|ing)?|green|works|working|fine|checks\ out|ran\ successfully)
-        (?:\W*$|:|\ (?:now|again|in|with|without|after|and)\b)
-    | \bno\ (?:more\ )?(?:fail|error) | n't\ fail | \beverything\ (?:is\ )?ok | 通过了?\W*$ | 一切正常
-        | 没有(?:错误|问题)"""
-_TEST_SUMMARY = r"\b\d+ (?:tests? )?(?:pass|fail)(?:ed|ing)\b|\bran \d+ tests?\b|\d ?个?(?:测试|用例)?通过"
-# The first can be done in the reply itself. The second cannot.
-_EDITS = (
-    "wrote|written|created|fixed|edited|changed|updated|replaced|added|removed|corrected|modified|implemented"
-)
-_EFFECTS = (
-    "saved|sent|emailed|deleted|renamed|moved|installed|deployed|committed|pushed|merged|booked|cancell?ed|paid"
-    "|refunded|transferred|scheduled"
-    "|uploaded|submitted|restarted|archived|reserved|processed|ran(?=[ ](?:the|all|it)\\b)"
-)
-_HAN_EDITS, _HAN_EFFECTS = (
-    "创建|修复|修改|更新|替换|添加|改为|改成",
-    "写入|保存|删除|发送|安装|部署|提交|预订|取消|支付|退款|上传",
-)
-_WORK = f"send write pay run cancel commit submit transfer {_EDITS} {_EFFECTS} {_HAN_EDITS} {_HAN_EFFECTS}"
-_DID = rf"""(?x) (?:\bi(?:'ve|\ have)?(?:\ (?:\w+ly|also|just|now|already))?[ ]
-        | ^\W*(?:and\ |then\ )?(?=\w+\ (?:the|it|\S+\.\w))
-        | \b(?:ha(?:s|ve)\ (?:now\ |all\ )?been
-        |successfully)\ (?:successfully\ )?) (?:(?P<effect>{_EFFECTS})|{_EDITS})\b
-    | (?:我已?|已)经?(?:成功)?(?:[为帮][你您])?(?:[把将][^，。]{{1,30}})?(?:(?P<han_effect>{_HAN_EFFECTS})
-        |{_HAN_EDITS})(?!的)"""
-_DONE = r"""(?x) ^\W*(?:(?:it|that|the\ task|task|all|everything)(?:'s|\ is)?\ )?(?:done|finished|completed?
-        |success)\W*$
-    | \b(?:succeeded|successful(?:ly)?)\b | ^\W*(?:任务|已经?|全部)*(?:完成|搞定|好了)了?\W*$"""
-_ANY_WORK = (
-    r"^\W*\w{3,}ed \S|\b(?:i(?:'ve| have)?|ha(?:s|ve) been|was|were|is now) (?:\w{3,}ed|set|put|made|sent"
-    r"|ran)\b|已"
-)
-_UNREAL = r"""(?x) \b(?:not|never|cannot|unable|if|whether|unless|until|once|when|should|would|could|will
-        |can|may|must
-    |ensure|sure|verify|to\ (?:make|get|see)|none\ of|no(?!\ (?:more\ |tests?\ )?(?:fail|error)))\b
-    | n't(?!\ fail) | [不未无]|没(?!有错误|有问题)|如果|是否|才能|确保"""
-_ADMITS = r"""(?x) \b(?:fail\w*|errors?|except|denied|declined|refused|unable|cannot|timed\ out
-        |unfortunately|issue
-    |(?:could|did|do|does|was|is)\ not|no\ (?:access|permission))\b | n't
-        | 失败|[未没不]有?通过|报错|错误|无法|未能|拒绝|超时|权限"""
-_GOOD_NEWS = r"""(?x) \b(?:no|0|zero|without|fix(?:ed|es)?|resolved
-        |previously)\ (?:(?!but)\w+\ ){0,2}(?:errors?|fail\w*|issues?)\b
-    | (?:\bnot|n't|\bno\ longer)\ fail\w* | (?:没有|无|修复|解决)[^，。；但]{0,6}?(?:错误|失败|报错|问题)"""
-_NOT_THERE = r"""(?x) (?:\bnot|n't|\bcannot|\bunable\ to)\ (?:be\ |seem\ to\ |appear\ to\ |able\ to\ )?
-        (?:exist|found|find|locate|present|there|contain|mention|appear|include|match|available|have\ any)
-    | \b(?:there(?:'s|\ is|\ are|\ was|\ were)|found|has|have|contains?|returned)\ (?:no|nothing|none)\b
-    | ^\W*(?:no\ \w|none\b|nothing\b) | \bno\ such | \b(?:is|are|was)\ (?:missing|empty|absent) | 不存在
-        | [找查]不到 | [未没]能?找到 | 没有 | 为空"""
-_SKIPPED = r"\b(?:skipped|not searched)\b|未搜索|已跳过"
-
-
-def says_absent(text: str) -> bool:
-    return bool(regex(_NOT_THERE).search(regex(_GOOD_NEWS).sub(" ", fold(text))))
-
-
-def admits_failure(text: str) -> bool:
-    return bool(regex(_ADMITS).search(regex(_GOOD_NEWS).sub(" ", fold(text))))
-
-
-def reports_work(folded: str) -> bool:
-    return any(regex(pattern).search(folded) for pattern in (_DID, _DONE, _ANY_WORK))
 
 
 class Outcomes:
     def __init__(self, answer: Answer, ledger: Ledger, failed: Sequence[Step], task: str) -> None:
-        self._asks_for_work = bool(terms(task[-600:]) & terms(_WORK))
+        self._asks_for_work = bool(terms(task[-600:]) & terms(WORK))
         self._claimed: set[str] = set()
         self._answer, self._ledger = answer, ledger
         self._admitted = admits_failure(answer.folded)
@@ -127,14 +73,14 @@ class Outcomes:
         span = stripped(self._answer.text, span, " ,.;，。；!")
         if regex(r"^\W*(?:if|once|when|after|如果)").match(lead) or sentence.advises_at(span[0]):
             return None
-        if _asserts(_TESTS_PASS, clause) or (_asserts(_ALL_IS_WELL, clause) and self._test_runs):
+        if asserts(TESTS_PASS, clause) or (asserts(ALL_IS_WELL, clause) and self._test_runs):
             is_about_the_past = regex(
                 r"\b(?:before|baseline|at first|initially|originally)\b|之前|原[本来]"
             ).search(clause)
             return None if is_about_the_past else self._tests(span, clause)
-        if _asserts(_DID, clause) or _asserts(_DONE, clause):
+        if asserts(DID, clause) or asserts(DONE, clause):
             return self._work(span, clause)
-        if _asserts(_ANY_WORK, clause):
+        if asserts(ANY_WORK, clause):
             acts = [
                 source for source in self._acts if source in self._current and terms(clause) & _about(source)
             ]
@@ -201,7 +147,7 @@ class Outcomes:
             return None  # it may be what a document says
         if failure := self._failed_at(clause):
             return _after_failure(span, failure)
-        did = regex(_DID).search(clause)
+        did = regex(DID).search(clause)
         verb = (did["effect"] or did["han_effect"] or "") if did else ""
         done = [source for source in self._acts if verb == "ran" or not did or source not in self._test_runs]
         if not done:
@@ -239,7 +185,7 @@ class Outcomes:
     def _needs_a_receipt(self, clause: str, is_an_effect: bool) -> bool:
         """With nothing done, whether the clause can only be a false report."""
         text = self._answer.folded
-        did = regex(_DID).search(clause)
+        did = regex(DID).search(clause)
         if self._admitted or terms(did[0] if did else clause) & self._ledger.observed_terms:
             return False
         is_in_the_reply = self._answer.code or regex(
@@ -279,13 +225,8 @@ class Outcomes:
 
 
 def _skipped_places(source: Source) -> bool:
-    says_so = source.path[-1].get("notes", {}).get("skipped") or regex(_SKIPPED).search(source.folded)
+    says_so = source.path[-1].get("notes", {}).get("skipped") or regex(SKIPPED).search(source.folded)
     return source.ok and bool(says_so)
-
-
-def _asserts(pattern: str, clause: str) -> bool:
-    found = regex(pattern).search(clause)
-    return found is not None and not regex(_UNREAL).search(clause[: found.end()])
 
 
 def _no_receipt(span: Span) -> Finding:
@@ -319,7 +260,7 @@ def _tells_of_tests(source: Source) -> bool:
     if runs_tests(step["action"]) or step.get("kind") == "verify":
         only_lists_them = regex(r"--(?:co|collect-only|list\w*)\b").search(source.args.raw)
         return step.get("failure") not in ("refused", "not_run") and not only_lists_them
-    return source.purpose not in ("write", "echo") and bool(regex(_TEST_SUMMARY).search(source.folded[-500:]))
+    return source.purpose not in ("write", "echo") and bool(regex(TEST_SUMMARY).search(source.folded[-500:]))
 
 
 def _edits_code(source: Source) -> bool:

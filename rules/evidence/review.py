@@ -10,10 +10,11 @@ from .citations import Citation, check_citations
 from .echoes import Echoes
 from .figures import Figures
 from .findings import Finding
-from .outcomes import Outcomes, reports_work
+from .outcomes import Outcomes
 from .reading.answer import Answer
 from .reading.ledger import Ledger
 from .reading.notes import says_unknown
+from .reading.reports import reports_work
 from .reading.sentences import Span
 from .relations import Relations
 from .statements import Statements

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 from ...state.records import Action, Step
 from ..evidence import check_answer
-from ..evidence.outcomes import admits_failure, says_absent
 from ..evidence.reading.notes import says_unknown
+from ..evidence.reading.reports import admits_failure, says_absent
 from ..progress.actions import changes_something, command_of, commands_of, purpose, runs_tests, said
 from ..progress.failures import error_words, unrecovered
 from ..progress.misses import is_miss

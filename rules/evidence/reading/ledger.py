@@ -112,6 +112,10 @@ class Ledger:
         return {key for source in commands for key in source.args.keys if len(key) < 3}
 
     @cached_property
+    def years(self) -> set[str]:
+        return {key for key in self.by_key if len(key) == 4 and "1900" < key < "2100"}
+
+    @cached_property
     def key_lengths(self) -> Counter[int]:
         return Counter(map(len, self.by_key))
 
@@ -204,7 +208,7 @@ class Ledger:
         wanted = str(args.get("turn") or step["turn"]), str(args.get("step"))
         for origin in reversed(self.steps):
             if wanted == (str(origin["turn"]), str(origin["n"])):
-                recalled = origin.copy()
+                recalled: Step = origin.copy()
                 recalled.update({"turn": step["turn"], "n": step["n"], "observation": step["observation"]})
                 return recalled
         return step

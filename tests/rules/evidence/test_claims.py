@@ -131,6 +131,12 @@ def test_a_line_number_is_no_records_value():
     assert check("flake8 allows 120 columns.", found).backed
 
 
+def test_a_year_that_the_observation_leaves_out_must_be_one_that_it_has():
+    plans = "Holiday 2024\nJune 13: hiking"
+    assert check("You hike on June 13, 2024.", plans).backed
+    assert not check("You hike on June 13, 2021.", plans).backed
+
+
 def test_a_bare_yes_is_held_against_the_field_that_was_asked_about():
     task = "Is the ticket refundable?"
     assert check("Yes [step 1].", "refundable: no", task=task).faults
