@@ -88,8 +88,11 @@ class Review:
     def _mark_what_was_asked_for(self, findings: list[Finding], values: list[Finding]) -> None:
         """In a short answer with no other figure, an unfound value is the very thing, and is sent back."""
         answer, sources = self._answer, self._ledger.sources
-        saw_a_picture = any("[Picture: " in source.raw for source in sources)
-        if len(answer.sentences) > 2 or says_unknown(answer.text) or saw_a_picture:
+        # It cannot be shown to be missing from a picture, or from an output that was cut.
+        is_partly_unread = any(
+            "[Picture: " in source.raw or "stored" in source.path[-1] for source in sources
+        )
+        if len(answer.sentences) > 2 or says_unknown(answer.text) or is_partly_unread:
             return
         if not any(finding.backs for finding in values):
             by_start = {value.start: value for value in answer.values}
@@ -97,9 +100,10 @@ class Review:
             for finding in (finding for finding in values if finding.kind == "unfound"):
                 value = by_start[finding.span[0]]
                 asked = operations(f"{answer.folded} {fold(self._task[-600:])}", value) - {"product"}
-                # A sum that we cannot redo is only doubted.
+                # A sum or a count that we cannot redo is only doubted.
                 may_be_a_sum = value.kind == "number" and operands > (1 if asked else _MANY_FIGURES)
-                finding.is_fault = finding.reason != "unfound" or not may_be_a_sum
+                may_be_a_count = value.kind == "number" and len(value.key) < 3 and len(sources) > 2
+                finding.is_fault = finding.reason != "unfound" or not (may_be_a_sum or may_be_a_count)
         if any(finding.backs for finding in findings) or reports_work(answer.folded):
             return
         # So are a few words that stand alone, and any words about what could not be read.

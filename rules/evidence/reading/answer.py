@@ -119,6 +119,7 @@ class Answer:
             # Data in a fence, with nothing beside it, is the answer.
             prose, self.code = " " * fences[0].start(2) + fences[0][2], []
         self.text = regex(_NUMBERING).sub(lambda found: regex(r"[^A-Za-z]").sub(" ", found[0]), prose)
+        self.text = regex(r"\[REDACTED[\w:]{0,80}\]").sub(lambda found: " " * len(found[0]), self.text)
         self.folded = self.text.lower()
         self.sentences: list[Sentence] = []
         self._read_lines()

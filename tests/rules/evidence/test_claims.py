@@ -137,6 +137,12 @@ def test_a_year_that_the_observation_leaves_out_must_be_one_that_it_has():
     assert not check("You hike on June 13, 2021.", plans).backed
 
 
+def test_what_was_cut_or_redacted_is_not_held_against_the_answer():
+    assert check("It is big.docx.", read("a.docx\n[cut]", stored="key")).faults == []
+    links = "Ann: [REDACTED:token_abcdef]\nBob: [REDACTED:token_ghijkl]"
+    assert "token" not in str(kinds(check("Ann has [REDACTED:token_ghijkl].", links)))
+
+
 def test_a_bare_yes_is_held_against_the_field_that_was_asked_about():
     task = "Is the ticket refundable?"
     assert check("Yes [step 1].", "refundable: no", task=task).faults
