@@ -1,14 +1,14 @@
 """A Markdown table and an SVG chart of accuracy runs. A run is a (key, results) pair."""
 
-from html import escape
 from pathlib import Path
+
+from bar_chart import bar_chart
 
 from react_loop import SettingsError
 from react_loop.evals.results import read_results
 from react_loop.evals.summary import describe_accuracy, summarize
 
 CONDITIONS = ("model", "tools", "max_steps", "max_tokens", "all_documents")
-LABEL_WIDTH, BAR_WIDTH, ROW_HEIGHT, MARGIN = 190, 360, 26, 40
 
 
 def load_runs(paths, suite, split=None, common=False):
@@ -33,28 +33,11 @@ def table(runs):
 
 
 def chart(runs):
-    """A bar for each run, with its 95% interval as a line."""
-    width, height = LABEL_WIDTH + BAR_WIDTH + 70, MARGIN + ROW_HEIGHT * len(runs) + 10
-    title = escape(f"{runs[0][0]['suite']}: tasks right, with 95% intervals")
-    parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" role="img" '
-        f'font-family="sans-serif" font-size="13"><title>{title}</title>',
-        '<rect width="100%" height="100%" fill="white"/>',
-        f'<text x="10" y="22" font-weight="bold">{title}</text>',
-    ]
-    for row, (label, (key, results)) in enumerate(zip(_labels(runs), runs, strict=True)):
-        figures, y = summarize(results), MARGIN + ROW_HEIGHT * row
-        low, high = (LABEL_WIDTH + BAR_WIDTH * end for end in figures["interval"])
-        colour = "#4c8dd6" if key.get("contender") == "ours" else "#b3bac4"
-        bar = f'<rect x="{LABEL_WIDTH}" y="{y}" height="18"'
-        parts += [
-            f'<text x="{LABEL_WIDTH - 8}" y="{y + 14}" text-anchor="end">{escape(label)}</text>',
-            f'{bar} width="{BAR_WIDTH}" fill="#f1f3f5"/>',
-            f'{bar} width="{BAR_WIDTH * figures["accuracy"]:.1f}" fill="{colour}"/>',
-            f'<path d="M{low:.1f} {y + 9}H{high:.1f}" stroke="black"/>',
-            f'<text x="{LABEL_WIDTH + BAR_WIDTH + 8}" y="{y + 14}">{figures["right"]}/{len(results)}</text>',
-        ]
-    return "\n".join([*parts, "</svg>\n"])
+    bars = []
+    for label, (_, results) in zip(_labels(runs), runs, strict=True):
+        figures = summarize(results)
+        bars.append((label, figures["accuracy"], f"{figures['right']}/{len(results)}"))
+    return bar_chart("Tasks right", {runs[0][0]["suite"]: bars})
 
 
 def _labels(runs):

@@ -14,7 +14,7 @@ def bar_chart(title, groups):
         longest = max(value for _, value, _ in bars) or 1
         for label, value, words in bars:
             length = BARS * value / longest
-            fill = "#4c8dd6" if label.startswith("react-loop") else "#b3bac4"
+            fill = "#4c8dd6" if label.startswith(("react-loop", "ours")) else "#b3bac4"
             shapes += [
                 f'<text x="{LABELS - 8}" y="{top + 13}" text-anchor="end">{escape(label)}</text>',
                 f'<rect x="{LABELS}" y="{top}" width="{length:.1f}" height="17" fill="{fill}"/>',

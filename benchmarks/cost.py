@@ -14,10 +14,13 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))  # for the l
 from bar_chart import bar_chart
 from costs.commands import prompt, startup
 from costs.in_process import concurrent, cpu, long, storage
+from costs.reads import reads
 from costs.sub_agents import parallel
 from costs.workload import OURS
 
-MEASURES = {each.__name__: each for each in (cpu, storage, long, concurrent, prompt, startup, parallel)}
+MEASURES = {
+    each.__name__: each for each in (cpu, storage, long, concurrent, prompt, startup, reads, parallel)
+}
 CHARTED = ("CPU ms a step, 100 steps", "SQLite MB, 100 steps", "First request, bytes, native", "CPU ms, `")
 
 

@@ -48,11 +48,12 @@ def asking_for(scene: Scene, asked: Asked, calls: Sequence[QueuedCall]) -> AIMes
     is_native = bool(calls_of(message))
     changes: dict[str, Any] = {
         "id": kept_id(scene, asked, unchanged=is_native) or new_message_id(),
+        "name": scene.setup.name or message.name,
         "type": "ai",
     }
     if not is_native:  # the text after the thought is the action, and perhaps an invented observation
         changes["content"] = asked.reply.thought
-    stored = AIMessage.model_construct(**vars(message) | changes | {"name": scene.setup.name or message.name})
+    stored = AIMessage.model_construct(**vars(message) | changes)
     return with_calls(stored, list(map(as_tool_call, calls)))
 
 

@@ -159,7 +159,8 @@ def test_a_fork_and_a_reused_thread_id_are_new_work(tmp_path):
 
 @pytest.mark.parametrize("durability", ["async", "sync"])
 @pytest.mark.parametrize("spare_pages", range(0, 24, 3))
-def test_a_full_disk_leaves_a_thread_that_can_go_on(tmp_path, spare_pages, durability):
+def test_a_full_disk_leaves_a_thread_that_can_go_on(tmp_path, monkeypatch, spare_pages, durability):
+    monkeypatch.setattr("react_loop.runtime.journal._CHECKPOINT_WAIT_S", 1)  # for one that never comes
     paid = []
 
     def pay(n: int) -> str:
