@@ -1,6 +1,7 @@
 """The guards around one tool call: its arguments are traced, and its result is redacted."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial, wraps
 from typing import Any
 
@@ -43,12 +44,8 @@ def guarded_call(
         request = request.override(tool=_shielded(tool.tool, secrets, list(args), tool.redacted))
         if not tool.redacted:
             return (yield from handler(request))
-    try:
+    with _errors_redacted(secrets):
         result = yield from handler(request)
-    except Exception as error:
-        if not isinstance(error, GraphBubbleUp):
-            redact_error(error, secrets)
-        raise
     return (yield from perform(partial(secrets.redact_value, result)))
 
 
@@ -84,12 +81,24 @@ def _shielded(tool: BaseTool, secrets: Secrets, written: Sequence[str], redacts:
 
     @wraps(body)
     def run(*args: Any, **kwargs: Any) -> Any:
-        result = body(*secrets.restore(args), **restored(kwargs))
+        with _errors_redacted(secrets):
+            result = body(*secrets.restore(args), **restored(kwargs))
         return secrets.redact_value(result) if redacts else result
 
     @wraps(abody)
     async def arun(*args: Any, **kwargs: Any) -> Any:
-        result = await abody(*secrets.restore(args), **restored(kwargs))
+        with _errors_redacted(secrets):
+            result = await abody(*secrets.restore(args), **restored(kwargs))
         return secrets.redact_value(result) if redacts else result
 
     return with_bodies(tool, run, arun)
+
+
+@contextmanager
+def _errors_redacted(secrets: Secrets) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not isinstance(error, GraphBubbleUp):
+            redact_error(error, secrets)
+        raise

@@ -136,7 +136,7 @@ class Guards(AgentMiddleware[GuardsState, Any, Any]):
         watch, (reply, _) = watch_of(state), last_reply(state["messages"])
         if reply is None:
             return {}
-        watch = watch | {"asked": [call["id"] or "" for call in reply.tool_calls]}
+        watch = watch | {"asked": [call["id"] or "" for call in reply.tool_calls], "reply": reply.id or ""}
         watch["usage"] = charged(watch, reply)
         changes: Changes = {"react_watch": watch}
         if (clean := secrets.hide(reply.content)) != reply.content and isinstance(clean, str):
@@ -172,7 +172,10 @@ class Guards(AgentMiddleware[GuardsState, Any, Any]):
             data = to_jsonable_python(structured, fallback=str)
             answer, claimed = json.dumps(data, ensure_ascii=False), ";\n".join(stated_values(data))
         ledger = [*state["react_steps"], *steps]
-        found = yield from self._checked(state, ledger, "" if watch["stopped"] else claimed)
+        stop_reason = "no_progress" if watch["stopped"] else ""
+        if not stop_reason and last.type != "tool" and last.id != watch["reply"]:
+            stop_reason = "middleware"
+        found = yield from self._checked(state, ledger, "" if stop_reason else claimed)
         report = ReportRecord(
             status="direct" if found.direct else "backed" if found.backed else "unbacked",
             stop_reason="answered",
@@ -185,9 +188,9 @@ class Guards(AgentMiddleware[GuardsState, Any, Any]):
             turn=watch["number"],
             language=language,
         )
-        if watch["stopped"]:
-            report["status"], report["stop_reason"] = "stopped", "no_progress"
-            report["gaps"].insert(0, phrase("stop.no_progress", language, detail=watch["stopped"]))
+        if stop_reason:
+            report["status"], report["stop_reason"] = "stopped", stop_reason
+            report["gaps"].insert(0, phrase(f"stop.{stop_reason}", language, detail=watch["stopped"]))
         elif isinstance(last, AIMessage) and (ending := ending_of(last)) != "whole":
             report["status"] = "unbacked"
             report["gaps"].append(phrase(f"ending.{ending}", language))

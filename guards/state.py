@@ -20,6 +20,7 @@ class Watch(TypedDict):
     task: str
     first_step: int
     asked: list[str]  # ids of the calls that the model made last. No other result is evidence
+    reply: str  # the id of the model's last message
     stalls: int
     stopped: str  # why, if the stall rule ended the turn
     reflections: list[Reflection]

@@ -46,6 +46,7 @@ def new_watch(state: State, number: int, task: str) -> Watch:
         task=task,
         first_step=len(state["react_steps"]),
         asked=[],
+        reply="",
         stalls=0,
         stopped="",
         reflections=[],

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, runtime_checkable
 
 from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.tools import BaseTool, StructuredTool
 
 from ..state.records import Effect, Step
 
@@ -17,6 +18,14 @@ class ToolSpec:
     description: str
     parameters: Mapping[str, Any]
     effect: Effect = "side_effect"
+    extras: Mapping[str, Any] | None = None  # for one vendor's client, such as `cache_control`
+
+    def for_binding(self) -> BaseTool | dict[str, Any]:
+        """A client reads extras only from a tool object."""
+        if not self.extras:
+            return self.as_openai_tool()
+        schema, extras = dict(self.parameters), dict(self.extras)
+        return StructuredTool(name=self.name, description=self.description, args_schema=schema, extras=extras)
 
     def as_openai_tool(self) -> dict[str, Any]:
         function = {"name": self.name, "description": self.description, "parameters": dict(self.parameters)}

@@ -59,10 +59,11 @@ USE_TOOL = ToolSpec(
 
 
 def specs_of(tools: Iterable[DeclaredTool]) -> list[ToolSpec]:
-    return [
-        ToolSpec(tool.name, tool.schema.get("description", ""), tool.schema["parameters"], tool.effect)
-        for tool in tools
-    ]
+    specs = []
+    for tool in tools:
+        description, parameters = tool.schema.get("description", ""), tool.schema["parameters"]
+        specs.append(ToolSpec(tool.name, description, parameters, tool.effect, tool.tool.extras))
+    return specs
 
 
 def offered(scene: Scene, tools: Sequence[ToolSpec], formats: ResponseFormat | None) -> list[ToolSpec]:

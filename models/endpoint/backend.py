@@ -119,7 +119,7 @@ class Backend:
             model = model.model_copy(update=changes)
 
         settings = dict(prompt.settings)
-        tools = [*(tool.as_openai_tool() for tool in prompt.tools), *prompt.provider_tools]
+        tools = [*(tool.for_binding() for tool in prompt.tools), *prompt.provider_tools]
         choice = self.vendor.no_call if prompt.tool_choice == "none" else prompt.tool_choice
         if tools and choice is not None and Drop("tool_choice") not in quirks:
             settings["tool_choice"] = choice

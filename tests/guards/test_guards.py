@@ -5,6 +5,7 @@ import re
 
 import pytest
 from langchain.agents import create_agent
+from langchain.agents.middleware import ModelCallLimitMiddleware
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
@@ -143,3 +144,12 @@ class Count(BaseModel):
 @pytest.mark.parametrize(("bolts", "status"), [(4417, "backed"), (4471, "unbacked")])
 def test_a_structured_answer_is_checked_and_is_no_evidence_for_itself(bolts, status):
     assert run([LOOK, call("Count", bolts=bolts)], response_format=Count)["report"]["status"] == status
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_turn_that_other_middleware_ends_is_stopped(order):
+    layers = [Guards(), ModelCallLimitMiddleware(run_limit=1)][::order]
+    report = create_agent(ScriptedModel([LOOK]), [stock], middleware=layers).invoke({"messages": "?"})[
+        "report"
+    ]
+    assert (report["status"], report["stop_reason"]) == ("stopped", "middleware")

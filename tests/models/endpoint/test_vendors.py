@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.tools import StructuredTool
 from langgraph.checkpoint.memory import InMemorySaver
 
 from react_loop import Limits, ModelError, create_agent
@@ -181,3 +182,12 @@ def test_no_call_is_asked_for_in_the_vendors_own_words(serve, vendor, sent):
     server = serve(vendor, ANSWER)
     Caller("sync", resolve_model(server.model))(tools=[LOOKUP], tool_choice="none")
     assert sent in json.dumps(server.requests[0])
+
+
+def test_a_tools_extras_reach_its_vendor(serve):
+    server = serve(Claude, ANSWER)
+    deferred = StructuredTool.from_function(
+        lambda: "", name="rare", description="-", extras={"defer_loading": True}
+    )
+    create_agent(server.model, [deferred]).invoke({"messages": "Hi"})
+    assert server.requests[0]["tools"][0]["defer_loading"] is True
