@@ -78,7 +78,7 @@ class CompiledAgent(OneWriter):
         """Of two edges between the same nodes, such as `run` and `retry`, LangGraph draws only one."""
         for edge in list(drawing.edges):
             for branch in self.builder.branches.get(edge.source, {}).values():
-                labels = [label for label, target in (branch.ends or {}).items() if target == edge.target]
+                labels = [str(label) for label, end in (branch.ends or {}).items() if end == edge.target]
                 if len(labels) > 1:
                     drawing.edges += [edge._replace(data=label) for label in labels if label != edge.data]
         return drawing

@@ -67,6 +67,8 @@ class Archive:
         self._vaults = {personal: Vault(personal=personal) for personal in (False, True)}
 
     def find(self, thread_id: str) -> ThreadSummary | None:
+        if "\0" in thread_id:  # PostgreSQL raises on it, and no thread has such an id
+            return None
         item = self.store.get(INDEX, thread_id)
         return self._summary(item) if item else None
 
