@@ -14,7 +14,18 @@ from statistics import median
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 
-from .workload import BARE, DEEP, GUARDED, OURS, check_finished, contender, if_installed, page, task
+from .workload import (
+    BARE,
+    DEEP,
+    GUARDED,
+    OURS,
+    check_finished,
+    contender,
+    if_installed,
+    page,
+    page_of_new_words,
+    task,
+)
 
 THREAD = {"configurable": {"thread_id": "thread"}}
 
@@ -28,16 +39,26 @@ def cpu(sizes=((10, 41), (100, 7))):
             for name in (OURS, GUARDED, BARE):
                 run(contender(name, 3))
             for steps, rounds in sizes:
-                _make_pages(steps)
-                agents = {name: contender(name, steps) for name in (OURS, GUARDED, BARE)}
-                spent = {name: [] for name in agents}
-                for _ in range(rounds):
-                    for name, agent in agents.items():
-                        output, seconds = _timed(run, agent)
-                        check_finished(output, steps)
-                        spent[name].append(seconds * 1000 / steps)
-                rows[f"CPU ms a step, {steps} steps, {mode}"] = {n: median(ms) for n, ms in spent.items()}
+                label = f"CPU ms a step, {steps} steps, {mode}"
+                usual = {number: page(number) for number in range(1, steps + 1)}
+                rows[label] = _ms_a_step(run, [usual] * rounds)
+                editions = [{n: page_of_new_words(n, (label, each)) for n in usual} for each in range(rounds)]
+                rows[f"{label}, new words"] = _ms_a_step(run, editions)
     return rows
+
+
+def _ms_a_step(run, editions):
+    """The median of one round for each edition of the pages."""
+    steps, pages = len(editions[0]), {}
+    agents = {name: contender(name, steps, pages=pages.get) for name in (OURS, GUARDED, BARE)}
+    spent = {name: [] for name in agents}
+    for edition in editions:
+        pages.update(edition)
+        for name, agent in agents.items():
+            output, seconds = _timed(run, agent)
+            check_finished(output, steps)
+            spent[name].append(seconds * 1000 / steps)
+    return {name: median(ms) for name, ms in spent.items()}
 
 
 def storage(steps=100):

@@ -4,6 +4,7 @@ import random
 from functools import cache
 from importlib.util import find_spec
 from pydoc_data.topics import topics
+from string import ascii_lowercase
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
@@ -42,13 +43,24 @@ def page(number):
     return "\n".join([f"Page {number}. Total {total(number)}.", *lines])[:PAGE_CHARS]
 
 
-def page_tool(effect, on_read):
+def page_of_new_words(number, edition):
+    """Made-up words, which differ in each edition, so that nothing kept from an earlier page or run helps."""
+    draw = random.Random(f"{edition} {number}")
+
+    def line():
+        words = ("".join(draw.choices(ascii_lowercase, k=draw.randint(4, 9))) for _ in range(8))
+        return f"{' '.join(words)} {draw.randrange(100_000)}"
+
+    return "\n".join([f"Page {number}. Total {total(number)}.", *(line() for _ in range(40))])[:PAGE_CHARS]
+
+
+def page_tool(effect, on_read, pages=page):
     """It has both forms, so that neither kind of run pays for a bridge to the other."""
 
     def read_page(number: int) -> str:
         """Read one page of the report."""
         on_read()
-        return page(number)
+        return pages(number)
 
     async def aread_page(number: int) -> str:
         return read_page(number)
@@ -83,8 +95,8 @@ class InstantModel(BaseChatModel):
         return self._generate(messages)
 
 
-def contender(name, steps, *, effect="read_only", checkpointer=None, on_read=lambda: None):
-    model, tools = InstantModel(steps=steps), [page_tool(effect, on_read)]
+def contender(name, steps, *, effect="read_only", checkpointer=None, on_read=lambda: None, pages=page):
+    model, tools = InstantModel(steps=steps), [page_tool(effect, on_read, pages)]
     if name == OURS:
         return create_agent(model, tools, limits=Limits(max_steps=steps + 1), checkpointer=checkpointer)
     if name == DEEP:

@@ -18,7 +18,7 @@ def cost(monkeypatch):
 
 def test_every_contender_does_the_job_sync_and_async(cost):
     rows = cost.cpu(sizes=[(2, 1)])
-    assert [len(row) for row in rows.values()] == [3, 3]
+    assert [len(row) for row in rows.values()] == [3, 3, 3, 3]
 
 
 def test_concurrent_runs_keep_to_their_own_pages(cost):
