@@ -25,6 +25,7 @@ STOP_WORDS = word_set("""
     through thus to too under until up upon us very via was we were what when where whether which while who
     whom whose why will with within without would yet you your ll ve re d m
 """)
+_SUFFIXES = ("ies", "ied", "ing", "ed", "es", "s", "e", "y")
 _HAN_PARTICLES = "[的了是在和与及或也都就吗呢吧啊着把被我你他她它们这那个为有请]"
 _PLAIN = dict(zip("‘’“”‐‑‒–—−\u00a0\u2009\u202f", "''\"\"------ \u202f\u202f", strict=True))
 
@@ -56,8 +57,10 @@ def has_han(text: str) -> bool:
 
 
 def stem(word: str) -> str:
-    for suffix in ("ies", "ied", "ing", "ed", "es", "s", "e", "y"):
-        if word.endswith(suffix) and len(word) - len(suffix) >= 3 and not word.endswith("ss"):
+    if not word.endswith(_SUFFIXES) or word.endswith("ss"):
+        return word
+    for suffix in _SUFFIXES:
+        if word.endswith(suffix) and len(word) - len(suffix) >= 3:
             return word[: -len(suffix)]
     return word
 

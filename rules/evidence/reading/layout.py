@@ -207,10 +207,10 @@ class Layout:
         first = self._text[slice(*lines[at])].strip()
         if regex(_GUTTER).match(first):
             return []
-        for delimiter in _COLUMNS:
+        for delimiter in (delimiter for delimiter in _COLUMNS if delimiter in first):
             # A comma in prose has a space after it, or groups thousands.
             is_punctuation = delimiter in ",;" and not regex(r"[,;](?! |\d{3}\b)|[^\d\s][,;]\d").search(first)
-            if delimiter not in first or is_punctuation:
+            if is_punctuation:
                 continue
             rows = [self._split(lines[at], delimiter)]
             while at + len(rows) < len(lines):

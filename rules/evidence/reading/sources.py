@@ -26,6 +26,8 @@ _FOLD = r"\n(?<=[^\n]{70}[\w,]\n) {2,12}(?=[a-zA-Z\d]++[ .,])"
 _SCALE_HEADING = r"""(?x) \b(thousand|million|billion)s\b
         | (?<![\d.]\ )(?<!\d)\b(thousand|million|billion|bn)\b
     | (?<![\d多余几数十百千])(百万|千|万|亿)(?:美?元|人|吨|股|\)) | ['$£€\ (](000)s?\b | [$£€(]\ ?'?(m)\b"""
+# Each heading has one of these, which are searched for many times faster.
+_SCALE_CUES = ("thousand", "illion", "bn", r"000(?<=['$£€ (]000)", "[千万亿]", r"[$£€(] ?'?m")
 _REFUSAL = r"\W*(?:unable to|could ?n[o']t|cannot|can't|failed to|无法|未能)"
 _QUOTE_CHARS = 160
 
@@ -126,6 +128,8 @@ class Source:
     @cached_property
     def scales(self) -> set[float]:
         """Those that a heading gives for bare figures: "(in thousands)"."""
+        if not any(regex(cue).search(self.folded) for cue in _SCALE_CUES):
+            return set()
         words = ("".join(groups) for groups in regex(_SCALE_HEADING).findall(self.folded))
         return {{**SCALES, "000": 1e3, "m": 1e6}[word] for word in words}
 

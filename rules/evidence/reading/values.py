@@ -21,7 +21,9 @@ _SMALL = rf"(?:\d{{1,2}}|[{_HAN}]{{1,3}})"
 _HALF_DAY = r"[ap]\.?m\b"
 _UNIT = "|".join(map(re.escape, sorted(UNIT_NAMES, key=len, reverse=True)))
 _SCALE = "|".join(sorted(SCALES, key=len, reverse=True))
-_VALUE = rf"""(?x) (?:(?<![a-z\d_])|(?<=\d[hm])|(?<=\bfy)) (?:
+# Most words start no value. This turns them away before each kind of value is tried on them.
+_MAY_START = rf"[^a-z\ ]|[a-z]++[-\d_./@+:]|{'|'.join(_MONTHS)}|us[$d]|eur|gbp|rmb|cny|{SPELLED}"
+_VALUE = rf"""(?x) (?:(?<![a-z\d_])|(?<=\d[hm])|(?<=\bfy)) (?={_MAY_START}) (?:
     (?P<url> https?://[^\s<>"'`()\[\]|*\\，。；、]+ )
   | (?P<date> {_YEAR}(?P<mark>[-/.])[01]?\d(?P=mark)[0-3]?\d(?:t(?=\d)|(?![a-z\d_]|-[a-z\d]{{1,3}}\b))
       | [0-3]?\d(?P<mark2>[-/.])[0-3]?\d(?P=mark2){_YEAR}
