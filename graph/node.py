@@ -114,7 +114,7 @@ def _result(scene: Scene, body: Body) -> Flow[Update]:
         result = body(scene)
         return (yield from result) if isinstance(result, Generator) else result
     except GraphBubbleUp:
-        scene.setup.digests.pop(scene.turn.id, None)  # a pause may never be answered
+        scene.setup.kept.drop(scene.turn.id)  # a pause may never be answered
         raise
     except ModelError as error:
         if scene.setup.depth:  # a sub-agent still reports what it did

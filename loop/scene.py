@@ -20,6 +20,7 @@ from ..state.records import Step
 from ..state.schema import Update
 from ..state.turn import Next, Part, QueuedCall, Stop, Turn
 from ..tools.toolset import DeclaredTool
+from .kept import Kept
 from .phrases import phrase
 from .setup import Setup
 
@@ -79,6 +80,10 @@ class Scene:
     def thread_id(self) -> str | None:
         thread_id = self.config.get("configurable", {}).get("thread_id")
         return None if thread_id is None else str(thread_id)
+
+    @property
+    def kept(self) -> Kept:
+        return self.setup.kept.of(self.turn.id)
 
     @property
     def calls(self) -> Sequence[QueuedCall]:
@@ -154,7 +159,7 @@ class Scene:
     @cached_property
     def actions(self) -> int:
         """The steps that count toward `max_steps`. Parts have a ceiling of their own."""
-        return sum(1 for step in self.steps if "kind" not in step or step["kind"] == "probe")
+        return len(self.steps) - len(self.kept.steps_by_counting.find(self.steps, False))
 
     @property
     def seconds_left(self) -> float:

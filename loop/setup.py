@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 from weakref import WeakValueDictionary
 
-from langchain_core.messages import BaseMessage, SystemMessage
+from langchain_core.messages import SystemMessage
 
 from ..models.client import ModelClient
 from ..models.protocols.native import NativeProtocol
@@ -18,6 +18,7 @@ from ..state.limits import Limits
 from ..tools.toolset import Toolset
 from ..tools.workspace import Workspace
 from .answer.structured import ResponseFormat
+from .kept import KeptTurns
 from .middleware import Middleware
 
 DEFAULT_CONTEXT_TOKENS = 64_000
@@ -60,8 +61,7 @@ class Setup:
     depth: int = 0  # above 0 in a sub-agent
     learnt: Learnt = field(default_factory=Learnt)
     outputs: Outputs = field(default_factory=Outputs)
-    # By turn, the folded part of its history, which stays the same from one fold to the next.
-    digests: dict[str, tuple[object, list[BaseMessage]]] = field(default_factory=dict)
+    kept: KeptTurns = field(default_factory=KeptTurns)
     # By turn, so that two of its sub-agents never write at once.
     write_locks: WeakValueDictionary[str, threading.Lock] = field(default_factory=WeakValueDictionary)
 

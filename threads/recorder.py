@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from ..models.endpoint.advice import cause
 from ..models.endpoint.faults import read_fault
 from ..rules.secrets.redaction import redact_value
+from ..runtime.reuse import ReusedMap
 from .archive import Archive, records_namespace
 from .summary import ARCHIVE_FORMAT, ThreadSummary
 
@@ -49,6 +50,7 @@ class Recorder(BaseCallbackHandler):
         self._latest_place = (*records_namespace(thread_id), "latest")
         self._started: dict[UUID, tuple[float, str, dict[str, Any]]] = {}
         self._latest: dict[str, Any] | None = None  # the last call's key, and a digest of each message
+        self._digests = ReusedMap(_digest)
         self._lock = threading.Lock()
 
     def on_chat_model_start(
@@ -62,7 +64,7 @@ class Recorder(BaseCallbackHandler):
     ) -> None:
         if "react_role" not in (metadata or {}):
             return
-        digests = [_digest(message) for message in messages[0]]
+        digests = self._digests(messages[0])
         with self._lock:
             latest = self._latest or self._stored_latest()
             key = f"{max(time.time_ns(), int(latest['key'] or 0) + 1):020}"  # the clock may be set back

@@ -19,10 +19,10 @@ from .ledger import as_tool_call, new_call_id
 
 def queued(scene: Scene, calls: Sequence[Call]) -> list[QueuedCall]:
     """Each call gets an id that is new to the thread. One that cannot be run has its outcome already."""
-    taken = {step.get("call_id") for step in scene.ledger}
+    taken = set[str]()
     queue = [item for call in calls for item in _expanded(scene, call)]
     for item in queue:
-        if not item["id"] or item["id"] in taken:
+        if not item["id"] or item["id"] in taken or scene.kept.steps_by_call.find(scene.ledger, item["id"]):
             item["id"] = new_call_id()
         taken.add(item["id"])
     return queue
@@ -72,7 +72,7 @@ def hidden(scene: Scene, message: AIMessage) -> AIMessage:
 
 def kept_id(scene: Scene, asked: Asked, *, unchanged: bool) -> str | None:
     """The stored message takes the place of the streamed one, unless they differ or the id is taken."""
-    if asked.shown_id is None or any(message.id == asked.shown_id for message in scene.messages):
+    if asked.shown_id is None or scene.kept.messages_by_id.find(scene.messages, asked.shown_id):
         return None
     if not unchanged:
         withdraw(scene.config, asked.shown_id)

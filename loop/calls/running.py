@@ -113,7 +113,7 @@ def leave_trail(scene: Scene) -> Flow[None]:
 
 def end_turn(scene: Scene) -> Flow[None]:
     """Let go of what was kept for the turn, and let the tools stop what they left running."""
-    scene.setup.digests.pop(scene.turn.id, None)
+    scene.setup.kept.drop(scene.turn.id)
     for tool in () if scene.setup.depth else scene.setup.toolset:
         if isinstance(tool, ReviewedTool) and (stop := tool.end_turn):
             yield from perform(lambda stop=stop: stop(scene.turn.id))  # type: ignore[misc]

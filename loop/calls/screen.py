@@ -91,7 +91,7 @@ def screened(scene: Scene, call: QueuedCall) -> Flow[QueuedCall]:
 def unknown_outcomes(scene: Scene) -> set[str]:
     """The actions whose last attempt may or may not have taken effect."""
     keys = set(scene.turn.opening.doubts)
-    if keys or any("sub" in step or step.get("failure") == "unknown_outcome" for step in scene.ledger):
+    if keys or scene.kept.steps_by_doubt.find(scene.ledger, True):
         for step in with_sub_agents(scene.ledger):
             if step.get("failure") == "unknown_outcome":
                 keys.add(action_key(step["action"]))

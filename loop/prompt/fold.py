@@ -41,15 +41,17 @@ def fitted(
     context: int,
 ) -> Flow[tuple[Scene, Fitted | Stop]]:
     """Fill a view with as much of `messages` as fits in `context` tokens."""
-    budget = int(context * REQUEST_SHARE)
+    budget, kept = int(context * REQUEST_SHARE), scene.kept.prompt
+    if scene.setup.middleware.layers:  # they may edit a message in place
+        kept.forget_messages()
     for share in (None, _KEEP_SHARE, 0):
         if share is not None:
             fixed = prompt_tokens(protocol.prompt(replace(blank_view(scene), notes=())))
             room = budget - fixed - sum(map(message_tokens, folded(scene, messages, budget)))
             scene = yield from _fold(scene, messages, _first_kept(scene, messages, int(room * share)))
-        view = replace(blank_view(scene), history=history(scene, messages, budget))
-        prompt = protocol.prompt(view)
-        if prompt_tokens(prompt) <= budget:
+        view = replace(blank_view(scene), history=history(scene, messages, budget, kept))
+        prompt = kept.prompt(protocol, view)
+        if kept.tokens(prompt) <= budget:
             return scene, Fitted(view, prompt)
     chars = budget * 3
     while chars >= _LEAST_CHARS:

@@ -9,8 +9,10 @@ from ...models.messages import with_calls
 from ...models.tokens import message_tokens, text_tokens
 from ...rules.excerpt import excerpt, one_line
 from ...rules.framing import frame
+from ...runtime.reuse import starts_with
 from ...state.records import Step
 from ..calls.ledger import NOT_RUN, describe_action, is_own_check
+from ..kept import Digest, KeptPrompt, Settled
 from ..scene import Scene, position
 from .attachments import spelled_out
 
@@ -31,14 +33,14 @@ class _Steps:
         return self._read.get(call_id)
 
 
-def history(scene: Scene, messages: Sequence[BaseMessage], budget: int) -> list[BaseMessage]:
-    start, digests = first_unfolded(scene, messages), scene.setup.digests
+def history(
+    scene: Scene, messages: Sequence[BaseMessage], budget: int, kept: KeptPrompt
+) -> list[BaseMessage]:
+    start, digest = first_unfolded(scene, messages), kept.digest
     key = (scene.turn.fold.last_id, start, budget)
-    made_for, digest = digests.get(scene.turn.id, (None, []))
-    if start and made_for != key:
-        digest = folded(scene, messages[:start], budget)
-        digests[scene.turn.id] = key, digest
-    return [*(digest if start else ()), *_paired(scene, messages[start:], _Steps(scene.ledger))]
+    if digest.made_for != key:
+        digest = kept.digest = Digest(key, folded(scene, messages[:start], budget))
+    return [*digest.messages, *_unfolded(scene, messages[start:], kept)]
 
 
 def first_unfolded(scene: Scene, messages: Sequence[BaseMessage]) -> int:
@@ -117,6 +119,26 @@ def _shortened(message: BaseMessage, chars: int) -> BaseMessage:
         too_long = {name: str(value) for name, value in call["args"].items() if len(str(value)) > chars}
         call["args"] = call["args"] | {name: excerpt(value, chars) for name, value in too_long.items()}
     return with_calls(message, calls)
+
+
+def _unfolded(scene: Scene, messages: Sequence[BaseMessage], kept: KeptPrompt) -> list[BaseMessage]:
+    """Only what has come since the last prompt is paired, unless an earlier message was replaced."""
+    settled, steps = kept.settled, _Steps(scene.ledger)
+    if not _opens_with(messages, settled.stored):
+        settled = Settled()
+    start = len(settled.stored)
+    replies = [at for at in range(start, len(messages)) if isinstance(messages[at], AIMessage)]
+    end = max(replies, default=start)
+    paired = [*settled.paired, *_paired(scene, messages[start:end], steps)]
+    kept.settled = Settled(messages[:end], paired)
+    return [*paired, *_paired(scene, messages[end:], steps)]
+
+
+def _opens_with(messages: Sequence[BaseMessage], exchanges: Sequence[BaseMessage]) -> bool:
+    """A reply must follow them, since a result would belong to the last one."""
+    count = len(exchanges)
+    is_closed = count < len(messages) and isinstance(messages[count], AIMessage)
+    return is_closed and starts_with(messages, exchanges)
 
 
 def _paired(scene: Scene, messages: Sequence[BaseMessage], steps: _Steps) -> Iterator[BaseMessage]:

@@ -84,6 +84,7 @@ def own_request(scene: Scene, purpose: Purpose, notes: Sequence[str]) -> Request
 
 
 def send(scene: Scene, request: Request) -> Flow[tuple[Scene, Asked | Stop]]:
+    scene.setup.kept.keep(scene.turn.id)
     client, blank_view = request.client, partial(_blank_view, request=request)
     for attempt in range(1, _ATTEMPTS + 1):
         protocol = scene.setup.protocol_for(client)
@@ -161,7 +162,7 @@ def _attempt(
 
 
 def _blank_view(scene: Scene, request: Request) -> View:
-    systems = [message for message in request.messages if message.type == "system"]
+    systems = scene.kept.messages_by_type.find(request.messages, "system")
     instructions = dict.fromkeys(message.text for message in [request.system, *systems] if message)
     formats = request.formats
     notes = [*_standing_notes(scene), *request.notes]

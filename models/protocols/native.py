@@ -1,5 +1,6 @@
 """The protocol for models with native tool calls."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from langchain_core.messages import AIMessage, BaseMessage, InvalidToolCall, ToolCall, ToolMessage
@@ -16,8 +17,7 @@ _FILTERED = "The provider's filter stopped the reply, so this call was not run."
 
 class NativeProtocol:
     def prompt(self, view: View) -> Prompt:
-        messages = [*system_messages(view), *map(_shown, view.history), *closing_notes(view)]
-        return Prompt(messages, view.tools, provider_tools=view.provider_tools, tool_choice=view.tool_choice)
+        return prompt_around(map(shown, view.history), view)
 
     def parse(self, message: AIMessage, view: View) -> Reply:
         calls = [_bound(call, view) for call in calls_of(message) if call["name"]]
@@ -53,7 +53,13 @@ def _held_back(calls: list[Call], message: AIMessage) -> list[Call]:
     return calls
 
 
-def _shown(message: BaseMessage) -> BaseMessage:
+def prompt_around(history: Iterable[BaseMessage], view: View) -> Prompt:
+    """`history` is the view's, with each message as it is `shown`."""
+    messages = [*system_messages(view), *history, *closing_notes(view)]
+    return Prompt(messages, view.tools, provider_tools=view.provider_tools, tool_choice=view.tool_choice)
+
+
+def shown(message: BaseMessage) -> BaseMessage:
     if not isinstance(message, ToolMessage):
         return message
     return message.model_copy(update={"content": framed(message), "artifact": None})
