@@ -6,15 +6,15 @@ python benchmarks/accuracy.py report --svg chart.svg   # a Markdown table of the
 
 import argparse
 import sys
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
+from unittest.mock import patch
 
 from accuracy_report import chart, load_runs, table
 from peers.trial import Trial
 
 from react_loop import Limits, ModelError, SettingsError
-from react_loop.cli.assembly import LOCAL_OBSERVATION_CHARS
 from react_loop.cli.output import say, warn
 from react_loop.evals.agent import agent_solver, instructions_for, scratch_tools
 from react_loop.evals.results import ResultsFile, results_path
@@ -22,9 +22,18 @@ from react_loop.evals.runner import run_suite
 from react_loop.evals.suite import load_suite, pool_documents, select
 from react_loop.models.protocols.guided import GuidedProtocol
 from react_loop.models.resolve import resolve_model
+from react_loop.rules.excerpt import excerpt
 from react_loop.state.settings import default_home, load_settings
 
-OURS = ("ours", "no-grammar", "no-evidence-check", "no-reflexion", "no-tot")
+# Rules of the guided protocol, each with what stands in for it when it is switched off.
+RULES = {
+    "no-opening": ("protocol.opening", lambda view: None),
+    "no-focus": ("display.focused", lambda text, *_: excerpt(text, 2000)),
+    "no-file-names": ("protocol.hint", lambda view: ""),
+    "no-quote": ("moves.QUOTING", ""),
+    "no-second-try": ("moves._is_too_early", lambda steps: False),
+}
+OURS = ("ours", "no-grammar", *RULES, "no-evidence-check", "no-reflexion", "no-tot")
 PEERS = {
     "langchain": "langchain_agent",
     "smolagents": "code_agent",
@@ -33,39 +42,37 @@ PEERS = {
 }
 
 
-class CappedProtocol:
-    """Holds a protocol to the cap that the peers have: it would ask for longer replies."""
+@dataclass(frozen=True)
+class CappedProtocol(GuidedProtocol):
+    """Holds the protocol to the cap that the peers have: it would ask for longer replies."""
 
-    def __init__(self, protocol, max_tokens):
-        self.protocol, self.max_tokens = protocol, max_tokens
-        self.parse = protocol.parse
+    max_tokens: int = 0
 
     def prompt(self, view):
-        prompt = self.protocol.prompt(view)
+        prompt = super().prompt(view)
         return replace(prompt, options={**prompt.options, "max_tokens": self.max_tokens})
 
 
 def our_solver(args, model, instructions):
     switched_off = {"no-reflexion": {"max_reflections": 0}, "no-tot": {"max_branches": 0}}
     protocol = "auto"
-    if isinstance(own := getattr(model, "reply_protocol", None), GuidedProtocol):
-        guided = replace(own, grammar=args.contender != "no-grammar")
-        protocol = CappedProtocol(guided, args.max_tokens)
-    elif args.contender == "no-grammar":
+    if isinstance(getattr(model, "reply_protocol", None), GuidedProtocol):
+        protocol = CappedProtocol(args.contender != "no-grammar", args.max_tokens)
+    elif args.contender in ("no-grammar", *RULES):
         raise SettingsError("Only the local model has a grammar to switch off. Use --model local.")
-    return agent_solver(
+    solve = agent_solver(
         model,
         args.tools,
         system_prompt=instructions or None,
         protocol=protocol,
-        limits=Limits(
-            max_steps=args.max_steps,
-            observation_chars=LOCAL_OBSERVATION_CHARS,
-            **switched_off.get(args.contender, {}),
-        ),
+        limits=Limits(max_steps=args.max_steps, **switched_off.get(args.contender, {})),
         require_evidence=True,
         check_evidence=args.contender != "no-evidence-check",
     )
+    if args.contender not in RULES:
+        return solve
+    name, stand_in = RULES[args.contender]
+    return patch(f"react_loop.models.protocols.guided.{name}", stand_in)(solve)
 
 
 def peer_solver(args, model, instructions):
@@ -109,7 +116,7 @@ def report(args):
 def parse_arguments(argv):
     shared = argparse.ArgumentParser(add_help=False)
     shared.add_argument("--suite", default="everyday", help="a JSON Lines file (default: everyday)")
-    shared.add_argument("--split", help="dev or held_out")
+    shared.add_argument("--split", help="only the tasks of this split")
     shared.add_argument("--folder", type=Path, default=default_home() / "accuracy", help="of result files")
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     commands = parser.add_subparsers(required=True)
@@ -121,7 +128,7 @@ def parse_arguments(argv):
     runner.add_argument("--limit", type=int, help="only the first N tasks")
     runner.add_argument("--ids", type=lambda text: text.split(","), help="only these tasks")
     runner.add_argument("--tools", type=lambda text: text.split(","), help="only these built-in tools")
-    runner.add_argument("--max-steps", type=int, default=5, help="actions for one task (default: 5)")
+    runner.add_argument("--max-steps", type=int, default=6, help="actions for one task (default: 6)")
     runner.add_argument("--max-tokens", type=int, default=160, help="of one reply (default: 160)")
     runner.add_argument("--all-documents", action="store_true", help="search all the suite's documents")
     runner.add_argument(

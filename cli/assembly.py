@@ -8,7 +8,6 @@ from langchain_core.tools import BaseTool
 from ..graph.agent import create_agent
 from ..graph.node import Graph
 from ..models.protocols.text import TextProtocol
-from ..models.resolve import is_local
 from ..state.errors import SettingsError
 from ..state.limits import Limits
 from ..state.settings import Settings, UntrustedFolder, load_settings
@@ -24,8 +23,6 @@ from .output import warn
 
 _CHECKS: dict[str | None, bool | Literal["strict"]] = {None: True, "strict": "strict", "report": False}
 _WEB_TOOLS = {"web_search", "fetch_url"}
-# The local model reads about 25 tokens a second.
-LOCAL_OBSERVATION_CHARS = 2000
 
 
 def settings_for(options: Options) -> Settings:
@@ -54,8 +51,6 @@ def assemble(options: Options, settings: Settings, archive: Archive) -> tuple[Gr
     """The agent, and what replay needs to know of it."""
     workspace = workspace_for(options, settings)
     limits = settings.limits().model_dump(exclude_unset=True) | {"run_timeout_s": options.timeout}
-    if is_local(settings.model or ""):
-        limits["observation_chars"] = LOCAL_OBSERVATION_CHARS
     toolset = Toolset(_tools(options, settings, workspace))
     agent = create_agent(
         tools=toolset,

@@ -30,11 +30,14 @@ class LiveArea:
     def begin(self, activity: str) -> None:
         self._activity, self._since = activity, time.monotonic()
         self._output: list[str] = []
-        self._draft = ""
+        self._draft = self._thinking = ""
         self._fences_dropped = 0
 
     def add_output(self, text: str) -> None:
         self._output = [*self._output, *text.removesuffix("\n").split("\n")][-_OUTPUT_ROWS:]
+
+    def add_thinking(self, token: str) -> None:
+        self._thinking = (self._thinking + token)[-_KEPT_CHARS:]
 
     def add_token(self, token: str) -> None:
         draft = self._draft + token
@@ -53,6 +56,8 @@ class LiveArea:
             for row in console.render_lines(answer, options.update(height=None), pad=False)[-height:]:
                 yield from row
                 yield Segment.line()
+        elif thinking := redact(self._thinking.rstrip(_WORD_CHARACTERS)).strip():
+            yield Text(printable(thinking[-options.max_width :]), "dim")
         for line in self._output[-height:]:
             yield Text(f"  {printable(line[: options.max_width])}", "dim", no_wrap=True, overflow="ellipsis")
         seconds = time.monotonic() - self._since

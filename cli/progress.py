@@ -10,7 +10,7 @@ from ..rules.secrets.redaction import redact_value
 from ..state.turn import Turn
 
 EventType = Literal[
-    "action", "output", "step", "retry", "correction", "reflection", "plan", "token", "withdrawn"
+    "action", "output", "step", "retry", "correction", "reflection", "plan", "thinking", "token", "withdrawn"
 ]
 
 
@@ -31,6 +31,8 @@ class Progress:
         depth = sum(part.startswith("part:") for part in namespace)
         if mode == "custom" and isinstance(data, Mapping) and data.get("type") == "output":
             yield Event("output", {"step": data["step"], "text": data["text"]}, depth)
+        elif mode == "custom" and isinstance(data, Mapping) and data.get("type") == "thinking":
+            yield Event("thinking", {"text": str(data.get("text", ""))}, depth)
         elif mode == "messages" and not namespace:
             yield from _tokens(data[0])
         # A subgraph's own nodes are told through their parent.

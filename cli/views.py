@@ -69,6 +69,8 @@ class TextView:
         match event.type:
             case "token" if self._area:
                 self._area.add_token(fields["text"])
+            case "thinking" if self._area:
+                self._area.add_thinking(fields["text"])
             case "withdrawn":
                 self._begin_activity("Thinking")
             case "output" if self._area:
@@ -129,7 +131,8 @@ class JsonView:
         return nullcontext()
 
     def show(self, event: Event) -> None:
-        self._emit(event.type, {"depth": event.depth, **event.fields})
+        if event.type != "thinking":  # it is not redacted until its words are whole
+            self._emit(event.type, {"depth": event.depth, **event.fields})
 
     def conclude(self, thread_id: str, values: Mapping[str, Any]) -> None:
         result = {"thread_id": thread_id, "report": values["report"], "steps": values["steps"]}

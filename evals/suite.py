@@ -13,7 +13,7 @@ from ..state.charset import decode
 from ..state.errors import SettingsError
 from .scratch import check_file_names
 
-SHIPPED = {"everyday": Path(__file__).with_name("everyday.jsonl")}
+SHIPPED = {name: Path(__file__).with_name(f"{name}.jsonl") for name in ("everyday", "office")}
 MAX_SUITE_BYTES = 256 * 2**20
 _EXAMPLE = '{"task": "What is in a.txt?", "files": {"a.txt": "42"}, "answer": "42"}'
 _SHAPES = {
@@ -122,7 +122,7 @@ def _read_text(path: Path) -> str:
             data = file.read(MAX_SUITE_BYTES + 1)
     except OSError as error:
         raise SettingsError(
-            f"Cannot read the suite {path}: {error.strerror}. Name a JSON Lines file, or: everyday."
+            f"Cannot read the suite {path}: {error.strerror}. Name a JSON Lines file, or: {', '.join(SHIPPED)}."
         ) from None
     if len(data) > MAX_SUITE_BYTES:
         raise SettingsError(f"{path} is larger than {MAX_SUITE_BYTES // 2**20} MB. Split it.")

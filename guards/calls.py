@@ -27,12 +27,13 @@ def guarded_call(
     handler: Callable[[ToolCallRequest], Flow[Any]],
     secrets: Secrets,
     steps: Sequence[Step],
-    user_texts: Sequence[str],
+    user_texts: Callable[..., Sequence[str]],
 ) -> Flow[Any]:
     tool = DeclaredTool(request.tool) if request.tool else None
     args = request.tool_call["args"]
     if tool and (tool.sources or tool.effect != "read_only"):
-        check = partial(check_action, args, steps, user_texts=user_texts, sources=tool.sources)
+        said = user_texts(summaries=not tool.sources)
+        check = partial(check_action, args, steps, user_texts=said, sources=tool.sources)
         found = yield from perform(check)
         if problem := found.near_miss or (found.unsourced and _unapproved(request, found.unsourced)):
             return _refusal(request, problem)

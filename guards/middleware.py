@@ -161,7 +161,7 @@ class Guards(AgentMiddleware[GuardsState, Any, Any]):
         if request.tool:
             self._declared[request.tool.name] = request.tool.metadata or {}
         steps = state.get("react_steps") or []
-        return (yield from guarded_call(request, handler, secrets, steps, user_texts_of(state)))
+        return (yield from guarded_call(request, handler, secrets, steps, partial(user_texts_of, state)))
 
     def _close(self, state: State, secrets: Secrets) -> Flow[Changes]:
         watch, last = watch_of(state), state["messages"][-1]

@@ -67,9 +67,11 @@ def telling(changes: Changes, note: str) -> Changes:
     return changes | {"react_watch": watch, "messages": [*changes.get("messages", ()), message]}
 
 
-def user_texts_of(state: State) -> list[str]:
+def user_texts_of(state: State, *, summaries: bool = True) -> list[str]:
+    """A middleware's summary is a model's words, so an injection can reach it."""
     watch = watch_of(state)
     said: list[BaseMessage] = [m for m in state["messages"] if m.type in ("human", "system")]
+    said = [m for m in said if summaries or "lc_source" not in m.additional_kwargs]
     return [*(str(m.text) for m in said if m.id not in watch["passing"]), state.get("react_system") or ""]
 
 

@@ -8,12 +8,14 @@ from langchain_core.callbacks import BaseCallbackManager
 from langchain_core.messages import AIMessageChunk, BaseMessage, BaseMessageChunk, RemoveMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import set_config_context
+from langgraph.config import get_stream_writer
 from langgraph.constants import TAG_NOSTREAM
 from langgraph.graph.message import push_message
 
 from ..compat import streams_messages
 
 _ANSWER_BEGINS = re.compile(r"^[ \t*#]*(?:Final Answer|最终答案)\**[:：]\**\s*(?=[^\s*])", re.M | re.I)
+_GUIDED_ANSWER_BEGINS = re.compile(r"^Answer: (?=\S)", re.M)
 _NOT_YET_AN_ANSWER = re.compile(r"^[ \t*#-]*(?:Action|行动)|<think>(?!.*</think>)", re.M | re.I | re.S)
 
 
@@ -49,10 +51,15 @@ def withdraw(config: RunnableConfig, message_id: str | None) -> None:
 
 
 class AnswerStream:
-    """Under a text protocol, passes on the tokens of the answer and none of the scaffolding."""
+    """Under a text protocol, passes on the tokens of the answer and none of the scaffolding.
 
-    def __init__(self, config: RunnableConfig) -> None:
+    A guided model is slow, so what it writes before the answer goes to the custom stream.
+    """
+
+    def __init__(self, config: RunnableConfig, *, is_guided: bool = False) -> None:
         self._config = config
+        self._begins = _GUIDED_ANSWER_BEGINS if is_guided else _ANSWER_BEGINS
+        self._write = get_stream_writer() if is_guided else None
         self._reply = ""
         self._sent_to = 0
         self.message_id: str | None = None
@@ -62,8 +69,10 @@ class AnswerStream:
         searched = max(self._reply.rfind("\n", 0, len(self._reply.rstrip())), 0)
         self._reply += token
         if not self.message_id:
-            begins = _ANSWER_BEGINS.search(self._reply, searched)
+            begins = self._begins.search(self._reply, searched)
             if not begins or _NOT_YET_AN_ANSWER.search(self._reply, 0, begins.start()):
+                if self._write:
+                    self._write({"type": "thinking", "text": token})
                 return
             self.message_id, self._sent_to = new_message_id(), begins.end()
         fresh, self._sent_to = self._reply[self._sent_to :], len(self._reply)

@@ -75,6 +75,9 @@ class View:
     guidance: str | None = None
     provider_tools: Sequence[Mapping[str, Any]] = ()  # run by the provider, and passed on as they are
     tool_choice: Any = None  # as `bind_tools` takes it
+    sent_back: bool = False  # an answer was refused, and no step has been taken since
+    # For the guided protocol: the files that the built-in `read_file` reaches, with their sizes.
+    files: Mapping[str, int] | None = None
 
 
 @dataclass(frozen=True)

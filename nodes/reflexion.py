@@ -5,6 +5,7 @@ from dataclasses import replace
 from ..loop.calls.ledger import retell
 from ..loop.prompt.model_call import consult
 from ..loop.scene import Scene
+from ..models.protocols.guided import GuidedProtocol
 from ..rules.excerpt import excerpt, one_line
 from ..runtime.flow import Flow
 from ..state.records import Reflection
@@ -30,7 +31,10 @@ def note_refusal(scene: Scene) -> Update:
 
 
 def reflect(scene: Scene) -> Flow[Update]:
-    if scene.setup.middleware.watches_the_model:
+    setup = scene.setup
+    # Asked apart, a small model only retells the refusal. It reflects in its next thought instead.
+    is_guided = isinstance(setup.protocol, GuidedProtocol) and setup.reflector is setup.model
+    if is_guided or setup.middleware.watches_the_model:
         return scene.update()
     *earlier, latest = scene.turn.answer.reflections
     lines = [

@@ -1,4 +1,4 @@
-"""LangChain's create_agent, over a chat model that gives SmolLM2 the tool slot its template lacks."""
+"""LangChain's create_agent, on SmolLM3's own format for tools. Its template would drop earlier calls."""
 
 import json
 import re
@@ -13,24 +13,16 @@ from langchain_core.tools import StructuredTool
 
 from .trial import CLOSING_REQUEST
 
-# The prompt that the model was trained on, quoted from Hugging Face's function-calling instructions
-# for HuggingFaceTB/SmolLM2-1.7B-Instruct (Apache-2.0).
-FUNCTION_CALLING_PROMPT = (
-    "You are an expert in composing functions. You are given a question and a set of possible functions. \n"
-    "Based on the question, you will need to make one or more function/tool calls to achieve the purpose. \n"
-    "If none of the functions can be used, point it out and refuse to answer. \n"
-    "If the given question lacks the parameters required by the function, also point it out.\n\n"
-    "You have access to the following tools:\n<tools>{tools}</tools>\n\n"
-    "The output MUST strictly adhere to the following format, and NO other text MUST be included.\n"
-    "The example format is as follows. Please make sure the parameter type is correct. "
-    "If no function call is needed, please make the tool calls an empty list '[]'.\n"
-    "<tool_call>[\n"
-    '{"name": "func_name1", "arguments": {"argument1": "value1", "argument2": "value2"}},\n'
-    "... (more tool calls as required)\n"
-    "]</tool_call>"
+# Quoted from the chat template of HuggingFaceTB/SmolLM3-3B (Apache-2.0).
+TOOLS_PROMPT = (
+    "### Tools\n\nYou may call one or more functions to assist with the user query.\n"
+    "You are provided with function signatures within <tools></tools> XML tags:\n\n<tools>\n{tools}\n</tools>\n\n"
+    "For each function call, return a json object with function name and arguments within "
+    "<tool_call></tool_call> XML tags:\n<tool_call>\n"
+    '{"name": <function-name>, "arguments": <args-json-object>}\n</tool_call>'
 )
-# That prompt has no way to give an answer, so each result is followed by one.
-AFTER_RESULT = "Call another function if you need one. Otherwise answer the question in plain text."
+# Without it, the model asks the user for files that it could look for.
+SYSTEM_PROMPT = "You work on the files in the user's folder. Use the tools to look at them before you answer."
 
 
 class ToolSlotModel(BaseChatModel):
@@ -44,8 +36,8 @@ class ToolSlotModel(BaseChatModel):
         return self  # the trial holds the same tools
 
     def _generate(self, messages, stop=None, run_manager=None, **options):
-        schemas = json.dumps([{"type": "function", "function": schema} for schema in self.trial.schemas])
-        system = f"{FUNCTION_CALLING_PROMPT.replace('{tools}', schemas)}\n\n{self.trial.instructions}"
+        schemas = "\n".join(map(json.dumps, self.trial.schemas))
+        system = f"{SYSTEM_PROMPT} {self.trial.instructions}\n\n{TOOLS_PROMPT.replace('{tools}', schemas)}"
         prompt = [SystemMessage(system.strip()), *map(_as_text, messages)]
         steps_left = self.trial.max_steps - sum(isinstance(message, ToolMessage) for message in messages)
         text = self.trial.ask(prompt, stop=["</tool_call>"]) if steps_left > 0 else ""
@@ -71,10 +63,11 @@ def parse_calls(text):
 
 def _as_text(message):
     if isinstance(message, ToolMessage):
-        return HumanMessage(f"<tool_response>\n{message.text}\n</tool_response>\n{AFTER_RESULT}")
+        return HumanMessage(f"<tool_response>\n{message.text}\n</tool_response>")
     if isinstance(message, AIMessage) and message.tool_calls:
         calls = [{"name": call["name"], "arguments": call["args"]} for call in message.tool_calls]
-        return AIMessage(f"<tool_call>{json.dumps(calls, ensure_ascii=False)}</tool_call>")
+        lines = (f"<tool_call>\n{json.dumps(call, ensure_ascii=False)}\n</tool_call>" for call in calls)
+        return AIMessage("\n".join(lines))
     return message
 
 

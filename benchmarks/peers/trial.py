@@ -3,12 +3,12 @@
 import openai
 
 from react_loop import ModelError
-from react_loop.cli.assembly import LOCAL_OBSERVATION_CHARS
 from react_loop.evals.results import Outcome
 from react_loop.rules.excerpt import excerpt
 from react_loop.tools import ToolFailure
 from react_loop.tools.toolset import Toolset
 
+OBSERVATION_CHARS = 2000  # at least what the guided protocol shows
 CLOSING_REQUEST = "Now answer the original request in plain text, from the results above. Call nothing."
 _UNUSABLE_ENDPOINT = (
     openai.APIConnectionError,
@@ -48,7 +48,7 @@ class Trial:
             raise ToolFailure(problem)
         if (verdict := tool.review(args)).decision != "allow":
             raise ToolFailure(verdict.reason)
-        text = excerpt(str(tool.tool.invoke(args)), LOCAL_OBSERVATION_CHARS)
+        text = excerpt(str(tool.tool.invoke(args)), OBSERVATION_CHARS)
         self.outcome.trace.append({"action": {"tool": name, "args": args}, "observation": text})
         return text
 

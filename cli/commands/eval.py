@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
     from ...evals.runner import run_suite
     from ...evals.summary import summarize
     from ...models.resolve import is_local, resolve_model
-    from ..assembly import LOCAL_OBSERVATION_CHARS, settings_for
+    from ..assembly import settings_for
 
     settings = settings_for(Options(model=args.model, protocol=args.protocol, max_steps=args.max_steps))
     model = resolve_model(settings.model, settings)
@@ -70,17 +70,13 @@ def run(args: argparse.Namespace) -> int:
     label = f"{Path(args.suite).stem}-{key['model']}"
     store = ResultsFile(args.results or results_path(settings.home / "evals", label, key), key)
     # As in `react-loop run`, so that the score is that of the agent people use.
-    local = is_local(settings.model or "")
-    limits = settings.limits()
-    if local:
-        limits = limits.model_copy(update={"observation_chars": LOCAL_OBSERVATION_CHARS})
     solve = agent_solver(
         model,
         tools,
         system_prompt=instructions,
         settings=settings,
-        require_evidence=local,
-        limits=limits,
+        require_evidence=is_local(settings.model or ""),
+        limits=settings.limits(),
     )
     results = run_suite(
         tasks, solve, store, fresh=args.fresh, upload=args.upload, unsandboxed=args.unsandboxed, show=warn

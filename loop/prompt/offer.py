@@ -7,6 +7,8 @@ from ...models.protocols.native import NativeProtocol
 from ...models.protocols.text import TextProtocol
 from ...models.types import ToolSpec
 from ...rules.relevance import most_relevant
+from ...tools.base import ReviewedTool
+from ...tools.files.names import sizes_by_name
 from ...tools.toolset import DeclaredTool
 from ..answer.structured import ResponseFormat
 from ..scene import Scene
@@ -79,6 +81,14 @@ def offered(scene: Scene, tools: Sequence[ToolSpec], formats: ResponseFormat | N
         tools = tools[: room - len(own)]
     taken = {tool.name for tool in tools}
     return [*tools, *(spec for spec in own if spec.name not in taken)]
+
+
+def files_in_reach(scene: Scene, tools: Sequence[ToolSpec]) -> dict[str, int] | None:
+    """Their sizes by name. None unless the built-in `read_file` is among `tools`."""
+    reader = scene.tools.get("read_file") if any(tool.name == "read_file" for tool in tools) else None
+    if reader and isinstance(reader.tool, ReviewedTool) and reader.tool.workspace:
+        return sizes_by_name(reader.tool.workspace)
+    return None
 
 
 def found_tools(scene: Scene, query: str) -> str:

@@ -11,11 +11,12 @@ from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
 from ...compat import streams_messages
 from ...models.client import ContextOverflow, ModelClient, ToolsRefused
 from ...models.protocols.guidance import closing_notes
+from ...models.protocols.guided import GuidedProtocol
 from ...models.protocols.native import NativeProtocol
 from ...models.tokens import prompt_tokens
 from ...models.types import Prompt, Reply, ReplyProtocol, ToolSpec, View
 from ...rules.excerpt import excerpt
-from ...runtime.flow import Flow
+from ...runtime.flow import Flow, perform
 from ...state.errors import ModelError
 from ...state.storable import storable
 from ...state.turn import Stop
@@ -25,7 +26,7 @@ from ..scene import Scene
 from ..stream import AnswerStream, is_hidden, withdraw
 from .fold import fitted
 from .model_call import call_model
-from .offer import offered, specs_of
+from .offer import files_in_reach, offered, specs_of
 
 Purpose = Literal["act", "branch", "close"]
 
@@ -85,7 +86,10 @@ def own_request(scene: Scene, purpose: Purpose, notes: Sequence[str]) -> Request
 
 def send(scene: Scene, request: Request) -> Flow[tuple[Scene, Asked | Stop]]:
     scene.setup.kept.keep(scene.turn.id)
-    client, blank_view = request.client, partial(_blank_view, request=request)
+    client, files = request.client, None
+    if isinstance(scene.setup.protocol_for(client), GuidedProtocol):
+        files = yield from perform(partial(files_in_reach, scene, request.tools))
+    blank_view = partial(_blank_view, request=request, files=files)
     for attempt in range(1, _ATTEMPTS + 1):
         protocol = scene.setup.protocol_for(client)
         context = scene.setup.context_tokens(client)
@@ -135,7 +139,7 @@ def _attempt(
     is_native = isinstance(protocol, NativeProtocol)
     in_chat = request.purpose == "act" and not scene.setup.depth and not is_hidden(scene.config)
     visible = in_chat and is_native
-    stream = AnswerStream(scene.config)
+    stream = AnswerStream(scene.config, is_guided=isinstance(protocol, GuidedProtocol))
     settings = dict(request.settings)
     if request.formats and request.formats.by_provider and is_native:
         settings = request.formats.provider_settings() | settings
@@ -161,7 +165,8 @@ def _attempt(
     return scene, Asked(request, message, reply, aside, stream.message_id, stream.sent)
 
 
-def _blank_view(scene: Scene, request: Request) -> View:
+def _blank_view(scene: Scene, request: Request, files: Mapping[str, int] | None = None) -> View:
+    refusals = scene.turn.answer.reflections
     systems = scene.kept.messages_by_type.find(request.messages, "system")
     instructions = dict.fromkeys(message.text for message in [request.system, *systems] if message)
     formats = request.formats
@@ -181,6 +186,8 @@ def _blank_view(scene: Scene, request: Request) -> View:
         guidance=scene.setup.guidance,
         provider_tools=request.provider_tools,
         tool_choice="none" if request.purpose == "close" else request.tool_choice,
+        sent_back=bool(refusals) and refusals[-1]["after_step"] == len(scene.steps),
+        files=files,
     )
 
 

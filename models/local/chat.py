@@ -23,12 +23,14 @@ from ...state.errors import SettingsError
 from ...state.settings import Settings
 from ..protocols.guided import MAX_REPLY_TOKENS, GuidedProtocol
 from ..types import ReplyProtocol
-from .prompt_cache import PromptCache, prepare_folder
+from .prompt_cache import NO_THINKING, PromptCache, prepare_folder
 from .server import Server
 
 DEFAULT_CONTEXT_TOKENS = 8192
 # The server reads a template's markers as control tokens wherever they stand, even in a file's text.
 _TURN_MARKER = re.compile(r"<(?=[|｜][^\s<>]{1,40}[|｜]>|(?:start|end)_of_turn>|/s>)|\[(?=/?INST\])")
+# Without it, SmolLM3's template puts the date first, and the cached prompt would last one day.
+_OWN_SYSTEM_TEXT = "/system_override"
 _loading = threading.Lock()
 
 
@@ -36,11 +38,13 @@ class LocalChatModel(BaseChatModel):
     """Keywords of a call go to llama.cpp: `grammar` (GBNF), `max_tokens`, `temperature` and so on.
 
     `fixed_messages=N` says that the first N messages hold no user data and may be cached on disk.
+    `only_reply=TEXT` is a grammar that allows one reply, for which the model need not run.
     """
 
     model_name: str
     temperature: float = 0
     max_tokens: int = 256
+    system_suffix: str = ""  # for a system message that is cached
     server: Server = Field(exclude=True, repr=False)
     prompt_cache: PromptCache = Field(exclude=True, repr=False)
     reply_protocol: ReplyProtocol = Field(default_factory=GuidedProtocol, exclude=True, repr=False)
@@ -75,16 +79,24 @@ class LocalChatModel(BaseChatModel):
         stop: list[str] | None = None,
         run_manager: CallbackManagerForLLMRun | None = None,
         fixed_messages: int = 0,
+        only_reply: str | None = None,
         **kwargs: Any,
     ) -> Iterator[ChatGenerationChunk]:
+        if only_reply:
+            unused = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
+            choice = {"delta": {"content": only_reply}, "finish_reason": "stop"}
+            yield ChatGenerationChunk(message=self._chunk({"choices": [choice], "usage": unused}))
+            return
         turns = [_defused(turn) for turn in convert_to_openai_messages(messages)]
+        if fixed_messages:
+            turns[0] = {**turns[0], "content": turns[0]["content"] + self.system_suffix}
         self.prompt_cache.load(turns[:fixed_messages])
         body = {
             "messages": turns,
             "stop": stop or [],
             "temperature": self.temperature,
             "max_tokens": self.max_tokens,
-            "chat_template_kwargs": {"enable_thinking": False},
+            **NO_THINKING,
             "stream_options": {"include_usage": True},
             **{name: value for name, value in kwargs.items() if value is not None},
         }
@@ -130,7 +142,9 @@ class LocalChatModel(BaseChatModel):
                 "input_tokens": usage["prompt_tokens"],
                 "output_tokens": usage["completion_tokens"],
                 "total_tokens": usage["total_tokens"],
-                "input_token_details": {"cache_read": usage["prompt_tokens_details"]["cached_tokens"]},
+                "input_token_details": {
+                    "cache_read": usage.get("prompt_tokens_details", {}).get("cached_tokens", 0)
+                },
             }
         return chunk
 
@@ -151,10 +165,12 @@ def load_local_model(name: str = "local", settings: Settings | None = None) -> B
         wanted = settings.context_tokens + MAX_REPLY_TOKENS
     with _loading:
         server, prompt_cache = _start(weights, wanted, cache_folder() / "prompts")
-    context = min(wanted, server.call("/props")["default_generation_settings"]["n_ctx"])
+    properties = server.call("/props")
+    context = min(wanted, properties["default_generation_settings"]["n_ctx"])
     return LocalChatModel(
         model_name=weights.stem,
         temperature=settings.temperature or 0,
+        system_suffix=_OWN_SYSTEM_TEXT if _OWN_SYSTEM_TEXT in properties["chat_template"] else "",
         server=server,
         prompt_cache=prompt_cache,
         profile={"max_input_tokens": max(context - MAX_REPLY_TOKENS, context // 2), "image_inputs": False},

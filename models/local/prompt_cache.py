@@ -14,6 +14,7 @@ from .server import Server
 
 VERSION = 1
 KEPT_PROMPTS = 4
+NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}
 _END_OF_FIXED_PART = "\ue000"
 
 
@@ -51,7 +52,7 @@ class PromptCache:
 
     def _save(self, fixed: Sequence[Mapping[str, Any]], file: Path) -> None:
         messages = [*fixed, {"role": "user", "content": _END_OF_FIXED_PART}]
-        text = self._server.call("/apply-template", {"messages": messages})["prompt"]
+        text = self._server.call("/apply-template", {"messages": messages, **NO_THINKING})["prompt"]
         self._server.call("/completion", {"prompt": text.rpartition(_END_OF_FIXED_PART)[0], "n_predict": 0})
         partial = file.with_suffix(f".{os.getpid()}.partial")
         try:

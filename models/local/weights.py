@@ -22,9 +22,9 @@ from huggingface_hub.utils.tqdm import tqdm
 
 from ...state.errors import ModelError, SettingsError
 
-DEFAULT_REPO = "unsloth/Qwen3-4B-Instruct-2507-GGUF"
-DEFAULT_FILE = "Qwen3-4B-Instruct-2507-Q4_K_M.gguf"
-FALLBACK_REPO = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_REPO = "ggml-org/SmolLM3-3B-GGUF"
+DEFAULT_FILE = "SmolLM3-Q8_0.gguf"
+SOURCE_REPO = "HuggingFaceTB/SmolLM3-3B"
 _CONVERTIBLE = re.compile(r"HuggingFaceTB/(?:SmolLM2-[\d.]+[MB]-Instruct|SmolLM3-3B)")
 _CONVERSION_VERSION = 1  # raise it to have converted files rebuilt
 _HUB_TIMEOUT_S = 5
@@ -66,16 +66,17 @@ def find_weights(name: str) -> Path:
 
 
 def _default() -> Path:
-    """The hub is asked for the default at every start that lacks it, so that no failure is for good."""
+    """The published file or, if the hub refuses that, the same weights converted here."""
+    if _converted_file(SOURCE_REPO).is_file():
+        return _converted_file(SOURCE_REPO)
     try:
         return _download(DEFAULT_REPO, DEFAULT_FILE)
     except Unavailable as failure:
         error = failure.__cause__
-        # What a second try may mend is no reason to download another model.
-        if not (_is_refusal(error) or _converted_file(FALLBACK_REPO).is_file()):
+        if not _is_refusal(error):  # what a second try may mend is no reason for a larger download
             raise
-        _note(f"{DEFAULT_REPO} is unavailable ({_reason(error)}). Using {FALLBACK_REPO} this time.")
-        return _converted(FALLBACK_REPO)
+        _note(f"{DEFAULT_REPO} is unavailable ({_reason(error)}). Building it from {SOURCE_REPO}.")
+        return _converted(SOURCE_REPO)
 
 
 def _named(wanted: str) -> Path:

@@ -45,6 +45,17 @@ def existing(workspace: Workspace, path: str) -> Path:
     return real
 
 
+def sizes_by_name(workspace: Workspace) -> dict[str, int]:
+    """The workspace's files, without what is ignored or installed."""
+    sizes = {}
+    for name, entry in islice(
+        (file for root in workspace.roots for file in walk(workspace, root)), _MOST_COMPARED
+    ):
+        with suppress(OSError):
+            sizes[name] = entry.stat().st_size
+    return sizes
+
+
 def on_screen(name: str) -> str:
     """A name without the differences that cannot be seen."""
     if name.isascii():

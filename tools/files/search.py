@@ -8,6 +8,7 @@ from ..base import Miss, ReviewedTool, ToolFailure
 from ..builtin import declare
 from ..workspace import Workspace
 from .documents import unread_note
+from .names import existing
 from .passages import query_terms
 from .search_index import Passage, find_passages
 from .secrets import keeps_placeholders
@@ -20,12 +21,13 @@ _WORTH_SHOWING = 0.4  # of the best score
 
 
 def search_tool(workspace: Workspace) -> ReviewedTool:
-    def search(query: str) -> str:
+    def search(query: str, path: str = ".") -> str:
         """Find passages in the files by keywords, best first."""
         terms = query_terms(query)
         if not terms:
             raise ToolFailure("The query has no words in it. Give keywords, or use grep for symbols.")
-        found = find_passages(workspace, terms, _CANDIDATES)
+        within = workspace.display(existing(workspace, path))
+        found = find_passages(workspace, terms, _CANDIDATES, "" if within == "." else within)
         if not found.passages:
             return Miss(f"No results for {query}.{unread_note(found.unread)}{passed_note(found.passed)}")
         best = _choose(_favour_named(found.passages, terms))

@@ -35,6 +35,7 @@ CREATE VIRTUAL TABLE terms USING fts5(
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
+_WITHIN = "AND +rowid IN (SELECT id FROM passages WHERE instr(name || '/', :within || '/') = 1)"
 
 
 @dataclass(frozen=True)
@@ -52,19 +53,20 @@ class Results:
     passed: list[str]  # what is ignored or installed
 
 
-def find_passages(workspace: Workspace, terms: list[str], limit: int) -> Results:
+def find_passages(workspace: Workspace, terms: list[str], limit: int, within: str = "") -> Results:
+    """`within` is the name of the only file or folder to look in."""
     key = hashlib.sha256(b"\0".join(map(bytes, workspace.roots))).hexdigest()[:24]
     path = workspace.home / "index" / f"{key}.sqlite"
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with _locked(path):
             try:
-                return _search(path, workspace, terms, limit)
+                return _search(path, workspace, terms, limit, within)
             except sqlite3.DatabaseError:  # damaged, or of another version
                 path.unlink(missing_ok=True)
-                return _search(path, workspace, terms, limit)
+                return _search(path, workspace, terms, limit, within)
     except (OSError, sqlite3.DatabaseError):  # the home folder is read-only or full
-        return _search(":memory:", workspace, terms, limit)
+        return _search(":memory:", workspace, terms, limit, within)
 
 
 @contextmanager
@@ -85,7 +87,7 @@ def _stop_if_abandoned() -> None:
         raise ToolFailure("The index is still being built. Search again to go on, or use grep.", "timeout")
 
 
-def _search(path: Path | str, workspace: Workspace, terms: list[str], limit: int) -> Results:
+def _search(path: Path | str, workspace: Workspace, terms: list[str], limit: int, within: str) -> Results:
     unread: list[str] = []
     passed: list[str] = []
     files = {
@@ -106,10 +108,10 @@ def _search(path: Path | str, workspace: Workspace, terms: list[str], limit: int
         problems = [
             problem for (problem,) in db.execute("SELECT problem FROM files WHERE problem IS NOT NULL")
         ]
-        return Results(_best(db, terms, limit), unread + problems, passed)
+        return Results(_best(db, terms, limit, within), unread + problems, passed)
 
 
-def _best(db: sqlite3.Connection, terms: list[str], limit: int) -> list[Passage]:
+def _best(db: sqlite3.Connection, terms: list[str], limit: int, within: str) -> list[Passage]:
     """The index serves every thread, and this one may know more secrets. A guess at one must match nothing.
 
     So a passage that holds one is indexed again without it, in a change that is never committed.
@@ -120,9 +122,9 @@ def _best(db: sqlite3.Connection, terms: list[str], limit: int) -> list[Passage]
         rows = db.execute(
             "SELECT id, name, line, text, -score "
             f"FROM (SELECT rowid, bm25(terms, {_NAME_WEIGHT}, 1) AS score "
-            "FROM terms WHERE terms MATCH ? ORDER BY score LIMIT ?) AS best "
+            f"FROM terms WHERE terms MATCH :terms {_WITHIN if within else ''} ORDER BY score LIMIT :limit) AS best "
             "JOIN passages ON id = best.rowid ORDER BY score, name, line",
-            (" OR ".join(f'"{term}"' for term in terms), limit),
+            {"terms": " OR ".join(f'"{term}"' for term in terms), "limit": limit, "within": within},
         ).fetchall()
         fresh = [row for row in rows if row[0] not in checked]
         together = "\n\n".join(text for _, _, _, text, _ in fresh)

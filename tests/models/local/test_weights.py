@@ -15,14 +15,14 @@ from huggingface_hub import constants
 from react_loop import ModelError, SettingsError
 from react_loop.models.local import convert, weights
 from react_loop.models.local.chat import load_local_model
-from react_loop.models.local.weights import DEFAULT_FILE, DEFAULT_REPO, FALLBACK_REPO, find_weights
+from react_loop.models.local.weights import DEFAULT_FILE, DEFAULT_REPO, SOURCE_REPO, find_weights
 from support.tiny_model import checkpoint_files
 
 
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
-    """A hub on loopback that has the fall-back model and refuses whatever else is not in `files`."""
-    files = {f"/{FALLBACK_REPO}/resolve/main/{name}": data for name, data in checkpoint_files().items()}
+    """A hub on loopback that has the default's source and refuses whatever else is not in `files`."""
+    files = {f"/{SOURCE_REPO}/resolve/main/{name}": data for name, data in checkpoint_files().items()}
     requests = []
     state = SimpleNamespace(files=files, requests=requests, status=403)
 
@@ -66,23 +66,21 @@ def test_the_default_is_downloaded_once(hub):
     assert hub.requests == []
 
 
-def test_a_refusal_brings_the_fall_back_until_the_default_can_be_had(hub, capsys, monkeypatch):
+def test_a_refused_file_is_built_from_the_same_models_weights_once(hub, capsys):
     path = find_weights("local")
     assert path.read_bytes().startswith(b"GGUF")
     printed = capsys.readouterr()
-    assert "403" in printed.err and FALLBACK_REPO in printed.err and not printed.out
-    with monkeypatch.context() as patch:
-        patch.setattr(constants, "HF_HUB_OFFLINE", True)
-        assert find_weights("local") == find_weights(f"local:{FALLBACK_REPO}") == path
-    hub.files[f"/{DEFAULT_REPO}/resolve/main/{DEFAULT_FILE}"] = b"GGUF default"
-    assert find_weights("local").name == DEFAULT_FILE
+    assert "403" in printed.err and SOURCE_REPO in printed.err and not printed.out
+    hub.requests.clear()
+    assert find_weights("local") == find_weights(f"local:{SOURCE_REPO}") == path
+    assert hub.requests == []
 
 
-def test_a_passing_failure_of_the_hub_downloads_no_other_model(hub):
+def test_a_passing_failure_of_the_hub_downloads_nothing_else(hub):
     hub.status = 503
     with pytest.raises(ModelError, match="503"):
         find_weights("local")
-    assert not any(FALLBACK_REPO in path for path in hub.requests)
+    assert not any(SOURCE_REPO in path for path in hub.requests)
 
 
 def test_a_large_download_shows_its_size_progress_and_time_left(hub, capsys, monkeypatch):
@@ -94,7 +92,7 @@ def test_a_large_download_shows_its_size_progress_and_time_left(hub, capsys, mon
 
 def test_smollm3_is_converted_from_shards_with_its_added_tokens(hub):
     pytest.importorskip("xllamacpp")
-    repo = "HuggingFaceTB/SmolLM3-3B"
+    repo = SOURCE_REPO
     hub.files |= {f"/{repo}/resolve/main/{name}": data for name, data in checkpoint_files("smollm3").items()}
     model = load_local_model(f"local:{repo}")
     assert model.server.call("/tokenize", {"content": "<think>th"})["tokens"] == [259, 258]
@@ -103,7 +101,7 @@ def test_smollm3_is_converted_from_shards_with_its_added_tokens(hub):
 
 def test_two_starts_at_once_convert_once(hub, capsys):
     with ThreadPoolExecutor(2) as pool:
-        assert len(set(pool.map(find_weights, [f"local:{FALLBACK_REPO}"] * 2))) == 1
+        assert len(set(pool.map(find_weights, [f"local:{SOURCE_REPO}"] * 2))) == 1
     assert capsys.readouterr().err.count("Converting") == 1
 
 

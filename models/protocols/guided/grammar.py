@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ..types import ToolSpec
+from ...types import ToolSpec
 
 THOUGHT_CHARS = 320
 _MAX_DEPTH = 6  # below this, and so in a recursive schema, any JSON value is allowed
@@ -26,30 +26,27 @@ ARITHMETIC = {"type": "string", "format": "arithmetic"}
 _TYPES = ("string", "integer", "number", "boolean", "null", "array", "object")
 
 
-class Move(NamedTuple):
-    """A thought that starts with `opening`, then a call of one of `tools`, or with None an answer."""
+class Moves(NamedTuple):
+    """What may follow the thought: a call of one of `tools`, and with `answer` also an answer."""
 
-    opening: str = ""
-    tools: Sequence[ToolSpec] | None = None
+    tools: Sequence[ToolSpec] = ()
+    answer: bool = False
+    thought: str | None = ""  # how it must begin; None for no thought
 
 
-def reply_grammar(moves: Sequence[Move]) -> str:
+def reply_grammar(moves: Moves) -> str:
     rules = _Rules()
-    replies = (
-        f"{_thought(opening)} {rules.action(tools) if tools else 'answer'}" for opening, tools in moves
-    )
-    return rules.grammar(" | ".join(replies))
+    choices = [rules.action(moves.tools)] if moves.tools else []
+    choices += ["answer"] * moves.answer
+    thought = "" if moves.thought is None else f"{_literal('Thought: ' + moves.thought)} sentence"
+    return rules.grammar(f"{thought} ({' | '.join(choices)})")
 
 
 def branch_grammar(tools: Sequence[ToolSpec]) -> str:
     """A thought, then two or three calls."""
     rules = _Rules()
     action = rules.action(tools)
-    return rules.grammar(f'{_thought("")} {action} ("\\n" {action}){{1,2}}')
-
-
-def _thought(opening: str) -> str:
-    return f'{_literal("Thought: " + opening)} (" " sentence | "\\n")' if opening else '"Thought: " sentence'
+    return rules.grammar(f'"Thought: " sentence {action} ("\\n" {action}){{1,2}}')
 
 
 class _Rules:

@@ -1,0 +1,77 @@
+"""The looks that need no choice, and so no model: at a file that the task names, and at a table."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ...types import Call, View
+from .paths import is_table, named
+
+READ = "The task names this file."
+PREVIEW = "A table is queried, so I look at its columns."
+SEARCH_WITHIN = "The file is long, so I search in it."
+THOUGHTS = (READ, PREVIEW, SEARCH_WITHIN)
+
+QUERY_CHARS = 400
+_MOST_OPENED = 3
+_SMALL_TABLE_BYTES = 250  # a larger one takes longer to read than to query
+_PARTIAL = re.compile(r"more from offset=\d+\]|^\[cut: ", re.M)
+_PREVIEW = re.compile(r"SELECT \* FROM '(.*)'")
+
+
+def opening(view: View) -> tuple[str, Call] | None:
+    """The thought and the call, if the next step is such a look."""
+    if view.purpose != "act" or not view.files:
+        return None
+    if all(step["thought"] in THOUGHTS for step in view.steps):
+        return _within_a_long_file(view) or _at_a_named_file(view)
+    last = view.steps[-1]
+    if last["ok"] and last["action"]["tool"] == "search":
+        best = last["observation"].partition(":")[0]
+    else:
+        best = path_of(last) if last["ok"] and last["action"]["tool"] == "read_file" else ""
+    is_looked_at = any(previewed(step) == best for step in view.steps)
+    return None if is_looked_at else _at_a_table(view, best)
+
+
+def path_of(step: Mapping[str, Any]) -> str:
+    return str(step["action"]["args"].get("path", ""))
+
+
+def previewed(step: Mapping[str, Any]) -> str | None:
+    """The table that this step was a look at."""
+    query = str(step["action"]["args"].get("query", "")) if step["thought"] == PREVIEW else ""
+    return match[1].replace("''", "'") if (match := _PREVIEW.fullmatch(query)) else None
+
+
+def is_partial(step: Mapping[str, Any]) -> bool:
+    return _PARTIAL.search(step["observation"]) is not None
+
+
+def _at_a_named_file(view: View) -> tuple[str, Call] | None:
+    read = {path_of(step) for step in view.steps}
+    queried = {previewed(step): step["ok"] for step in view.steps}
+    for path, *others in named(view.task, view.files or ())[:_MOST_OPENED]:
+        if not (others or path in read or queried.get(path)):
+            table = None if path in queried else _at_a_table(view, path)
+            return table or (READ, Call("read_file", {"path": path}))
+    return None
+
+
+def _at_a_table(view: View, path: str) -> tuple[str, Call] | None:
+    size = (view.files or {}).get(path, 0)
+    if not (is_table(path) and size > _SMALL_TABLE_BYTES and _takes(view, "sql", "query")):
+        return None
+    quoted = path.replace("'", "''")
+    return PREVIEW, Call("sql", {"query": f"SELECT * FROM '{quoted}'"})
+
+
+def _within_a_long_file(view: View) -> tuple[str, Call] | None:
+    last = view.steps[-1] if view.steps else None
+    if last and last["thought"] == READ and is_partial(last) and _takes(view, "search", "path"):
+        return SEARCH_WITHIN, Call("search", {"query": view.task[-QUERY_CHARS:], "path": path_of(last)})
+    return None
+
+
+def _takes(view: View, tool: str, argument: str) -> bool:
+    return any(spec.name == tool and argument in spec.parameters.get("properties", ()) for spec in view.tools)

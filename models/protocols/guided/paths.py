@@ -1,0 +1,63 @@
+"""Which files a text names, and which others are worth offering."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from ....rules.relevance import terms
+from ....rules.text import fold
+
+_EXTENSIONS = (
+    "txt|md|rst|csv|tsv|jsonl?|ya?ml|toml|ini|cfg|conf|log|xml|html|py|sh|sql|pdf|docx|pptx|xlsx?|png|svg"
+)
+_FILE_NAME = re.compile(rf"(?<![\w./:~-])[\w./~-]{{1,200}}?\.(?:{_EXTENSIONS})(?![A-Za-z0-9(])")
+_TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet")
+
+
+def is_table(path: str) -> bool:
+    return path.lower().endswith(_TABLES)
+
+
+def named(text: str, files: Iterable[str]) -> list[list[str]]:
+    """For each file that `text` names, in its order, the existing paths that it may mean."""
+    text = fold(text)
+    found: dict[int, dict[str, int]] = {}  # by where the name ends: each path, and how much of it is given
+    for path in files:
+        base = fold(path.rpartition("/")[2])
+        if "." not in base or base not in text:
+            continue
+        for match in re.finditer(rf"(?<![a-z0-9_-]){re.escape(base)}(?![a-z0-9_]|\.\w)", text):
+            if given := _given_part(fold(path), text[: match.end()]):
+                found.setdefault(match.end(), {})[path] = given
+    meanings = []
+    for _, paths in sorted(found.items()):
+        best = [path for path, given in paths.items() if given == max(paths.values())]
+        meanings.append([path for path in best if len(path) == paths[path]] or best)
+    return [paths for at, paths in enumerate(meanings) if paths not in meanings[:at]]
+
+
+def unlisted(text: str, files: Collection[str]) -> list[str]:
+    """What reads like a file's name and is none of `files`: a new, missing or ignored file."""
+    names = dict.fromkeys(_FILE_NAME.findall(text))
+    return [spelling for name in names if not named(name, files) for spelling in _spellings(name)]
+
+
+def likeliest(task: str, files: Collection[str], limit: int) -> list[str]:
+    """All of a few files. Of many, those whose names share most words with the task."""
+    if len(files) <= limit:
+        return list(files)
+    wanted = terms(task)
+    shared = {path: len(wanted & terms(re.sub(r"[._/-]", " ", path))) for path in files}
+    return sorted(files, key=lambda path: -shared[path])[:limit]
+
+
+def _given_part(path: str, before: str) -> int:
+    """How much of the end of `path` is written at the end of `before`. Nothing, under another folder."""
+    parts = path.split("/")
+    given = next(tail for at in range(len(parts)) if before.endswith(tail := "/".join(parts[at:])))
+    rest = before.removesuffix(given).removesuffix("./")
+    return 0 if rest.endswith("/") else len(given)
+
+
+def _spellings(name: str) -> list[str]:
+    """In Chinese, a file's name may start at any of the characters that run into it."""
+    return [name[at:] for at in range(name.rindex(".")) if at == 0 or not name[at - 1].isascii()] or [name]
