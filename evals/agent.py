@@ -38,7 +38,7 @@ def agent_solver(model: BaseChatModel, tools: Sequence[str] | None = None, **opt
         state = agent.invoke({"messages": task})
         report = state["report"]
         trace = [
-            {name: step[name] for name in ("thought", "action", "ok")}
+            {name: step[name] for name in ("thought", "action", "ok", "kind") if name in step}
             | {"observation": excerpt(step["observation"], _TRACED_CHARS)}
             for step in state["steps"]
         ]

@@ -122,7 +122,8 @@ def _read_text(path: Path) -> str:
             data = file.read(MAX_SUITE_BYTES + 1)
     except OSError as error:
         raise SettingsError(
-            f"Cannot read the suite {path}: {error.strerror}. Name a JSON Lines file, or: {', '.join(SHIPPED)}."
+            f"Cannot read the suite {path}: {error.strerror}. "
+            f"Name a JSON Lines file, or: {', '.join(SHIPPED)}."
         ) from None
     if len(data) > MAX_SUITE_BYTES:
         raise SettingsError(f"{path} is larger than {MAX_SUITE_BYTES // 2**20} MB. Split it.")

@@ -16,7 +16,8 @@ from .trial import CLOSING_REQUEST
 # Quoted from the chat template of HuggingFaceTB/SmolLM3-3B (Apache-2.0).
 TOOLS_PROMPT = (
     "### Tools\n\nYou may call one or more functions to assist with the user query.\n"
-    "You are provided with function signatures within <tools></tools> XML tags:\n\n<tools>\n{tools}\n</tools>\n\n"
+    "You are provided with function signatures within <tools></tools> XML tags:\n\n"
+    "<tools>\n{tools}\n</tools>\n\n"
     "For each function call, return a json object with function name and arguments within "
     "<tool_call></tool_call> XML tags:\n<tool_call>\n"
     '{"name": <function-name>, "arguments": <args-json-object>}\n</tool_call>'

@@ -59,6 +59,14 @@ def test_a_long_draft_shows_its_last_screenful_and_is_still_code():
     assert (len(rows) < 12, rows[-1], "Thinking" in status) == (True, "# line 4999", True)
 
 
+def test_a_thought_shows_as_plain_text_until_the_answer_begins():
+    area = LiveArea("Thinking")
+    area.add_thinking("Thought: \x1b[2J [red]look ")
+    assert "[red]look" in drawn(area) and not UNPRINTABLE.search(drawn(area))
+    area.add_token("Done. ")
+    assert "look" not in drawn(area)
+
+
 def test_a_wrapped_observation_cannot_pose_as_a_label(monkeypatch, capsys):
     monkeypatch.setenv("TTY_COMPATIBLE", "1")
     monkeypatch.setenv("COLUMNS", "40")

@@ -122,7 +122,8 @@ def _best(db: sqlite3.Connection, terms: list[str], limit: int, within: str) -> 
         rows = db.execute(
             "SELECT id, name, line, text, -score "
             f"FROM (SELECT rowid, bm25(terms, {_NAME_WEIGHT}, 1) AS score "
-            f"FROM terms WHERE terms MATCH :terms {_WITHIN if within else ''} ORDER BY score LIMIT :limit) AS best "
+            f"FROM terms WHERE terms MATCH :terms {_WITHIN if within else ''} "
+            "ORDER BY score LIMIT :limit) AS best "
             "JOIN passages ON id = best.rowid ORDER BY score, name, line",
             {"terms": " OR ".join(f'"{term}"' for term in terms), "limit": limit, "within": within},
         ).fetchall()

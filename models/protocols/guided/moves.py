@@ -1,4 +1,4 @@
-"""Which replies a small model may give next. The rules read the ledger and the folder, not the task's words."""
+"""Which replies a small model may give next, going by the ledger and the folder."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -42,7 +42,7 @@ def next_moves(view: View) -> Moves:
 
 
 def useful_tools(view: View) -> list[ToolSpec]:
-    """Without `recall` where a file can be searched instead: the model would page through all that was cut."""
+    """Without `recall` where a file can be searched instead: the model would page through it all."""
     cut = {step["action"]["tool"] for step in view.steps if "stored" in step}
     return _without(view.tools, ["recall"] if cut <= {"read_file", "search", "sql"} else [])
 

@@ -38,7 +38,10 @@ def named(text: str, files: Iterable[str]) -> list[list[str]]:
 def unlisted(text: str, files: Collection[str]) -> list[str]:
     """What reads like a file's name and is none of `files`: a new, missing or ignored file."""
     names = dict.fromkeys(_FILE_NAME.findall(text))
-    return [spelling for name in names if not named(name, files) for spelling in _spellings(name)]
+    listed = [path for paths in named(text, files) for path in paths]
+    endings = {fold(path).rpartition(" ")[2] for path in listed if " " in path}
+    others = [name for name in names if not (named(name, listed) or fold(name) in endings)]
+    return [spelling for name in others for spelling in _spellings(name)]
 
 
 def likeliest(task: str, files: Collection[str], limit: int) -> list[str]:

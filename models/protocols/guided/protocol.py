@@ -53,9 +53,10 @@ class GuidedProtocol:
         fixed: list[BaseMessage] = [SystemMessage(_SYSTEM.format(tools="\n".join(listed)))]
         for example in examples_for(view.tools):
             fixed += _alternating(list(_example_turns(example)))
-        *turns, question = _history_turns(view.history) or [HumanMessage("")]
+        turns = _history_turns(view.history, hint(view))
+        question = turns.pop() if turns and turns[-1].type == "human" else _reminder(view.task)
         # The task goes last: a small model answers what it read last, even a correction.
-        asides = map(HumanMessage, [*late, hint(view), *view.notes])
+        asides = map(HumanMessage, [*late, *view.notes])
         # Far from the task, the app's wishes lose to the examples.
         wishes = view.instructions if len(view.instructions) <= _REMINDER_CHARS and view.steps else ""
         closing = map(HumanMessage, [wishes, _CLOSING.get(view.purpose, "")])
@@ -81,7 +82,7 @@ def _before_any_echo(answer: str, notes: Sequence[str]) -> str:
     """A small model may parrot what the loop told it. A refused answer that a note quotes is its own."""
     lines = [line for note in notes for line in note.split("\n") if not line.startswith("Answer: ")]
     sentences = [part for line in lines for part in _SENTENCE_START.split(line)]
-    for sentence in sentences:
+    for sentence in [*lines, *sentences]:
         if len(sentence) >= _ECHO_CHARS and sentence in answer:
             answer = answer.partition(sentence)[0].rstrip().removesuffix("Reason:")
     return answer.rstrip()
@@ -121,7 +122,7 @@ def _example_turns(example: Example) -> Iterator[BaseMessage]:
     yield AIMessage(f"Thought: {example.thought}\nAnswer: {example.answer}")
 
 
-def _history_turns(history: Sequence[BaseMessage]) -> list[BaseMessage]:
+def _history_turns(history: Sequence[BaseMessage], last_hint: str) -> list[BaseMessage]:
     """What was looked at unasked stands before its task, as if the user had brought it along."""
     turns: list[BaseMessage] = []
     task, is_opening, previous = "", False, None
@@ -129,7 +130,10 @@ def _history_turns(history: Sequence[BaseMessage]) -> list[BaseMessage]:
     for message in history:
         if isinstance(message, ToolMessage):
             step = message.artifact if isinstance(message.artifact, Mapping) else {}
-            observation = _observation_turn(displayed(step, message.text, task), step)
+            text = displayed(step, message.text, task)
+            if last_hint and message is history[-1]:  # it names files, so it is data too
+                text += f"\n{last_hint}"
+            observation = _observation_turn(text, step)
             is_opening = is_opening and step.get("thought") in THOUGHTS
             if not is_opening:
                 if message.tool_call_id in calls:

@@ -16,7 +16,7 @@ from react_loop.models.local import chat, prompt_cache
 from react_loop.models.local.chat import load_local_model
 from react_loop.models.local.convert import convert
 from react_loop.models.parsing.reply import parse_reply
-from react_loop.models.protocols.grammar import Move, branch_grammar, reply_grammar
+from react_loop.models.protocols.guided.grammar import Moves, branch_grammar, reply_grammar
 from react_loop.models.types import ToolSpec
 from support.tiny_model import checkpoint_files
 
@@ -81,6 +81,11 @@ async def test_stop_and_the_cap_end_a_reply(model):
     assert (cut.text, cut.response_metadata["finish_reason"]) == ("ab", "length")
 
 
+def test_the_only_possible_reply_costs_no_tokens(model):
+    reply = model.invoke("hi", only_reply="Action: now()")
+    assert (reply.text, reply.usage_metadata["total_tokens"]) == ("Action: now()", 0)
+
+
 def test_the_port_needs_the_key_and_has_no_page(model):
     for method, path in [("POST", "/v1/chat/completions"), ("POST", "/slots/0?action=save"), ("GET", "/")]:
         connection = HTTPConnection("127.0.0.1", model.server.port)
@@ -140,7 +145,7 @@ def test_the_disk_holds_nothing_of_the_user_and_only_a_few_prompts(restart, tmp_
 def test_even_random_weights_write_valid_calls(model, seed):
     # Nudged towards line ends and quotes, or the random text would run on.
     options = {"temperature": 1, "seed": seed, "max_tokens": 700, "logit_bias": [["\n", 4], ['"', 4]]}
-    text = model.invoke("go", grammar=reply_grammar([Move("", [BOOK])]), **options).text
+    text = model.invoke("go", grammar=reply_grammar(Moves([BOOK])), **options).text
     (call,) = parse_reply(text, [BOOK]).calls
     assert call.problem is None and call.args["size"] in ('大"', "small")
     assert all(isinstance(guest["vip"], bool) for guest in call.args["guests"])

@@ -1,4 +1,4 @@
-"""SmolLM2-1.7B through the command line. The first run downloads 3.4 GB."""
+"""The default model through the command line. The first run downloads it."""
 
 import json
 import subprocess
@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 pytestmark = pytest.mark.model
-MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
+MODEL = "local"
 
 
 def run(task, files):
@@ -38,7 +38,7 @@ def test_a_search_and_then_a_calculation():
 def test_a_missing_file_is_reported_and_nothing_is_invented():
     report, steps = run("What is the first line of poem.txt?", {"song.txt": "Row your boat\n"})
     assert steps[0]["failure"] == "not_found"
-    assert "No such file" in report["answer"] and "boat" not in report["answer"]
+    assert "poem.txt" in report["answer"] and "boat" not in report["answer"]
 
 
 def test_a_figure_that_is_in_the_file_is_not_calculated_away():

@@ -44,6 +44,13 @@ def test_the_best_passage_comes_first(library, query, start):
     assert library.search(query=query).startswith(start)
 
 
+@pytest.mark.parametrize(("path", "found"), [("harbour.txt", 1), ("./sea", 1), ("cafe.md", 0)])
+def test_a_path_keeps_the_search_to_one_file_or_folder(library, path, found):
+    library.put("sea/a.txt", "A lighthouse.")
+    library.put("seal.txt", "A lighthouse.")
+    assert library.search(query="lighthouse", path=path).count(":1: ") == found
+
+
 def test_characters_that_are_apart_do_not_match(library):
     assert "其他" not in library.search(query="发票")
     assert isinstance(library.search(query="北京"), Miss)
