@@ -21,6 +21,7 @@ from react_loop.evals.results import ResultsFile, results_path
 from react_loop.evals.runner import run_suite
 from react_loop.evals.suite import load_suite, pool_documents, select
 from react_loop.models.protocols.guided import GuidedProtocol
+from react_loop.models.protocols.guided.grammar import Moves
 from react_loop.models.resolve import resolve_model
 from react_loop.rules.excerpt import excerpt
 from react_loop.state.settings import default_home, load_settings
@@ -30,7 +31,7 @@ RULES = {
     "no-opening": ("protocol.opening", lambda view: None),
     "no-focus": ("display.focused", lambda text, *_: excerpt(text, 2000)),
     "no-file-names": ("protocol.hint", lambda view: ""),
-    "no-quote": ("moves.QUOTING", ""),
+    "no-quote": ("moves._after_reading", lambda tools: Moves(tools, answer=True)),
     "no-second-try": ("moves._is_too_early", lambda steps: False),
 }
 OURS = ("ours", "no-grammar", *RULES, "no-evidence-check", "no-reflexion", "no-tot")

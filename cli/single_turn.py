@@ -1,8 +1,10 @@
 """What `run` and `resume` share: one turn, its report and its exit code."""
 
 import argparse
+import sys
 from typing import Any
 
+from ..models.resolve import is_local
 from ..state.errors import ModelError, SettingsError
 from ..state.schema import can_continue
 from .output import warn
@@ -18,7 +20,8 @@ def run_turn(args: argparse.Namespace, task: str | None, piped: str = "") -> int
     view: View = JsonView(stream=args.stream) if as_json else TextView(redraw=not args.debug)
     try:
         session = Session.open(args, view, resuming=task is None)
-        values = _run(session, task, piped)
+        is_watched = not as_json and sys.stdout.isatty()
+        values = _run(session, task, piped, tokens=is_watched and is_local(session.settings.model or ""))
     except (SettingsError, ModelError) as error:
         view.fail(error)
         raise
@@ -33,9 +36,9 @@ def run_turn(args: argparse.Namespace, task: str | None, piped: str = "") -> int
     return EXIT_CODES[report["status"]]
 
 
-def _run(session: Session, task: str | None, piped: str) -> dict[str, Any]:
+def _run(session: Session, task: str | None, piped: str, *, tokens: bool) -> dict[str, Any]:
     try:
-        return session.turn(task, piped)
+        return session.turn(task, piped, tokens=tokens)
     except (KeyboardInterrupt, ModelError):
         if session.archive.find(session.id):
             warn(f"\nThe thread is saved. Continue it with: react-loop resume {session.id}")

@@ -26,8 +26,7 @@ def search_tool(workspace: Workspace) -> ReviewedTool:
         terms = query_terms(query)
         if not terms:
             raise ToolFailure("The query has no words in it. Give keywords, or use grep for symbols.")
-        within = workspace.display(existing(workspace, path))
-        found = find_passages(workspace, terms, _CANDIDATES, "" if within == "." else within)
+        found = find_passages(workspace, terms, _CANDIDATES, existing(workspace, path))
         if not found.passages:
             return Miss(f"No results for {query}.{unread_note(found.unread)}{passed_note(found.passed)}")
         best = _choose(_favour_named(found.passages, terms))

@@ -7,7 +7,9 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -53,20 +55,43 @@ class Results:
     passed: list[str]  # what is ignored or installed
 
 
-def find_passages(workspace: Workspace, terms: list[str], limit: int, within: str = "") -> Results:
-    """`within` is the name of the only file or folder to look in."""
+def find_passages(workspace: Workspace, terms: list[str], limit: int, top: Path) -> Results:
+    """`top` is the only file or folder to look in, unless it is the workspace itself."""
+    within = "" if top == workspace.root else workspace.display(top)
+    unread: list[str] = []
+    passed: list[str] = []
+
+    def files_under(*folders: Path, **options: Any) -> dict[str, os.DirEntry[str]]:
+        walks = (walk(workspace, folder, unread=unread, passed=passed, **options) for folder in folders)
+        return dict(chain.from_iterable(walks))
+
+    def search(index: Path | str) -> Results:
+        passages, problems = _search(index, files, terms, limit, within)
+        return Results(passages, unread + problems, passed)
+
+    files = files_under(*workspace.roots)
+    if within and not any(f"{name}/".startswith(f"{within}/") for name in files):
+        # What is ignored is searched when it is named, but never stored.
+        if top.is_dir():
+            passed.clear()
+            files = files_under(top)
+        else:
+            beside = files_under(top.parent, ignore=False, depth=1)
+            files = {name: entry for name, entry in beside.items() if name == within}
+            passed.clear()
+        return search(":memory:")
     key = hashlib.sha256(b"\0".join(map(bytes, workspace.roots))).hexdigest()[:24]
     path = workspace.home / "index" / f"{key}.sqlite"
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with _locked(path):
             try:
-                return _search(path, workspace, terms, limit, within)
+                return search(path)
             except sqlite3.DatabaseError:  # damaged, or of another version
                 path.unlink(missing_ok=True)
-                return _search(path, workspace, terms, limit, within)
+                return search(path)
     except (OSError, sqlite3.DatabaseError):  # the home folder is read-only or full
-        return _search(":memory:", workspace, terms, limit, within)
+        return search(":memory:")
 
 
 @contextmanager
@@ -87,14 +112,9 @@ def _stop_if_abandoned() -> None:
         raise ToolFailure("The index is still being built. Search again to go on, or use grep.", "timeout")
 
 
-def _search(path: Path | str, workspace: Workspace, terms: list[str], limit: int, within: str) -> Results:
-    unread: list[str] = []
-    passed: list[str] = []
-    files = {
-        name: entry
-        for root in workspace.roots
-        for name, entry in walk(workspace, root, unread=unread, passed=passed)
-    }
+def _search(
+    path: Path | str, files: dict[str, os.DirEntry[str]], terms: list[str], limit: int, within: str
+) -> tuple[list[Passage], list[str]]:
     with closing(sqlite3.connect(path)) as db:
         db.execute("PRAGMA secure_delete = ON")
         if db.execute("PRAGMA user_version").fetchone()[0] != VERSION:
@@ -108,7 +128,7 @@ def _search(path: Path | str, workspace: Workspace, terms: list[str], limit: int
         problems = [
             problem for (problem,) in db.execute("SELECT problem FROM files WHERE problem IS NOT NULL")
         ]
-        return Results(_best(db, terms, limit, within), unread + problems, passed)
+        return _best(db, terms, limit, within), problems
 
 
 def _best(db: sqlite3.Connection, terms: list[str], limit: int, within: str) -> list[Passage]:

@@ -32,7 +32,7 @@ _EXAMPLES = (
         "The bell in tower.py rings once too often. Correct that.",
         [
             Exchange(
-                'It says "for _ in range(hour + 1):". That is one too many, so I edit it.',
+                'It says "for _ in range(hour + 1):". The task asks me to correct it: one too many.',
                 Call(
                     "edit_file",
                     {"path": "tower.py", "old": "for _ in range(hour + 1):", "new": "for _ in range(hour):"},
@@ -52,6 +52,13 @@ _EXAMPLES = (
     ),
     Example(
         (),
+        "Run uptime",
+        [Exchange("The task asks me to run uptime.", Call("shell", {"command": "uptime"}), "up 9 days")],
+        "The command gave 9 days.",
+        "The machine has been up 9 days.",
+    ),
+    Example(
+        (),
         "How deep is the harbour, going by tides.md?",
         [Exchange("", Call("read_file", {"path": "tides.md"}), "No such file or directory: tides.md")],
         "The file is missing.",
@@ -65,7 +72,7 @@ _EXAMPLES = (
         "catch.csv 里，六月哪条船捕的 Hake 最多？",
         [
             Exchange(
-                "Filter by fish and month, then sum kg for each boat.",
+                'I need the boat with the largest sum of kg, only for "六月" and "Hake".',
                 Call(
                     "sql",
                     {
@@ -87,7 +94,7 @@ _EXAMPLES = (
         "how many trees stand on sand? see trees.csv and plots.csv",
         [
             Exchange(
-                "The tables share plot. Count the trees whose plot has sand.",
+                'I need the count of trees, only for "sand". The tables share plot.',
                 Call(
                     "sql",
                     {
@@ -100,6 +107,22 @@ _EXAMPLES = (
         ],
         "The query gave 37.",
         "37 trees stand on sand.",
+    ),
+    Example(
+        [
+            "Table 'stable.csv', 75 rows, starts:\nhorse | coat | barn | age\nJuno | bay | east | 9\n"
+            "coat: bay, grey\nbarn: east, west"
+        ],
+        "Mean age of the grey horses in stable.csv?",
+        [
+            Exchange(
+                'I need the average of age, only for "grey".',
+                Call("sql", {"query": "SELECT AVG(age) FROM 'stable.csv' WHERE coat = 'grey'"}),
+                "avg(age)\n12.25",
+            )
+        ],
+        "The query gave 12.25.",
+        "The mean age of the grey horses is 12.25.",
     ),
     _searched(
         "What does the animal in pen C eat?",

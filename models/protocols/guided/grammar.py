@@ -10,8 +10,11 @@ THOUGHT_CHARS = 320
 _MAX_DEPTH = 6  # below this, and so in a recursive schema, any JSON value is allowed
 _COMMON = rf"""
 sentence ::= [^\r\n ] [^\r\n]{{0,{THOUGHT_CHARS}}} "\n"
+quotation ::= "\"" ([^\r\n"\\] | "\\" [^\r\n]){{1,{THOUGHT_CHARS}}} "\""
+quotations ::= quotation ((", " | " and " | ", and ") quotation){{0,3}} "."? " "
 answer ::= "Answer: " [^\r\n\t ] [^\x00]*
-string ::= "\"" ([^"\\\x00-\x1f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{{4}}))* "\""
+string ::= "\"" string-end
+string-end ::= ([^"\\\x00-\x1f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{{4}}))* "\""
 arithmetic ::= "\"" ([0-9 +*/().,%^-] | ("round" | "sqrt" | "abs" | "min" | "max") "(" [0-9(-])+ "\""
 integer ::= "-"? ("0" | [1-9] [0-9]{{0,18}})
 number ::= integer ("." [0-9]{{1,18}})? ([eE] [-+]? [0-9]{{1,3}})?
@@ -23,6 +26,7 @@ value ::= string | number | boolean | null | array | object
 """
 # The schema of a string of numbers, operators and function calls, with no variables.
 ARITHMETIC = {"type": "string", "format": "arithmetic"}
+STARTS_WITH = "x-starts-with"  # a keyword of our own, for the schema of a string
 _TYPES = ("string", "integer", "number", "boolean", "null", "array", "object")
 
 
@@ -31,15 +35,15 @@ class Moves(NamedTuple):
 
     tools: Sequence[ToolSpec] = ()
     answer: bool = False
-    thought: str | None = ""  # how it must begin; None for no thought
+    thought: str | None = ""  # how it must begin, or with a full stop all of it; None for no thought
+    conclusions: Sequence["Moves"] = ()  # if any, the thought quotes, and then goes on as one of these
+    otherwise: "Moves | None" = None  # another whole reply
 
 
 def reply_grammar(moves: Moves) -> str:
     rules = _Rules()
-    choices = [rules.action(moves.tools)] if moves.tools else []
-    choices += ["answer"] * moves.answer
-    thought = "" if moves.thought is None else f"{_literal('Thought: ' + moves.thought)} sentence"
-    return rules.grammar(f"{thought} ({' | '.join(choices)})")
+    replies = (rules.reply(each, "Thought: ") for each in (moves, moves.otherwise) if each)
+    return rules.grammar(" | ".join(replies))
 
 
 def branch_grammar(tools: Sequence[ToolSpec]) -> str:
@@ -59,6 +63,16 @@ class _Rules:
     def grammar(self, root: str) -> str:
         rules = "".join(f"\n{name} ::= {body}" for body, name in self._names.items())
         return f"root ::= {root}{rules}{_COMMON}"
+
+    def reply(self, moves: Moves, label: str = "") -> str:
+        begins = _literal(f"{label}{moves.thought}")
+        if moves.conclusions:
+            return f"{begins} quotations ({' | '.join(map(self.reply, moves.conclusions))})"
+        choices = [self.action(moves.tools)] if moves.tools else []
+        move = f"({' | '.join(choices + ['answer'] * moves.answer)})"
+        if moves.thought is None:
+            return move
+        return f"{begins} {_literal(chr(10)) if moves.thought.endswith('.') else 'sentence'} {move}"
 
     def action(self, tools: Sequence[ToolSpec]) -> str:
         return self.add(f'"Action: " ({" | ".join(map(self._call, tools))})')
@@ -89,6 +103,8 @@ class _Rules:
             return "value"
         if schema == ARITHMETIC:
             return "arithmetic"
+        if isinstance(schema.get(STARTS_WITH), str):
+            return self.add(f"{_literal(_json(schema[STARTS_WITH])[:-1])} string-end")
         if isinstance(schema.get("$ref"), str):
             return self._value(_resolve(schema["$ref"], root), root, depth + 1)
         values = [schema["const"]] if "const" in schema else schema.get("enum")

@@ -1,6 +1,6 @@
 """Which replies a small model may give next, going by the ledger and the folder."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from typing import Any
@@ -9,12 +9,12 @@ from ....rules.request.small_talk import is_small_talk
 from ....state.records import Step
 from ...types import ToolSpec, View
 from .display import shows_some_rows
-from .grammar import ARITHMETIC, Moves
+from .grammar import ARITHMETIC, STARTS_WITH, Moves
 from .opening import QUERY_CHARS, THOUGHTS, is_partial, path_of
 from .paths import is_table, likeliest, named, unlisted
 
-QUOTING = 'It says "'
 REFLECTING = "That answer was wrong, because "
+_ASKED = "The task asks me to "
 _MOST_PATHS = 40
 _MOST_HINTED = 15
 _MOST_LINES = 80
@@ -37,8 +37,7 @@ def next_moves(view: View) -> Moves:
         return Moves(tools, answer=True)
     if _goes_well(view):  # it would look again for what it has just seen
         tools = _without(tools, ["grep", "list_dir"] if _only(tools, ["search"]) else [])
-    # Having quoted the line, it seldom takes a value from the next one.
-    return Moves(tools, answer=True, thought=QUOTING)
+    return _after_reading(tools)
 
 
 def useful_tools(view: View) -> list[ToolSpec]:
@@ -58,23 +57,43 @@ def hint(view: View) -> str:
     return f"Other files: {', '.join(others)}" if others else ""
 
 
+def _after_reading(tools: Sequence[ToolSpec]) -> Moves:
+    """Having quoted the line, the model seldom takes a value from the next one.
+
+    Its conclusion then binds its move: left free, it looks again, or edits a file that it was asked about.
+    """
+    looks = _without(tools, ["edit_file", "write_file", "shell"])
+    conclusions = [
+        Moves(answer=True, thought="That answers it."),
+        Moves(looks, answer=True, thought="That gives no "),
+        Moves(looks, thought="I still need "),
+        Moves(_only(tools, ["calculator", "sql"]), thought="I must calculate."),
+        Moves(tools, thought=_ASKED),
+    ]
+    return Moves(thought="It says ", conclusions=[each for each in conclusions if each.tools or each.answer])
+
+
 def _first_moves(view: View) -> Moves:
     if not view.needs_tool and is_small_talk(view.task):
         return Moves(answer=True)
     tools, files = _narrowed(view), view.files or {}
     is_first_turn = sum(message.type == "human" for message in view.history) == 1
+    command = None
     if names := _names_in(view.task, files):
         tools = _with(_without(tools, ["search", "grep", "calculator"]), "read_file", path={"enum": names})
     elif is_first_turn and len(view.task) <= QUERY_CHARS:
         # The model's own keywords leave out or translate the words that matter.
         tools = _with(tools, "search", query={"const": view.task})
         if files and _only(tools, ["search"]):
-            tools = _without(tools, ["read_file", "grep", "sql", "chart"])
+            if shell := _only(tools, ["shell"]):  # unless it must say why, it echoes a made-up answer
+                command = Moves(shell, thought=f"{_ASKED}run ")
+            tools = _without(tools, ["read_file", "grep", "sql", "chart", "shell"])
             if not {"?", "？"}.isdisjoint(view.task):
-                tools = _without(tools, ["shell", "write_file"])
+                tools = _without(tools, ["write_file"])
     if is_first_turn:  # it would make up what the file holds
         tools = _without(tools, ["edit_file"])
-    return Moves(tools or view.tools, answer=not view.needs_tool, thought=None if view.needs_tool else "")
+    thought = None if view.needs_tool else ""
+    return Moves(tools or view.tools, answer=not view.needs_tool, thought=thought, otherwise=command)
 
 
 def _is_the_users_file_missing(view: View) -> bool:
@@ -143,10 +162,18 @@ def _with_writer(tools: Sequence[ToolSpec], view: View) -> list[ToolSpec]:
     if names := _names_in(view.task, files):
         sought = {path_of(step) for step in view.steps if step.get("failure") == "not_found"}
         if names := [name for name in names if name not in sought]:
+            if _is_yet_to_create(view):  # it would rework the source instead
+                tools, names = _without(tools, ["edit_file"]), [name for name in names if name not in files]
             return _with(tools, "write_file", path={"enum": names})
     elif _goes_well(view):
         return list(tools)
     return _without(tools, ["write_file"])
+
+
+def _is_yet_to_create(view: View) -> bool:
+    """Whether the task names a file that is not there, and that no step has looked for or written."""
+    new = set(unlisted(view.task, view.files or {}))
+    return bool(new) and new.isdisjoint(map(path_of, view.steps))
 
 
 def _names_in(text: str, files: Collection[str]) -> list[str]:
@@ -158,10 +185,28 @@ def _with_editor(tools: Sequence[ToolSpec], last: Step) -> list[ToolSpec]:
     if not (last["ok"] and last["action"]["tool"] == "read_file"):
         return list(tools)
     text = last["observation"]
-    lines = [line.strip() for line in text.split("\n")]
-    if len(lines) > _MOST_LINES or not (unique := [line for line in lines if line and text.count(line) == 1]):
+    if text.count("\n") >= _MOST_LINES or not (places := list(_places(text))):
         return list(tools)
-    return _with(tools, "edit_file", path={"const": path_of(last)}, old={"enum": unique})
+    editor, path = _only(tools, ["edit_file"]), {"const": path_of(last)}
+    leads = [above for above, _ in places if above]
+    alone = [line for above, line in places if not above and not any(line in lead for lead in leads)]
+    editors = _with(editor, "edit_file", path=path, old={"enum": alone}) if alone else []
+    for above, line in places:
+        if above:
+            editors += _with(
+                editor, "edit_file", path=path, old={"const": above + line}, new={STARTS_WITH: above}
+            )
+    return [*_without(tools, ["edit_file"]), *editors]
+
+
+def _places(text: str) -> Iterator[tuple[str, str]]:
+    """Each line, after as much of the text above it as tells it from its like."""
+    lines = text.split("\n")
+    for at, line in enumerate(lines):
+        upto = "\n".join(lines[: at + 1]).rstrip()
+        spans = ("\n".join(upto.split("\n")[start:]).lstrip() for start in range(at, -1, -1))
+        if line.strip() and (span := next((span for span in spans if text.count(span) == 1), "")):
+            yield span.removesuffix(line.strip()), line.strip()
 
 
 def _with(tools: Sequence[ToolSpec], name: str, **schemas: Mapping[str, Any]) -> list[ToolSpec]:

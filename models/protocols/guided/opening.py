@@ -31,7 +31,7 @@ def opening(view: View) -> tuple[str, Call] | None:
     else:
         best = path_of(last) if last["ok"] and last["action"]["tool"] == "read_file" else ""
     is_looked_at = any(previewed(step) == best for step in view.steps)
-    return None if is_looked_at else _at_a_table(view, best)
+    return _at_a_table(best) if _is_large_table(view, best) and not is_looked_at else None
 
 
 def path_of(step: Mapping[str, Any]) -> str:
@@ -51,17 +51,21 @@ def is_partial(step: Mapping[str, Any]) -> bool:
 def _at_a_named_file(view: View) -> tuple[str, Call] | None:
     read = {path_of(step) for step in view.steps}
     queried = {previewed(step): step["ok"] for step in view.steps}
-    for path, *others in named(view.task, view.files or ())[:_MOST_OPENED]:
+    meanings = named(view.task, view.files or ())[:_MOST_OPENED]
+    needs_query = any(_is_large_table(view, path) for path, *_ in meanings)  # a small one may be joined to it
+    for path, *others in meanings:
         if not (others or path in read or queried.get(path)):
-            table = None if path in queried else _at_a_table(view, path)
-            return table or (READ, Call("read_file", {"path": path}))
+            is_queried = needs_query and is_table(path) and path not in queried
+            return _at_a_table(path) if is_queried else (READ, Call("read_file", {"path": path}))
     return None
 
 
-def _at_a_table(view: View, path: str) -> tuple[str, Call] | None:
+def _is_large_table(view: View, path: str) -> bool:
     size = (view.files or {}).get(path, 0)
-    if not (is_table(path) and size > _SMALL_TABLE_BYTES and _takes(view, "sql", "query")):
-        return None
+    return is_table(path) and size > _SMALL_TABLE_BYTES and _takes(view, "sql", "query")
+
+
+def _at_a_table(path: str) -> tuple[str, Call]:
     quoted = path.replace("'", "''")
     return PREVIEW, Call("sql", {"query": f"SELECT * FROM '{quoted}'"})
 

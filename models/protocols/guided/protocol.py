@@ -24,6 +24,9 @@ _DESCRIPTION_CHARS = 240
 _REMINDER_CHARS = 300
 _ECHO_CHARS = 20
 _SENTENCE_START = re.compile(r"(?<=[.。]) |^Reason: ")
+_QUOTED_OR_JOINED = re.compile(
+    r"""'[^']*'|"[^"]*"|\b(SELECT|DISTINCT|WHERE|AND|OR|NOT|BY|ON|HAVING|AS)(?=[^\x00-\x7f])"""
+)
 # The loop adds these in mid-run. Listing them first would have the whole prompt processed again.
 _OFFERED_LATE = ("recall",)
 
@@ -71,11 +74,19 @@ class GuidedProtocol:
     def parse(self, message: AIMessage, view: View) -> Reply:
         reply = parse_reply(message.text, view.tools, many=view.purpose == "branch")
         if not reply.answer:
-            return reply
+            return replace(reply, calls=list(map(_spaced, reply.calls)))
         answer = _before_any_echo(reply.answer, [*view.notes, *_CLOSING.values()])
         if answer or view.purpose == "close":  # with no answer, the loop gives its own account
             return replace(reply, answer=answer or None)
         return replace(reply, answer=None, problem="Answer the task itself.")
+
+
+def _spaced(call: Call) -> Call:
+    """A small model puts no space before a Chinese word, even after a keyword of SQL."""
+    if call.tool != "sql" or not isinstance(query := call.args.get("query"), str):
+        return call
+    query = _QUOTED_OR_JOINED.sub(lambda found: f"{found[1]} " if found[1] else found[0], query)
+    return replace(call, args={**call.args, "query": query})
 
 
 def _before_any_echo(answer: str, notes: Sequence[str]) -> str:

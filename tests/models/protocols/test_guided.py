@@ -1,5 +1,7 @@
 """The guided protocol in the compiled graph, with the real tools and a scripted model."""
 
+import json
+import re
 from pathlib import Path
 
 import pytest
@@ -37,10 +39,18 @@ class Guided(ScriptedModel):
         return self.prompts[call][-1].text
 
     def may_answer(self, call=-1):
-        return self.grammars[call].partition("\n")[0].endswith("answer)")
+        return "answer)" in self.grammars[call].partition("\n")[0]
 
     def may(self, text, call=-1):
         return text in self.grammars[call]
+
+    def after(self, thought, call=-1):
+        """The tools that may be called after a thought that begins so, and `answer` if that may follow."""
+        rules = dict(line.split(" ::= ") for line in self.grammars[call].strip().split("\n"))
+        begins = re.escape(f'"{thought}"') + r" \S+ " if thought else "^"
+        moves = re.search(begins + r"\(([^)]*)\)", rules["root"])[1]
+        calls = re.findall(r"r\d+", rules.get(moves.split()[0], "") if moves != "answer" else "")
+        return {re.match(r'"(\w+)', rules[name])[1] for name in calls} | {"answer"} & set(moves.split())
 
 
 def agent_in(files, script, tools=None, **options):
@@ -69,7 +79,7 @@ def test_a_file_named_without_its_folder_is_opened_before_the_model_is_asked(tas
     model, out = run(task, {path: "port = 8443", "other.txt": "1"}, "Answer: 8443")
     assert [step["action"]["args"] for step in out["steps"]] == [{"path": path}]
     assert model.saw().endswith(f"{path}:\nport = 8443\n</observation>\nTask: {task}")
-    assert out["report"]["status"] == "backed" and model.may('It says \\"')
+    assert out["report"]["status"] == "backed" and model.may("It says ")
 
 
 def test_the_model_chooses_between_files_of_one_name():
@@ -96,6 +106,15 @@ def test_a_table_is_shown_by_its_columns_and_must_be_queried(first):
     assert out["report"]["status"] == "backed"
 
 
+def test_a_small_table_is_shown_as_a_table_beside_a_large_one_and_chinese_columns_can_be_queried():
+    files = {"sales.csv": SALES, "区.csv": "region,大区\nNorth,OR北\nSouth,南"}
+    query = "SELECT SUM(amount) FROM 'sales.csv' JOIN '区.csv' USING (region) WHERE大区 = 'OR北'"
+    model, out = run(
+        "区.csv 和 sales.csv 里北区卖了多少", files, f'Action: sql(query="{query}")', "Answer: 239800"
+    )
+    assert "Table '区.csv':" in model.saw(0) and out["steps"][-1]["observation"].endswith("239800")
+
+
 def test_without_sql_a_table_is_shown_by_its_header_and_matching_rows():
     Path("work").mkdir()
     tools = builtin_tools(Path("work"), only=["read_file"])
@@ -117,7 +136,10 @@ def test_a_question_starts_from_its_own_words_and_a_miss_shows_the_files():
     task = "What is the deposit?"
     script = [searching(task), 'Action: read_file(path="租约.txt")', "Answer: 5800"]
     model, _ = run(task, {"租约.txt": "押金：5800"}, *script)
-    assert model.may(task, 0) and not any(model.may(f"{tool}(", 0) for tool in ("shell", "write_file"))
+    assert model.may(task, 0) and not model.may("write_file(", 0)
+    assert model.after("Thought: The task asks me to run ", 0) == {"shell"} and "shell" not in model.after(
+        "", 0
+    )
     assert "Other files: 租约.txt\n</observation>" in model.saw(1)
     assert not model.may_answer(1) and not model.may("shell(", 1)
     assert model.may_answer(2) and not model.may("write_file(", 2) and not model.may("read_file(", 2)
@@ -130,6 +152,33 @@ def test_only_a_named_file_is_written_and_only_a_line_of_it_replaced():
     assert model.may('"\\"def f():\\"" | "\\"return 1\\""', 0)
     assert Path("work/a.py").read_text() == "def f():\n    return 2\n"
     assert model.grammars[0].count("b.py") == 1  # only to be read
+
+
+def test_the_conclusion_of_a_thought_decides_what_may_follow():
+    model, _ = run("Which port is in a.ini?", {"a.ini": "port = 8443", "b.txt": "1"}, "Answer: 8443")
+    changes = {"edit_file", "write_file", "shell"}
+    assert model.after("That answers it.") == {"answer"}
+    assert model.after("I must calculate.") == {"calculator"}
+    assert {"search", "read_file"} <= model.after("I still need ") and model.after(
+        "The task asks me to "
+    ) > changes
+    assert not changes & (model.after("I still need ") | model.after("That gives no "))
+
+
+def test_a_line_that_repeats_is_replaced_under_the_line_that_tells_it_apart():
+    model, _ = run(
+        "Set south to 2 in a.ini", {"a.ini": "[north]\n  n = 1\n[south]\n  n = 1\non = 0"}, "Answer: No."
+    )
+    old, new = (json.dumps(json.dumps(text)) for text in ("[south]\n  n = 1", "[south]\n  "))
+    assert model.may(old, 0) and model.may(f'{new[:-3]}" string-end', 0)
+    assert model.may("on = 0", 0) and not model.may(json.dumps('"[south]"'), 0)
+
+
+def test_a_source_is_left_alone_until_the_new_file_is_written():
+    script = ['Action: write_file(path="new.txt", content="Mo")', "Answer: I created new.txt."]
+    model, _ = run("Copy the cook from crew.txt to new.txt", {"crew.txt": "Mo, cook\nLev, mate"}, *script)
+    assert model.may("write_file(", 0) and not model.may("edit_file(", 0) and not model.may("crew.txt", 0)
+    assert model.may("edit_file(", 1)
 
 
 def test_a_refused_answer_is_followed_by_a_reflection_and_an_action_in_one_call():

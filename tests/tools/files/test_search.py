@@ -51,6 +51,16 @@ def test_a_path_keeps_the_search_to_one_file_or_folder(library, path, found):
     assert library.search(query="lighthouse", path=path).count(":1: ") == found
 
 
+@pytest.mark.parametrize("path", ["build", "build/y.txt", "y.log"])
+def test_what_is_ignored_is_searched_when_named_and_never_stored(folder, home, path):
+    folder.put(".gitignore", "build/\n*.log")
+    for name in ("build/y.txt", "y.log", "z.log"):
+        folder.put(name, "oakum")
+    assert "Not searched unless given as the path" in folder.search(query="oakum")
+    assert folder.search(query="oakum", path=path) == f"{path if '.' in path else 'build/y.txt'}:1: oakum"
+    assert not any(b"oakum" in file.read_bytes() for file in home.rglob("*.sqlite"))
+
+
 def test_characters_that_are_apart_do_not_match(library):
     assert "其他" not in library.search(query="发票")
     assert isinstance(library.search(query="北京"), Miss)
