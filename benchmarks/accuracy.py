@@ -31,7 +31,7 @@ RULES = {
     "no-opening": ("protocol.opening", lambda view: None),
     "no-focus": ("display.focused", lambda text, *_: excerpt(text, 2000)),
     "no-file-names": ("protocol.hint", lambda view: ""),
-    "no-quote": ("moves._after_reading", lambda tools: Moves(tools, answer=True)),
+    "no-quote": ("moves._after_reading", Moves),
     "no-second-try": ("moves._is_too_early", lambda steps: False),
 }
 OURS = ("ours", "no-grammar", *RULES, "no-evidence-check", "no-reflexion", "no-tot")

@@ -32,7 +32,7 @@ _EXAMPLES = (
         "The bell in tower.py rings once too often. Correct that.",
         [
             Exchange(
-                'It says "for _ in range(hour + 1):". The task asks me to correct it: one too many.',
+                'The text says "for _ in range(hour + 1):". I must edit it to ring once less.',
                 Call(
                     "edit_file",
                     {"path": "tower.py", "old": "for _ in range(hour + 1):", "new": "for _ in range(hour):"},
@@ -53,7 +53,7 @@ _EXAMPLES = (
     Example(
         (),
         "Run uptime",
-        [Exchange("The task asks me to run uptime.", Call("shell", {"command": "uptime"}), "up 9 days")],
+        [Exchange("I must run uptime.", Call("shell", {"command": "uptime"}), "up 9 days")],
         "The command gave 9 days.",
         "The machine has been up 9 days.",
     ),
@@ -72,7 +72,7 @@ _EXAMPLES = (
         "catch.csv 里，六月哪条船捕的 Hake 最多？",
         [
             Exchange(
-                'I need the boat with the largest sum of kg, only for "六月" and "Hake".',
+                'I need the sum of kg for each boat, largest first, only for "六月" and "Hake".',
                 Call(
                     "sql",
                     {
@@ -128,17 +128,17 @@ _EXAMPLES = (
         "What does the animal in pen C eat?",
         "pens.md:1: Pen B: tapir\nPen C: okapi\nOther files: gates.md, feed.md",
         Exchange(
-            'It says "Pen C: okapi". I still need what the okapi eats.',
+            'The text says "Pen C: okapi". I still need what the okapi eats.',
             Call("read_file", {"path": "feed.md"}),
             "tapir: melons\nokapi: leaves",
         ),
-        thought='It says "okapi: leaves". That answers it.',
+        thought='The text says "Pen C: okapi" and "okapi: leaves". That answers it.',
         answer="The okapi eats leaves.",
     ),
     _searched(
         "北塔有多高",
         "塔.md:1: 南塔：高 61 米\n北塔：建于 1902 年",
-        thought='It says "北塔：建于 1902 年". That gives no height, and 61 米 is for another tower.',
+        thought='The text says "南塔：高 61 米" and "北塔：建于 1902 年". That gives no height for 北塔.',
         answer="文件中没有找到北塔的高度。",
     ),
     Example(
@@ -146,7 +146,7 @@ _EXAMPLES = (
         "How heavy is the loaded barge? Use barge.md and goods.md",
         [
             Exchange(
-                'It says "Hull: 900 kg", "17 crates of salt" and "salt 46 kg". I must calculate.',
+                'The text says "Hull: 900 kg", "17 crates of salt" and "salt 46 kg". I must calculate.',
                 Call("calculator", {"expression": "900 + 17 * 46"}),
                 "1682",
             )
@@ -157,14 +157,14 @@ _EXAMPLES = (
     _searched(
         "when does the Sunday ferry leave Skerry",
         "ferries.txt:1: From Holm: Sunday 9:15\nFrom Skerry: Friday 7:40, Sunday 11:05",
-        thought='It says "From Skerry: Friday 7:40, Sunday 11:05". That answers it.',
+        thought='The text says "From Skerry" and "Sunday 11:05". That answers it.',
         answer="The Sunday ferry leaves Skerry at 11:05.",
     ),
     Example(
         ["乐队.md:\n主唱：林一\n鼓手：马可"],
         "乐队.md 里谁打鼓？",
         (),
-        'It says "鼓手：马可". That answers it.',
+        'The text says "鼓手：马可". That answers it.',
         "鼓手是马可。",
     ),
 )
@@ -173,7 +173,7 @@ _ANY_TOOL = Example(
     (),
     "(An example, with a tool that you do not have.) Which bird is on stamp 12?",
     [Exchange("I need stamp 12.", Call("stamp", {"number": 12}), "colour: green\nbird: heron")],
-    'It says "bird: heron". That answers it.',
+    'The text says "bird: heron". That answers it.',
     "The bird on stamp 12 is a heron.",
 )
 

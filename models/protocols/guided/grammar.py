@@ -9,7 +9,7 @@ from ...types import ToolSpec
 THOUGHT_CHARS = 320
 _MAX_DEPTH = 6  # below this, and so in a recursive schema, any JSON value is allowed
 _COMMON = rf"""
-sentence ::= [^\r\n ] [^\r\n]{{0,{THOUGHT_CHARS}}} "\n"
+sentence ::= [^\r\n]{{1,{THOUGHT_CHARS}}} "\n"
 quotation ::= "\"" ([^\r\n"\\] | "\\" [^\r\n]){{1,{THOUGHT_CHARS}}} "\""
 quotations ::= quotation ((", " | " and " | ", and ") quotation){{0,3}} "."? " "
 answer ::= "Answer: " [^\r\n\t ] [^\x00]*

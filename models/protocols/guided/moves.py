@@ -14,7 +14,8 @@ from .opening import QUERY_CHARS, THOUGHTS, is_partial, path_of
 from .paths import is_table, likeliest, named, unlisted
 
 REFLECTING = "That answer was wrong, because "
-_ASKED = "The task asks me to "
+# The tools that change things, each with the words that the model must say first.
+_INTENTS = {"edit_file": "I must edit", "write_file": "I must write", "shell": "I must run"}
 _MOST_PATHS = 40
 _MOST_HINTED = 15
 _MOST_LINES = 80
@@ -28,22 +29,34 @@ def next_moves(view: View) -> Moves:
     if _is_the_users_file_missing(view):  # it would take another file's value, or write the file
         return Moves(answer=True)
     tools = _without(_narrowed(view), _barred(view.steps)) or list(view.tools)
-    harmless = [tool for tool in tools if tool.effect == "read_only" or tool.name == "sql"]
+    harmless = harmless_of(tools)
     if harmless and view.sent_back:  # it would give the same answer, or repeat the correction
         return Moves(tools, thought=REFLECTING)
     if harmless and _is_too_early(view.steps):
         return Moves(harmless + _only(tools, {"edit_file"} & {last["action"]["tool"]}))
+    # With the result in hand, it would give it as the answer and leave the file unwritten.
+    may_answer = not (_only(tools, ["write_file"]) and _is_yet_to_create(view) and _goes_well(view))
     if not (_is_text(last) and last["ok"]):
-        return Moves(tools, answer=True)
+        return Moves(tools, answer=may_answer)
     if _goes_well(view):  # it would look again for what it has just seen
         tools = _without(tools, ["grep", "list_dir"] if _only(tools, ["search"]) else [])
-    return _after_reading(tools)
+    return _after_reading(tools, may_answer)
 
 
 def useful_tools(view: View) -> list[ToolSpec]:
     """Without `recall` where a file can be searched instead: the model would page through it all."""
     cut = {step["action"]["tool"] for step in view.steps if "stored" in step}
     return _without(view.tools, ["recall"] if cut <= {"read_file", "search", "sql"} else [])
+
+
+def harmless_of(tools: Sequence[ToolSpec]) -> list[ToolSpec]:
+    return [tool for tool in tools if tool.effect == "read_only" or tool.name == "sql"]
+
+
+def is_retrying(view: View) -> bool:
+    last = view.steps[-1] if view.steps else None
+    has_failed = last and not last["ok"] and last.get("failure") != "not_found"
+    return view.purpose != "close" and bool(view.sent_back or has_failed or (last and last.get("stall")))
 
 
 def hint(view: View) -> str:
@@ -57,20 +70,22 @@ def hint(view: View) -> str:
     return f"Other files: {', '.join(others)}" if others else ""
 
 
-def _after_reading(tools: Sequence[ToolSpec]) -> Moves:
+def _after_reading(tools: Sequence[ToolSpec], answer: bool) -> Moves:
     """Having quoted the line, the model seldom takes a value from the next one.
 
     Its conclusion then binds its move: left free, it looks again, or edits a file that it was asked about.
     """
-    looks = _without(tools, ["edit_file", "write_file", "shell"])
+    looks = _without(tools, _INTENTS)
     conclusions = [
-        Moves(answer=True, thought="That answers it."),
-        Moves(looks, answer=True, thought="That gives no "),
+        Moves(answer=answer, thought="That answers it."),
+        Moves(looks, answer=answer, thought="That gives no "),
         Moves(looks, thought="I still need "),
         Moves(_only(tools, ["calculator", "sql"]), thought="I must calculate."),
-        Moves(tools, thought=_ASKED),
+        *(Moves(_only(tools, [name]), thought=intent) for name, intent in _INTENTS.items()),
     ]
-    return Moves(thought="It says ", conclusions=[each for each in conclusions if each.tools or each.answer])
+    return Moves(
+        thought="The text says ", conclusions=[each for each in conclusions if each.tools or each.answer]
+    )
 
 
 def _first_moves(view: View) -> Moves:
@@ -86,7 +101,7 @@ def _first_moves(view: View) -> Moves:
         tools = _with(tools, "search", query={"const": view.task})
         if files and _only(tools, ["search"]):
             if shell := _only(tools, ["shell"]):  # unless it must say why, it echoes a made-up answer
-                command = Moves(shell, thought=f"{_ASKED}run ")
+                command = Moves(shell, thought=_INTENTS["shell"])
             tools = _without(tools, ["read_file", "grep", "sql", "chart", "shell"])
             if not {"?", "？"}.isdisjoint(view.task):
                 tools = _without(tools, ["write_file"])

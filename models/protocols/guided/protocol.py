@@ -16,13 +16,14 @@ from ..guidance import GUIDANCE
 from .display import displayed
 from .examples import Example, examples_for
 from .grammar import Moves, branch_grammar, reply_grammar
-from .moves import hint, next_moves, useful_tools
+from .moves import harmless_of, hint, is_retrying, next_moves, useful_tools
 from .opening import READ, SEARCH_WITHIN, THOUGHTS, opening
 
 MAX_REPLY_TOKENS = 768
 _DESCRIPTION_CHARS = 240
 _REMINDER_CHARS = 300
 _ECHO_CHARS = 20
+_RETRY_TEMPERATURE = 0.7
 _SENTENCE_START = re.compile(r"(?<=[.。]) |^Reason: ")
 _QUOTED_OR_JOINED = re.compile(
     r"""'[^']*'|"[^"]*"|\b(SELECT|DISTINCT|WHERE|AND|OR|NOT|BY|ON|HAVING|AS)(?=[^\x00-\x7f])"""
@@ -65,6 +66,8 @@ class GuidedProtocol:
         closing = map(HumanMessage, [wishes, _CLOSING.get(view.purpose, "")])
         turns = [HumanMessage(_standing_text(view)), *turns, *asides, question, *closing]
         options: dict[str, Any] = {"max_tokens": MAX_REPLY_TOKENS, "fixed_messages": len(fixed)}
+        if is_retrying(view):  # the likeliest reply is the one that has just failed
+            options |= {"temperature": _RETRY_TEMPERATURE, "seed": len(view.history)}
         if look := opening(view):
             options["only_reply"] = _action_turn(*look).text
         elif self.grammar:
@@ -95,8 +98,10 @@ def _before_any_echo(answer: str, notes: Sequence[str]) -> str:
     sentences = [part for line in lines for part in _SENTENCE_START.split(line)]
     for sentence in [*lines, *sentences]:
         if len(sentence) >= _ECHO_CHARS and sentence in answer:
-            answer = answer.partition(sentence)[0].rstrip().removesuffix("Reason:")
-    return answer.rstrip()
+            answer = answer.partition(sentence)[0]
+    return (
+        answer.partition("\nReason:")[0] if any(line.startswith("Reason:") for line in lines) else answer
+    ).rstrip()
 
 
 def _standing_text(view: View) -> str:
@@ -109,7 +114,7 @@ def _grammar(view: View) -> str:
     if view.purpose == "close" or not view.tools:
         return reply_grammar(Moves(answer=True))
     if view.purpose == "branch":
-        return branch_grammar([tool for tool in view.tools if tool.effect == "read_only"] or view.tools)
+        return branch_grammar(harmless_of(view.tools) or view.tools)
     return reply_grammar(next_moves(view))
 
 

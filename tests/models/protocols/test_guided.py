@@ -79,7 +79,7 @@ def test_a_file_named_without_its_folder_is_opened_before_the_model_is_asked(tas
     model, out = run(task, {path: "port = 8443", "other.txt": "1"}, "Answer: 8443")
     assert [step["action"]["args"] for step in out["steps"]] == [{"path": path}]
     assert model.saw().endswith(f"{path}:\nport = 8443\n</observation>\nTask: {task}")
-    assert out["report"]["status"] == "backed" and model.may("It says ")
+    assert out["report"]["status"] == "backed" and model.may("The text says ")
 
 
 def test_the_model_chooses_between_files_of_one_name():
@@ -137,9 +137,7 @@ def test_a_question_starts_from_its_own_words_and_a_miss_shows_the_files():
     script = [searching(task), 'Action: read_file(path="租约.txt")', "Answer: 5800"]
     model, _ = run(task, {"租约.txt": "押金：5800"}, *script)
     assert model.may(task, 0) and not model.may("write_file(", 0)
-    assert model.after("Thought: The task asks me to run ", 0) == {"shell"} and "shell" not in model.after(
-        "", 0
-    )
+    assert model.after("Thought: I must run", 0) == {"shell"} and "shell" not in model.after("", 0)
     assert "Other files: 租约.txt\n</observation>" in model.saw(1)
     assert not model.may_answer(1) and not model.may("shell(", 1)
     assert model.may_answer(2) and not model.may("write_file(", 2) and not model.may("read_file(", 2)
@@ -159,9 +157,8 @@ def test_the_conclusion_of_a_thought_decides_what_may_follow():
     changes = {"edit_file", "write_file", "shell"}
     assert model.after("That answers it.") == {"answer"}
     assert model.after("I must calculate.") == {"calculator"}
-    assert {"search", "read_file"} <= model.after("I still need ") and model.after(
-        "The task asks me to "
-    ) > changes
+    assert {"search", "read_file"} <= model.after("I still need ")
+    assert [model.after(f"I must {verb}") for verb in ("edit", "run")] == [{"edit_file"}, {"shell"}]
     assert not changes & (model.after("I still need ") | model.after("That gives no "))
 
 
@@ -178,7 +175,7 @@ def test_a_source_is_left_alone_until_the_new_file_is_written():
     script = ['Action: write_file(path="new.txt", content="Mo")', "Answer: I created new.txt."]
     model, _ = run("Copy the cook from crew.txt to new.txt", {"crew.txt": "Mo, cook\nLev, mate"}, *script)
     assert model.may("write_file(", 0) and not model.may("edit_file(", 0) and not model.may("crew.txt", 0)
-    assert model.may("edit_file(", 1)
+    assert model.may("edit_file(", 1) and not model.may_answer(0) and model.may_answer(1)
 
 
 def test_a_refused_answer_is_followed_by_a_reflection_and_an_action_in_one_call():
@@ -235,6 +232,14 @@ def test_the_fixed_part_holds_nothing_of_the_run_and_turns_alternate(tools):
 def test_the_ablation_drops_only_the_grammar(tools):
     bound, free = GuidedProtocol().prompt(view(tools)), GuidedProtocol(grammar=False).prompt(view(tools))
     assert bound.messages == free.messages and bound.options.keys() - free.options.keys() == {"grammar"}
+
+
+def test_only_a_retry_is_sampled_and_with_a_fixed_seed(tools):
+    def options(**fields):
+        return GuidedProtocol().prompt(view(tools, **fields)).options
+
+    assert options(sent_back=True)["temperature"] > 0 and options(sent_back=True) == options(sent_back=True)
+    assert "temperature" not in options() | options(sent_back=True, purpose="close")
 
 
 def test_closing_and_greeting_allow_no_call_and_branching_no_side_effect(tools):
