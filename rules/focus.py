@@ -14,9 +14,11 @@ GAP = "…"
 _LONG_LINE = 160
 _LONGEST_PIECE = 500
 _STEM = 5
-_NEIGHBOUR, _HEADING, _BRIDGE = 0.35, 0.5, 0.3  # what a word counts for there, against one in the piece
+_NEIGHBOUR, _HEADING, _BRIDGE = 0.35, 1.0, 0.3  # what a word counts for there, against one in the piece
 _SENTENCE_END = re.compile(r"(?<=[a-z0-9)\"][.!?]) +(?=[A-Z\"])|(?<=[。！？])")
 _PASSAGE = re.compile(r"[^:\n]{1,200}\.\w{1,8}:\d+:(?= )")  # as `search` labels one
+_BULLETS = ("- ", "* ", "• ")
+_NUMBERED = re.compile(r"(?<!\d)\d[\u3400-\u9fff]")  # "3号", which is no term
 _CELLS = re.compile(r"[,\t|;]")
 
 
@@ -27,15 +29,19 @@ class _Piece:
     headings: tuple[int, ...]  # the pieces that say what this one is about
 
 
-def focused(text: str, question: str, room: int, size: Callable[[str], int] = len) -> str:
-    """The best pieces that fit in `room`, in their order. With no match, the text's start."""
+def focused(text: str, question: str, room: int, size: Callable[[str], int] = len, share: float = 0) -> str:
+    """The best pieces that fit in `room`, in their order. With no match, the text's start.
+
+    Once a third of the room is used, a piece needs that `share` of the best score.
+    """
     pieces = list(_pieces(text))
     scores = _scores(pieces, _stems(question))
     kept: set[int] = set()
+    best, ample = max(scores, default=0), room * 2 / 3
     for at in sorted(range(len(pieces)), key=lambda at: -scores[at]):
         new = {at, *pieces[at].headings} - kept
         cost = sum(size(pieces[each].text) for each in new)
-        if kept and (cost > room or (scores[at] == 0 < max(scores))):
+        if kept and (cost > room or scores[at] == 0 < best or (room < ample and scores[at] < share * best)):
             break
         kept |= new
         room -= cost
@@ -62,7 +68,9 @@ def _pieces(text: str) -> Iterator[_Piece]:
         cells = len(_CELLS.findall(line)) if len(line) <= _LONG_LINE or "|" in line else 0
         if not cells or cells != header_cells:
             header = ()
-        is_heading = line.startswith(("#", "["))
+        below = "".join(lines[number + 1 : number + 2])
+        opens_a_list = below.startswith(_BULLETS) and not line.startswith(_BULLETS)
+        is_heading = line.startswith(("#", "[")) or (opens_a_list and 0 < len(line.strip()) <= _LONG_LINE)
         for part in _SENTENCE_END.split(line) if len(line) > _LONG_LINE and not cells else [line]:
             if part.strip():
                 short = part if len(part) <= _LONGEST_PIECE else one_line(part, _LONGEST_PIECE)
@@ -99,4 +107,5 @@ def _scores(pieces: Sequence[_Piece], wanted: set[str]) -> list[float]:
 
 
 def _stems(text: str) -> set[str]:
-    return {term[:_STEM] if term.isalpha() else term for term in terms(fold(text))}
+    stems = {term[:_STEM] if term.isalpha() else term for term in terms(fold(text))}
+    return stems.union(_NUMBERED.findall(text))

@@ -146,9 +146,11 @@ class Subject:
         is_an_entry = self.sentence.role == "cell" or line.label or line.is_item
         is_an_entry = is_an_entry and (fact.cell.field or len(fact.source.facts) < 3)
         scopes = self.scopes if is_an_entry and self.value.kind != "id" else self.scopes[:2]
+        # "archived uploads" names `uploads_archive`, and not only `uploads`.
+        reworded = {name for name in fact.names if len(words := terms(name)) > 1 and words <= self.terms}
         for width, (spans, names) in enumerate(scopes):
             own = fact.names & names
-            better = [other for other in rivals if other.names & names > own]
+            better = [other for other in rivals if other.names & names > own and reworded <= other.names]
             if better:
                 is_about_the_field = width < 2 or self.terms & words_of(fact.cell.field)
                 around = spans if is_about_the_field else self.scopes[min(3, len(scopes) - 1)].spans

@@ -27,6 +27,18 @@ def test_the_line_that_the_best_one_points_to_is_kept():
     assert "Rowan: 6047" in focused(text, "code for the review", 120)
 
 
+def test_an_item_comes_with_the_line_above_its_list():
+    text = f"{FILLER}\nBuild 41\n- Faster login.\n- Fixed the printer.\n\n{FILLER}"
+    assert focused(text, "printer", 30) == "…\nBuild 41\n…\n- Fixed the printer.\n…"
+
+
+def test_weak_matches_can_be_kept_from_filling_the_room():
+    text = f"{FILLER}A flood happened at the mill.\n{FILLER}"
+    question = "what happened at the mill"
+    short, full = (focused(text, question, 900, share=share) for share in (0.7, 0))
+    assert "flood" in short and len(short) < len(full) / 2
+
+
 def test_with_no_match_the_start_is_shown():
     assert focused(FILLER, "摘要", 60).startswith("Nothing happened on day 0.\nNothing happened on day 1.")
 

@@ -1,5 +1,6 @@
 """search: the passages that best match a question."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 from pathlib import PurePath
@@ -9,7 +10,7 @@ from ..builtin import declare
 from ..workspace import Workspace
 from .documents import unread_note
 from .names import existing
-from .passages import query_terms
+from .passages import index_terms, query_terms
 from .search_index import Passage, find_passages
 from .secrets import keeps_placeholders
 from .walk import passed_note
@@ -22,14 +23,14 @@ _WORTH_SHOWING = 0.4  # of the best score
 
 def search_tool(workspace: Workspace) -> ReviewedTool:
     def search(query: str, path: str = ".") -> str:
-        """Find passages in the files by keywords, best first."""
+        """Find passages in files by keywords, best first."""
         terms = query_terms(query)
         if not terms:
             raise ToolFailure("The query has no words in it. Give keywords, or use grep for symbols.")
         found = find_passages(workspace, terms, _CANDIDATES, existing(workspace, path))
         if not found.passages:
             return Miss(f"No results for {query}.{unread_note(found.unread)}{passed_note(found.passed)}")
-        best = _choose(_favour_named(found.passages, terms))
+        best = _choose(_favour_named(found.passages, terms), set(terms))
         shown = (f"{passage.name}:{passage.line}: {passage.text}" for passage in best)
         return "\n\n".join(shown) + unread_note(found.unread)
 
@@ -47,7 +48,7 @@ def _favour_named(passages: list[Passage], terms: list[str]) -> list[Passage]:
     return sorted(scored, key=lambda passage: -passage.score)
 
 
-def _choose(passages: list[Passage]) -> list[Passage]:
+def _choose(passages: list[Passage], terms: set[str]) -> list[Passage]:
     """The best few, without one long file crowding out the others."""
     good = [passage for passage in passages if passage.score >= _WORTH_SHOWING * passages[0].score]
     seen: Counter[str] = Counter()
@@ -55,4 +56,13 @@ def _choose(passages: list[Passage]) -> list[Passage]:
     for passage in good:
         seen[passage.name] += 1
         (varied if seen[passage.name] <= _PER_FILE else spare).append(passage)
-    return (varied + spare)[:MAX_PASSAGES]
+    chosen = (varied + spare)[:MAX_PASSAGES]
+    # BM25 gives no weight to a word that half the passages have, which in a small folder may be two.
+    for passage in passages[: 2 * MAX_PASSAGES]:
+        if len(chosen) < MAX_PASSAGES and _terms_of([passage]) & (terms - _terms_of(chosen)):
+            chosen.append(passage)
+    return chosen
+
+
+def _terms_of(passages: list[Passage]) -> set[str]:
+    return {word for passage in passages for word in re.findall(r"\w+", index_terms(passage.text).lower())}

@@ -98,8 +98,8 @@ _EXAMPLES = (
                 Call(
                     "sql",
                     {
-                        "query": "SELECT COUNT(*) FROM 'trees.csv' WHERE plot IN "
-                        "(SELECT plot FROM 'plots.csv' WHERE soil = 'sand')"
+                        "query": "SELECT COUNT(*) FROM 'trees.csv' JOIN 'plots.csv' USING (plot) "
+                        "WHERE soil = 'sand'"
                     },
                 ),
                 "count_star()\n37",

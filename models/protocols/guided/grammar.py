@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 from ...types import ToolSpec
 
 THOUGHT_CHARS = 320
+ANSWERED = "That answers it."  # any other conclusion is `unanswered`
 _MAX_DEPTH = 6  # below this, and so in a recursive schema, any JSON value is allowed
 _COMMON = rf"""
 sentence ::= [^\r\n]{{1,{THOUGHT_CHARS}}} "\n"
 quotation ::= "\"" ([^\r\n"\\] | "\\" [^\r\n]){{1,{THOUGHT_CHARS}}} "\""
 quotations ::= quotation ((", " | " and " | ", and ") quotation){{0,3}} "."? " "
+unanswered ::= ([^T\r\n ] | "T" [^h\r\n] | "Th" [^a\r\n] | "That " [^a\r\n]) sentence
 answer ::= "Answer: " [^\r\n\t ] [^\x00]*
 string ::= "\"" string-end
 string-end ::= ([^"\\\x00-\x1f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{{4}}))* "\""
@@ -35,14 +37,15 @@ class Moves(NamedTuple):
 
     tools: Sequence[ToolSpec] = ()
     answer: bool = False
-    thought: str | None = ""  # how it must begin, or with a full stop all of it; None for no thought
+    thought: str | None = ""  # how it must begin; None for no thought
+    verbs: Sequence[str] = ()  # of which a conclusion must have one
     conclusions: Sequence["Moves"] = ()  # if any, the thought quotes, and then goes on as one of these
     otherwise: "Moves | None" = None  # another whole reply
 
 
 def reply_grammar(moves: Moves) -> str:
     rules = _Rules()
-    replies = (rules.reply(each, "Thought: ") for each in (moves, moves.otherwise) if each)
+    replies = (rules.reply(each) for each in (moves, moves.otherwise) if each)
     return rules.grammar(" | ".join(replies))
 
 
@@ -64,15 +67,24 @@ class _Rules:
         rules = "".join(f"\n{name} ::= {body}" for body, name in self._names.items())
         return f"root ::= {root}{rules}{_COMMON}"
 
-    def reply(self, moves: Moves, label: str = "") -> str:
-        begins = _literal(f"{label}{moves.thought}")
-        if moves.conclusions:
-            return f"{begins} quotations ({' | '.join(map(self.reply, moves.conclusions))})"
-        choices = [self.action(moves.tools)] if moves.tools else []
-        move = f"({' | '.join(choices + ['answer'] * moves.answer)})"
+    def reply(self, moves: Moves) -> str:
         if moves.thought is None:
-            return move
-        return f"{begins} {_literal(chr(10)) if moves.thought.endswith('.') else 'sentence'} {move}"
+            return self._move(moves)
+        begins = _literal(f"Thought: {moves.thought}")
+        if not moves.conclusions:
+            return f"{begins} sentence {self._move(moves)}"
+        return f"{begins} quotations ({' | '.join(map(self._conclusion, moves.conclusions))})"
+
+    def _conclusion(self, moves: Moves) -> str:
+        if moves.verbs:
+            verbs = self.add(" | ".join(_literal(f" {verb}") for verb in moves.verbs))
+            return f'"I" [a-z ]{{0,20}} {verbs} sentence {self._move(moves)}'
+        said = _literal(f"{moves.thought}\n") if moves.thought else "unanswered"
+        return f"{said} {self._move(moves)}"
+
+    def _move(self, moves: Moves) -> str:
+        choices = [self.action(moves.tools)] if moves.tools else []
+        return f"({' | '.join(choices + ['answer'] * moves.answer)})"
 
     def action(self, tools: Sequence[ToolSpec]) -> str:
         return self.add(f'"Action: " ({" | ".join(map(self._call, tools))})')

@@ -1,24 +1,30 @@
 """Which replies a small model may give next, going by the ledger and the folder."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
+from pathlib import PurePosixPath
 from typing import Any
 
 from ....rules.request.small_talk import is_small_talk
 from ....state.records import Step
 from ...types import ToolSpec, View
 from .display import shows_some_rows
-from .grammar import ARITHMETIC, STARTS_WITH, Moves
-from .opening import QUERY_CHARS, THOUGHTS, is_partial, path_of
+from .grammar import ANSWERED, ARITHMETIC, STARTS_WITH, Moves
+from .mending import places
+from .opening import QUERY_CHARS, READ_ALL, THOUGHTS, is_partial, path_of
 from .paths import is_table, likeliest, named, unlisted
 
 REFLECTING = "That answer was wrong, because "
-# The tools that change things, each with the words that the model must say first.
-_INTENTS = {"edit_file": "I must edit", "write_file": "I must write", "shell": "I must run"}
+# The tools that change things, each with the verbs of which the model must first say one.
+_INTENTS = {
+    "edit_file": ("edit", "change", "replace", "update", "fix"),
+    "write_file": ("write", "save", "create"),
+    "shell": ("run",),
+}
 _MOST_PATHS = 40
 _MOST_HINTED = 15
-_MOST_LINES = 80
 _EMPTY_RESULTS = (["NULL"], ["0"])
 
 
@@ -33,6 +39,8 @@ def next_moves(view: View) -> Moves:
     if harmless and view.sent_back:  # it would give the same answer, or repeat the correction
         return Moves(tools, thought=REFLECTING)
     if harmless and _is_too_early(view.steps):
+        if hint(view) and (readers := _only(tools, ["read_file"])):  # it would search in the same words
+            return Moves(readers)
         return Moves(harmless + _only(tools, {"edit_file"} & {last["action"]["tool"]}))
     # With the result in hand, it would give it as the answer and leave the file unwritten.
     may_answer = not (_only(tools, ["write_file"]) and _is_yet_to_create(view) and _goes_well(view))
@@ -75,13 +83,10 @@ def _after_reading(tools: Sequence[ToolSpec], answer: bool) -> Moves:
 
     Its conclusion then binds its move: left free, it looks again, or edits a file that it was asked about.
     """
-    looks = _without(tools, _INTENTS)
     conclusions = [
-        Moves(answer=answer, thought="That answers it."),
-        Moves(looks, answer=answer, thought="That gives no "),
-        Moves(looks, thought="I still need "),
-        Moves(_only(tools, ["calculator", "sql"]), thought="I must calculate."),
-        *(Moves(_only(tools, [name]), thought=intent) for name, intent in _INTENTS.items()),
+        Moves(answer=answer, thought=ANSWERED),
+        Moves(_without(tools, _INTENTS), answer),
+        *(Moves(_only(tools, [name]), verbs=verbs) for name, verbs in _INTENTS.items()),
     ]
     return Moves(
         thought="The text says ", conclusions=[each for each in conclusions if each.tools or each.answer]
@@ -101,7 +106,7 @@ def _first_moves(view: View) -> Moves:
         tools = _with(tools, "search", query={"const": view.task})
         if files and _only(tools, ["search"]):
             if shell := _only(tools, ["shell"]):  # unless it must say why, it echoes a made-up answer
-                command = Moves(shell, thought=_INTENTS["shell"])
+                command = Moves(shell, thought="I must run")
             tools = _without(tools, ["read_file", "grep", "sql", "chart", "shell"])
             if not {"?", "？"}.isdisjoint(view.task):
                 tools = _without(tools, ["write_file"])
@@ -126,7 +131,8 @@ def _is_too_early(steps: Sequence[Step]) -> bool:
 
 
 def _is_text(step: Step) -> bool:
-    return step["action"]["tool"] in ("read_file", "search") and not step.get("miss")
+    is_read = step["action"]["tool"] in ("read_file", "search") or step["thought"] == READ_ALL
+    return is_read and not step.get("miss")
 
 
 def _goes_well(view: View) -> bool:
@@ -155,6 +161,9 @@ def _narrowed(view: View) -> list[ToolSpec]:
     if view.files is None:
         return tools
     tools = _with(tools, "search", query={"type": "string"})
+    folders = {str(folder) for path in view.files for folder in PurePosixPath(path).parents}
+    if len(folders) <= _MOST_PATHS and "/" not in view.task:
+        tools = _with(tools, "list_dir", path={"enum": sorted({".", *folders})})
     said = "\n".join(message.text for message in view.history)
     paths = [*_names_in(said, view.files)[-5 * _MOST_PATHS :], *likeliest(view.task, view.files, _MOST_PATHS)]
     reads = [step for step in view.steps if step["action"]["tool"] == "read_file"]
@@ -197,31 +206,19 @@ def _names_in(text: str, files: Collection[str]) -> list[str]:
 
 def _with_editor(tools: Sequence[ToolSpec], last: Step) -> list[ToolSpec]:
     """After a read, the text to replace is a line of that file: the model miscopies a longer one."""
-    if not (last["ok"] and last["action"]["tool"] == "read_file"):
-        return list(tools)
-    text = last["observation"]
-    if text.count("\n") >= _MOST_LINES or not (places := list(_places(text))):
+    if not (found := places(last)):
         return list(tools)
     editor, path = _only(tools, ["edit_file"]), {"const": path_of(last)}
-    leads = [above for above, _ in places if above]
-    alone = [line for above, line in places if not above and not any(line in lead for lead in leads)]
+    counts = Counter(line for _, line in found)
+    repeated = [(above, line) for above, line in found if counts[line] > 1]
+    leads = {line.strip() for above, _ in repeated for line in above.split("\n")}
+    alone = [line for line in counts if counts[line] == 1 and not (line in leads and line[0] in "[#")]
     editors = _with(editor, "edit_file", path=path, old={"enum": alone}) if alone else []
-    for above, line in places:
-        if above:
-            editors += _with(
-                editor, "edit_file", path=path, old={"const": above + line}, new={STARTS_WITH: above}
-            )
+    for above, line in repeated:
+        editors += _with(
+            editor, "edit_file", path=path, old={"const": above + line}, new={STARTS_WITH: above}
+        )
     return [*_without(tools, ["edit_file"]), *editors]
-
-
-def _places(text: str) -> Iterator[tuple[str, str]]:
-    """Each line, after as much of the text above it as tells it from its like."""
-    lines = text.split("\n")
-    for at, line in enumerate(lines):
-        upto = "\n".join(lines[: at + 1]).rstrip()
-        spans = ("\n".join(upto.split("\n")[start:]).lstrip() for start in range(at, -1, -1))
-        if line.strip() and (span := next((span for span in spans if text.count(span) == 1), "")):
-            yield span.removesuffix(line.strip()), line.strip()
 
 
 def _with(tools: Sequence[ToolSpec], name: str, **schemas: Mapping[str, Any]) -> list[ToolSpec]:

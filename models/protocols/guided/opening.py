@@ -1,7 +1,8 @@
-"""The looks that need no choice, and so no model: at a file that the task names, and at a table."""
+"""The looks that need no choice, and so no model: at a named file, a table or a tiny folder."""
 
 import re
 from collections.abc import Mapping
+from itertools import takewhile
 from typing import Any
 
 from ...types import Call, View
@@ -10,11 +11,14 @@ from .paths import is_table, named
 READ = "The task names this file."
 PREVIEW = "A table is queried, so I look at its columns."
 SEARCH_WITHIN = "The file is long, so I search in it."
-THOUGHTS = (READ, PREVIEW, SEARCH_WITHIN)
+READ_ALL = "The files are few and short, so I read them all."
+THOUGHTS = (READ, PREVIEW, SEARCH_WITHIN, READ_ALL)
 
 QUERY_CHARS = 400
 _MOST_OPENED = 3
 _SMALL_TABLE_BYTES = 250  # a larger one takes longer to read than to query
+_SMALL_FOLDER_BYTES = 900
+_HIT = re.compile(r"^([^:\n]+):\d+: ", re.M)
 _PARTIAL = re.compile(r"more from offset=\d+\]|^\[cut: ", re.M)
 _PREVIEW = re.compile(r"SELECT \* FROM '(.*)'")
 
@@ -25,13 +29,7 @@ def opening(view: View) -> tuple[str, Call] | None:
         return None
     if all(step["thought"] in THOUGHTS for step in view.steps):
         return _within_a_long_file(view) or _at_a_named_file(view)
-    last = view.steps[-1]
-    if last["ok"] and last["action"]["tool"] == "search":
-        best = last["observation"].partition(":")[0]
-    else:
-        best = path_of(last) if last["ok"] and last["action"]["tool"] == "read_file" else ""
-    is_looked_at = any(previewed(step) == best for step in view.steps)
-    return _at_a_table(best) if _is_large_table(view, best) and not is_looked_at else None
+    return _at_a_found_table(view) or _at_a_small_folder(view)
 
 
 def path_of(step: Mapping[str, Any]) -> str:
@@ -58,6 +56,29 @@ def _at_a_named_file(view: View) -> tuple[str, Call] | None:
             is_queried = needs_query and is_table(path) and path not in queried
             return _at_a_table(path) if is_queried else (READ, Call("read_file", {"path": path}))
     return None
+
+
+def _at_a_found_table(view: View) -> tuple[str, Call] | None:
+    """Among a search's two best hits, or a file that the model has opened."""
+    found = next(step for step in reversed(view.steps) if step["thought"] not in THOUGHTS)
+    tool = found["action"]["tool"] if found["ok"] else ""
+    paths = {"search": _hits(found)[:2], "read_file": [path_of(found)]}.get(tool, [])
+    tables = list(takewhile(is_table, paths))
+    unseen = [path for path in tables if all(previewed(step) != path for step in view.steps)]
+    return _at_a_table(unseen[0]) if unseen and any(_is_large_table(view, path) for path in tables) else None
+
+
+def _at_a_small_folder(view: View) -> tuple[str, Call] | None:
+    """The first search leaves out what uses other words or another language, and all but five files."""
+    [first, *later], files = view.steps, view.files or {}
+    if later or first["action"]["tool"] != "search" or not _takes(view, "grep", "pattern"):
+        return None
+    is_small = sum(files.values()) <= _SMALL_FOLDER_BYTES
+    return (READ_ALL, Call("grep", {"pattern": "."})) if is_small and files.keys() - _hits(first) else None
+
+
+def _hits(search: Mapping[str, Any]) -> list[str]:
+    return list(dict.fromkeys(_HIT.findall(search["observation"])))
 
 
 def _is_large_table(view: View, path: str) -> bool:

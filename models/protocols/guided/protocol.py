@@ -16,8 +16,9 @@ from ..guidance import GUIDANCE
 from .display import displayed
 from .examples import Example, examples_for
 from .grammar import Moves, branch_grammar, reply_grammar
+from .mending import mended
 from .moves import harmless_of, hint, is_retrying, next_moves, useful_tools
-from .opening import READ, SEARCH_WITHIN, THOUGHTS, opening
+from .opening import READ, READ_ALL, SEARCH_WITHIN, THOUGHTS, opening
 
 MAX_REPLY_TOKENS = 768
 _DESCRIPTION_CHARS = 240
@@ -25,9 +26,6 @@ _REMINDER_CHARS = 300
 _ECHO_CHARS = 20
 _RETRY_TEMPERATURE = 0.7
 _SENTENCE_START = re.compile(r"(?<=[.。]) |^Reason: ")
-_QUOTED_OR_JOINED = re.compile(
-    r"""'[^']*'|"[^"]*"|\b(SELECT|DISTINCT|WHERE|AND|OR|NOT|BY|ON|HAVING|AS)(?=[^\x00-\x7f])"""
-)
 # The loop adds these in mid-run. Listing them first would have the whole prompt processed again.
 _OFFERED_LATE = ("recall",)
 
@@ -77,19 +75,11 @@ class GuidedProtocol:
     def parse(self, message: AIMessage, view: View) -> Reply:
         reply = parse_reply(message.text, view.tools, many=view.purpose == "branch")
         if not reply.answer:
-            return replace(reply, calls=list(map(_spaced, reply.calls)))
+            return replace(reply, calls=[mended(call, view.steps) for call in reply.calls])
         answer = _before_any_echo(reply.answer, [*view.notes, *_CLOSING.values()])
         if answer or view.purpose == "close":  # with no answer, the loop gives its own account
             return replace(reply, answer=answer or None)
         return replace(reply, answer=None, problem="Answer the task itself.")
-
-
-def _spaced(call: Call) -> Call:
-    """A small model puts no space before a Chinese word, even after a keyword of SQL."""
-    if call.tool != "sql" or not isinstance(query := call.args.get("query"), str):
-        return call
-    query = _QUOTED_OR_JOINED.sub(lambda found: f"{found[1]} " if found[1] else found[0], query)
-    return replace(call, args={**call.args, "query": query})
 
 
 def _before_any_echo(answer: str, notes: Sequence[str]) -> str:
@@ -151,7 +141,9 @@ def _history_turns(history: Sequence[BaseMessage], last_hint: str) -> list[BaseM
                 text += f"\n{last_hint}"
             observation = _observation_turn(text, step)
             is_opening = is_opening and step.get("thought") in THOUGHTS
-            if not is_opening:
+            if step.get("thought") == READ_ALL and previous is not None:  # in place of the search's hits
+                turns[-2] = observation
+            elif not is_opening:
                 if message.tool_call_id in calls:
                     thought, call = calls[message.tool_call_id]
                     turns.append(_action_turn(step.get("thought", thought), call))

@@ -44,13 +44,13 @@ class Guided(ScriptedModel):
     def may(self, text, call=-1):
         return text in self.grammars[call]
 
-    def after(self, thought, call=-1):
-        """The tools that may be called after a thought that begins so, and `answer` if that may follow."""
+    def after(self, said, call=-1):
+        """The tools, and `answer`, that may follow this part of the grammar's first rule."""
         rules = dict(line.split(" ::= ") for line in self.grammars[call].strip().split("\n"))
-        begins = re.escape(f'"{thought}"') + r" \S+ " if thought else "^"
-        moves = re.search(begins + r"\(([^)]*)\)", rules["root"])[1]
-        calls = re.findall(r"r\d+", rules.get(moves.split()[0], "") if moves != "answer" else "")
-        return {re.match(r'"(\w+)', rules[name])[1] for name in calls} | {"answer"} & set(moves.split())
+        root = re.sub(r"r\d+(?= sentence)", lambda verbs: rules[verbs[0]].split(" | ")[0], rules["root"])
+        moves = re.search(re.escape(said) + r"[^(]*\(([^)]*)\)", root)[1].split()
+        calls = re.findall(r"r\d+", rules[moves[0]] if moves[0] != "answer" else "")
+        return {re.match(r'"(\w+)', rules[name])[1] for name in calls} | {"answer"} & set(moves)
 
 
 def agent_in(files, script, tools=None, **options):
@@ -135,11 +135,11 @@ def test_a_long_file_is_searched_and_only_its_matching_lines_are_shown():
 def test_a_question_starts_from_its_own_words_and_a_miss_shows_the_files():
     task = "What is the deposit?"
     script = [searching(task), 'Action: read_file(path="租约.txt")', "Answer: 5800"]
-    model, _ = run(task, {"租约.txt": "押金：5800"}, *script)
+    model, _ = run(task, {"租约.txt": "押金：5800\n" + "。" * 310}, *script)
     assert model.may(task, 0) and not model.may("write_file(", 0)
     assert model.after("Thought: I must run", 0) == {"shell"} and "shell" not in model.after("", 0)
     assert "Other files: 租约.txt\n</observation>" in model.saw(1)
-    assert not model.may_answer(1) and not model.may("shell(", 1)
+    assert model.after("Thought", 1) == {"read_file"}
     assert model.may_answer(2) and not model.may("write_file(", 2) and not model.may("read_file(", 2)
 
 
@@ -156,10 +156,43 @@ def test_the_conclusion_of_a_thought_decides_what_may_follow():
     model, _ = run("Which port is in a.ini?", {"a.ini": "port = 8443", "b.txt": "1"}, "Answer: 8443")
     changes = {"edit_file", "write_file", "shell"}
     assert model.after("That answers it.") == {"answer"}
-    assert model.after("I must calculate.") == {"calculator"}
-    assert {"search", "read_file"} <= model.after("I still need ")
-    assert [model.after(f"I must {verb}") for verb in ("edit", "run")] == [{"edit_file"}, {"shell"}]
-    assert not changes & (model.after("I still need ") | model.after("That gives no "))
+    assert {"search", "read_file", "answer"} <= model.after("unanswered") and not model.after(
+        "unanswered"
+    ) & changes
+    assert [model.after(f'" {verb}"') for verb in ("edit", "write", "run")] == [
+        {"edit_file"},
+        {"write_file"},
+        {"shell"},
+    ]
+
+
+def test_a_line_that_is_part_of_a_longer_one_is_replaced_alone():
+    edit = 'Action: edit_file(path="a.ini", old="LEVEL=1", new="LEVEL=2")'
+    model, _ = run(
+        "Set LEVEL to 2 in a.ini", {"a.ini": "A=0\nLEVEL=1\nLOG_LEVEL=1\n"}, edit, "Answer: I changed a.ini."
+    )
+    assert (
+        model.may(json.dumps('"LEVEL=1"'), 0)
+        and Path("work/a.ini").read_text() == "A=0\nLEVEL=2\nLOG_LEVEL=1\n"
+    )
+
+
+def test_a_tiny_folder_is_shown_whole_in_place_of_a_search_that_left_files_out():
+    task = "What is the deposit?"
+    model, out = run(
+        task, {"租约.txt": "押金：5800\n租期：3 年", "a/b.txt": "x"}, searching(task), "Answer: 5800"
+    )
+    assert "租约.txt:1: 押金：5800\n租期：3 年" in model.saw() and "No results" not in model.saw()
+    assert tools_used(out) == ["search", "grep"] and out["report"]["status"] == "backed"
+    assert model.may_answer() and model.may(json.dumps('"a"'), 0)  # a folder to list
+
+
+def test_both_tables_that_a_search_finds_are_shown():
+    files = {"sales.csv": SALES[:600], "regions.csv": "region,head\nNorth,Ada\nSouth,Bo"}
+    task = "amount for the region with head Ada"
+    model, _ = run(task, files, searching(task), "Answer: No.", "Answer: No.", "Answer: No.")
+    shown = "".join(message.text for message in model.prompts[1])
+    assert "Table 'sales.csv'" in shown and "Table 'regions.csv'" in shown
 
 
 def test_a_line_that_repeats_is_replaced_under_the_line_that_tells_it_apart():

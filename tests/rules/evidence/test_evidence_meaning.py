@@ -18,6 +18,12 @@ def check(answer, source, task="Find it out.", **options):
 @pytest.mark.parametrize(
     ("source", "task", "sound", "unsound"),
     [
+        (
+            "[logs]\nkeep_days = 45\n\n[logs_archive]\nkeep_days = 540",
+            "",
+            "Archived logs are kept for 540 days.",
+            "Logs are kept for 540 days.",
+        ),
         ("total: 12", "", "There are 12 users.", "There are 12 million users."),
         ("单位：万元\n营收 3200", "", "营收是3200万元。", "营收是3200亿元。"),
         ("12 million users", "", "12", "There are 12 users."),

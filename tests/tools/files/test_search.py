@@ -61,6 +61,13 @@ def test_what_is_ignored_is_searched_when_named_and_never_stored(folder, home, p
     assert not any(b"oakum" in file.read_bytes() for file in home.rglob("*.sqlite"))
 
 
+def test_a_word_that_most_files_of_a_small_folder_have_still_counts(folder):
+    folder.put("a.txt", "Wren Paper pays in 30 days")
+    folder.put("b.txt", "Ordered from Wren Paper")
+    folder.put("c.txt", "Ash Inks, VAT 318")
+    assert "Wren Paper" in folder.search(query="Wren Paper VAT")
+
+
 def test_characters_that_are_apart_do_not_match(library):
     assert "其他" not in library.search(query="发票")
     assert isinstance(library.search(query="北京"), Miss)

@@ -1,0 +1,42 @@
+"""Slips in a small model's calls that have only one reading."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ....state.records import Step
+from ...types import Call
+from .opening import path_of
+
+_MOST_LINES = 80
+_QUOTED_OR_JOINED = re.compile(
+    r"""'[^']*'|"[^"]*"|\b(SELECT|DISTINCT|WHERE|AND|OR|NOT|BY|ON|HAVING|AS)(?=[^\x00-\x7f])"""
+)
+
+
+def mended(call: Call, steps: Sequence[Step]) -> Call:
+    args = call.args
+    if call.tool == "sql" and isinstance(query := args.get("query"), str):
+        # It puts no space before a Chinese word, even after a keyword.
+        query = _QUOTED_OR_JOINED.sub(lambda found: f"{found[1]} " if found[1] else found[0], query)
+        return replace(call, args={**args, "query": query})
+    if call.tool == "edit_file" and steps and args.get("path") == path_of(steps[-1]) and "new" in args:
+        # It means the whole line, which may also be part of a longer one.
+        leads = [above for above, line in places(steps[-1]) if line == args.get("old")]
+        if len(leads) == 1:
+            return replace(call, args={**args, **{key: f"{leads[0]}{args[key]}" for key in ("old", "new")}})
+    return call
+
+
+def places(step: Step) -> list[tuple[str, str]]:
+    """Each line of a short file that was read, after as much of the text above as tells it from its like."""
+    text = step["observation"]
+    lines = text.split("\n")
+    if not (step["ok"] and step["action"]["tool"] == "read_file") or len(lines) > _MOST_LINES:
+        return []
+    found = []
+    for at, line in enumerate(map(str.strip, lines)):
+        spans = ("\n".join(lines[start : at + 1]).strip() for start in range(at, -1, -1))
+        if line and (span := next((span for span in spans if text.count(span) == 1), "")):
+            found.append((span.removesuffix(line), line))
+    return found
