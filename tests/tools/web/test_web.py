@@ -320,16 +320,16 @@ def test_an_engines_refusal_is_not_an_absence_of_results(monkeypatch):
     engines = pytest.importorskip("ddgs.engines").ENGINES
     reply = SimpleNamespace(status_code=202, text="<html></html>")
 
-    class Engine(engines["text"]["mojeek"]):
+    class Engine(engines["text"]["duckduckgo"]):
         def __init__(self, **_):
             self.http_client = SimpleNamespace(request=lambda *_, **__: reply)
 
         def build_payload(self, **_):
             return {}
 
-    monkeypatch.setitem(engines, "text", {"mojeek": Engine})
+    monkeypatch.setitem(engines, "text", {"duckduckgo": Engine})
     search = web_tools()[0]
-    assert "refused by mojeek (HTTP 202)" in str(failure(search.invoke, {"query": "x"}))
+    assert "refused by duckduckgo (HTTP 202)" in str(failure(search.invoke, {"query": "x"}))
     reply.status_code = 200
     assert isinstance(search.invoke({"query": "x"}), Miss)
 
