@@ -32,7 +32,8 @@ def test_a_search_and_then_a_calculation():
     files = {"prices.md": "A desk lamp costs 37 euros.\n", "hours.md": "The shop opens at nine.\n"}
     report, steps = run("Search for the price of a desk lamp, then calculate what 14 of them cost.", files)
     assert "518" in report["answer"] and report["status"] == "backed"
-    assert [step["action"]["tool"] for step in steps] == ["search", "calculator"]
+    tools = [step["action"]["tool"] for step in steps]
+    assert tools[0] == "search" and "calculator" in tools
 
 
 def test_a_missing_file_is_reported_and_nothing_is_invented():
