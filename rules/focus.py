@@ -14,7 +14,7 @@ GAP = "…"
 _LONG_LINE = 160
 _LONGEST_PIECE = 500
 _STEM = 5
-_NEIGHBOUR, _HEADING, _BRIDGE = 0.35, 1.0, 0.3  # what a word counts for there, against one in the piece
+_NEIGHBOUR, _BRIDGE = 0.35, 0.3  # what a word counts for there, against one in the piece or its headings
 _SENTENCE_END = re.compile(r"(?<=[a-z0-9)\"][.!?]) +(?=[A-Z\"])|(?<=[。！？])")
 _PASSAGE = re.compile(r"[^:\n]{1,200}\.\w{1,8}:\d+:(?= )")  # as `search` labels one
 _BULLETS = ("- ", "* ", "• ")
@@ -88,12 +88,9 @@ def _scores(pieces: Sequence[_Piece], wanted: set[str]) -> list[float]:
     rarity = {stem: math.log(1 + len(pieces) / count) for stem, count in counts.items()}
 
     def score(at: int) -> float:
-        above = set[str]().union(*(stems[heading] for heading in pieces[at].headings))
+        own = stems[at].union(*(stems[heading] for heading in pieces[at].headings))
         beside = set[str]().union(*stems[max(at - 1, 0) : at + 2])
-        return sum(
-            rarity[stem] * (1 if stem in stems[at] else _HEADING if stem in above else _NEIGHBOUR)
-            for stem in wanted & (above | beside)
-        )
+        return sum(rarity[stem] * (1 if stem in own else _NEIGHBOUR) for stem in wanted & (own | beside))
 
     scores = [score(at) for at in range(len(pieces))]
     if not any(scores):

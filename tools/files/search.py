@@ -58,9 +58,11 @@ def _choose(passages: list[Passage], terms: set[str]) -> list[Passage]:
         (varied if seen[passage.name] <= _PER_FILE else spare).append(passage)
     chosen = (varied + spare)[:MAX_PASSAGES]
     # BM25 gives no weight to a word that half the passages have, which in a small folder may be two.
+    missing = terms - _terms_of(chosen)
     for passage in passages[: 2 * MAX_PASSAGES]:
-        if len(chosen) < MAX_PASSAGES and _terms_of([passage]) & (terms - _terms_of(chosen)):
+        if len(chosen) < MAX_PASSAGES and (added := missing & _terms_of([passage])):
             chosen.append(passage)
+            missing -= added
     return chosen
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from ....rules.excerpt import excerpt, one_line
 from ....rules.focus import focused
 from ...tokens import text_tokens
-from .opening import READ, READ_ALL, SEARCH_WITHIN, path_of, previewed
+from .opening import HIT, READ, READ_ALL, SEARCH_WITHIN, path_of, previewed
 
 _WHOLE_TOKENS = 560
 _FOCUSED_TOKENS = 420
@@ -21,7 +21,6 @@ _WHOLE_ROWS = 8
 _SAMPLE_ROWS = 2
 _MOST_VALUES = 9
 _MOST_COLUMNS_EXPLAINED = 8
-_MATCH = re.compile(r"^([^:\n]+):\d+: (.*)", re.M)
 _ROW_COUNT = re.compile(r"^\[Showing \d+ of ((?:over )?\d+) rows", re.M)
 
 
@@ -50,7 +49,7 @@ def shows_some_rows(step: Mapping[str, Any]) -> bool:
 
 def _by_file(matches: str) -> str:
     """grep's lines, as `search` would show the files."""
-    files = groupby(_MATCH.findall(matches), lambda match: match[0])
+    files = groupby(HIT.findall(matches), lambda match: match[0])
     return (
         "\n\n".join(f"{path}:1: " + "\n".join(line for _, line in lines) for path, lines in files) or matches
     )

@@ -18,7 +18,7 @@ QUERY_CHARS = 400
 _MOST_OPENED = 3
 _SMALL_TABLE_BYTES = 250  # a larger one takes longer to read than to query
 _SMALL_FOLDER_BYTES = 900
-_HIT = re.compile(r"^([^:\n]+):\d+: ", re.M)
+HIT = re.compile(r"^([^:\n]+):\d+: (.*)", re.M)  # a path and a line, from `search` or `grep`
 _PARTIAL = re.compile(r"more from offset=\d+\]|^\[cut: ", re.M)
 _PREVIEW = re.compile(r"SELECT \* FROM '(.*)'")
 
@@ -78,7 +78,7 @@ def _at_a_small_folder(view: View) -> tuple[str, Call] | None:
 
 
 def _hits(search: Mapping[str, Any]) -> list[str]:
-    return list(dict.fromkeys(_HIT.findall(search["observation"])))
+    return list(dict.fromkeys(path for path, _ in HIT.findall(search["observation"])))
 
 
 def _is_large_table(view: View, path: str) -> bool:

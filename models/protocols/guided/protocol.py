@@ -89,9 +89,9 @@ def _before_any_echo(answer: str, notes: Sequence[str]) -> str:
     for sentence in [*lines, *sentences]:
         if len(sentence) >= _ECHO_CHARS and sentence in answer:
             answer = answer.partition(sentence)[0]
-    return (
-        answer.partition("\nReason:")[0] if any(line.startswith("Reason:") for line in lines) else answer
-    ).rstrip()
+    if any(line.startswith("Reason:") for line in lines):
+        answer = answer.partition("\nReason:")[0]
+    return answer.rstrip()
 
 
 def _standing_text(view: View) -> str:
