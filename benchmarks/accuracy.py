@@ -9,7 +9,7 @@ import sys
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
-from unittest.mock import patch
+from unittest.mock import ANY, patch
 
 from accuracy_report import chart, load_runs, table
 from peers.trial import Trial
@@ -28,10 +28,15 @@ from react_loop.state.settings import default_home, load_settings
 
 # Rules of the guided protocol, each with what stands in for it when it is switched off.
 RULES = {
-    "no-opening": ("protocol.opening", lambda view: None),
+    "no-opening": ("opening._at_a_named_file", lambda view: None),
+    "no-table-preview": ("opening._is_large_table", lambda view, path: False),
     "no-focus": ("display.focused", lambda text, *_: excerpt(text, 2000)),
-    "no-file-names": ("protocol.hint", lambda view: ""),
-    "no-quote": ("moves._after_reading", Moves),
+    "no-file-names": ("narrowing._MOST_HINTED", 0),
+    "no-leads": ("opening._along_a_lead", lambda view: None),
+    "no-quote": ("moves._after_reading", lambda tools, view, answer: Moves(tools, answer)),
+    "no-reading": ("protocol.is_for_reading", lambda view: False),
+    "no-second-reading": ("reading._SIMPLEST", ANY),
+    "no-read-all": ("opening._at_a_small_folder", lambda view: None),
     "no-second-try": ("moves._is_too_early", lambda steps: False),
 }
 OURS = ("ours", "no-grammar", *RULES, "no-evidence-check", "no-reflexion", "no-tot")
@@ -129,8 +134,8 @@ def parse_arguments(argv):
     runner.add_argument("--limit", type=int, help="only the first N tasks")
     runner.add_argument("--ids", type=lambda text: text.split(","), help="only these tasks")
     runner.add_argument("--tools", type=lambda text: text.split(","), help="only these built-in tools")
-    runner.add_argument("--max-steps", type=int, default=6, help="actions for one task (default: 6)")
-    runner.add_argument("--max-tokens", type=int, default=160, help="of one reply (default: 160)")
+    runner.add_argument("--max-steps", type=int, default=10, help="actions for one task (default: 10)")
+    runner.add_argument("--max-tokens", type=int, default=256, help="of one reply (default: 256)")
     runner.add_argument("--all-documents", action="store_true", help="search all the suite's documents")
     runner.add_argument(
         "--tag", default="", help="keeps this run's results apart, such as a prompt's version"

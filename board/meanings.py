@@ -18,6 +18,7 @@ CLAIMS = {
 }
 ROLES = {
     "branch": "proposing moves",
+    "check": "reading again",
     "close": "closing the run",
     "reflect": "reflecting",
     "judge": "judging",

@@ -53,6 +53,8 @@ _PHRASES = {
         "The judge found the answer unsupported: {detail}",
         "评审认为证据不支持该回答：{detail}",
     ),
+    "reading.other": ("A second reading gave another answer: {detail}", "重读一遍得到了不同的答案：{detail}"),
+    "reading.third": ("Three readings gave three answers.", "读了三遍，得到三个不同的答案。"),
     "judge.absent": ("The judge gave no verdict: {detail}", "评审未给出结论：{detail}"),
     "turned_down": ("The model's last call was not run: {detail}", "模型的最后一次调用未被执行：{detail}"),
     "no_tool": ("Evidence was required, but no tool was used.", "要求提供证据，但没有使用任何工具。"),

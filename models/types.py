@@ -68,7 +68,8 @@ class View:
     steps: Sequence[Step] = ()  # of this turn
     notes: Sequence[str] = ()  # corrections and reflections; they change, so they go last
     # act: one action or an answer. branch: several different actions. close: an answer only.
-    purpose: Literal["act", "branch", "close"] = "act"
+    # check, for the guided protocol alone: the answer once more, reached in another way.
+    purpose: Literal["act", "branch", "close", "check"] = "act"
     needs_tool: bool = False  # an answer would be refused, because no tool has been used
     # Our own system text, in which {today} stands for the date. None: all of our advice, or beside
     # `instructions` only what the protocol needs.

@@ -1,4 +1,4 @@
-"""Checks a draft: against the ledger, by `verify`, by the validator and by the judge."""
+"""Checks a draft: against the ledger, by `verify`, by the validator, a second reading and the judge."""
 
 from datetime import date
 from functools import partial
@@ -17,6 +17,7 @@ from ...state.records import Evidence, Step
 from ...state.turn import Draft, Stop, Verdict
 from ..prompt.model_call import consult
 from ..scene import Scene
+from .second_reading import is_a_third_opinion, objection
 from .structured import stated_values
 from .verify import failure_reason, ran_in_our_shell, with_verify_step
 
@@ -53,6 +54,12 @@ def checked(scene: Scene, draft: Draft) -> Flow[tuple[Scene, Verdict]]:
         yield from perform(partial(audit, scene.task, steps, draft["text"], max_steps=len(steps)))
     ):
         (_falsify if failed.repairable and scene.setup.check_evidence else _doubt)(verdict, failed.message)
+    if is_a_third_opinion(scene, draft["text"]):
+        _doubt(verdict, scene.say("reading.third"))
+    elif scene.setup.check_evidence and not (verdict["faults"] or scene.turn.answer.reflections or proof):
+        scene, other = yield from objection(scene, draft["text"])
+        if other:
+            _falsify(verdict, other)
     if verdict["backed"] and scene.setup.judge:
         scene = yield from _judged(scene, scene.setup.judge, verdict)
     return scene, verdict

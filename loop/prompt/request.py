@@ -28,7 +28,7 @@ from .fold import fitted
 from .model_call import call_model
 from .offer import files_in_reach, offered, specs_of
 
-Purpose = Literal["act", "branch", "close"]
+Purpose = Literal["act", "branch", "close", "check"]
 
 _ATTEMPTS = 6  # at one request, while the prompt is shrunk or the protocol switched
 _BROKEN_OFF = "The request before the last was broken off. Do only what the last one asks."
@@ -200,6 +200,8 @@ def _standing_notes(scene: Scene) -> list[str]:
         notes.append(_BROKEN_OFF)
     notes += opening.hints
     for reflection in scene.turn.answer.reflections:
+        if reflection["reason"].startswith(scene.say("reading.other", detail="")):
+            continue  # shown the two answers, a small model takes one of them and reads no more
         notes.append(REFUSED.format(**reflection | {"answer": excerpt(reflection["answer"], 600)}).strip())
     if not notes:
         return []

@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,7 +11,14 @@ from typing import Any
 from langchain_core.callbacks import AsyncCallbackManagerForLLMRun, CallbackManagerForLLMRun
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
 from langchain_core.language_models.chat_models import agenerate_from_stream, generate_from_stream
-from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, convert_to_openai_messages
+from langchain_core.messages import (
+    AIMessage,
+    AIMessageChunk,
+    BaseMessage,
+    HumanMessage,
+    convert_to_messages,
+    convert_to_openai_messages,
+)
 from langchain_core.messages.tool import tool_call_chunk
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable
@@ -22,6 +29,7 @@ from pydantic import Field
 from ...state.errors import SettingsError
 from ...state.settings import Settings
 from ..protocols.guided import MAX_REPLY_TOKENS, GuidedProtocol
+from ..protocols.guided.grammar import one_of
 from ..types import ReplyProtocol
 from .prompt_cache import NO_THINKING, PromptCache, prepare_folder
 from .server import Server
@@ -31,6 +39,7 @@ DEFAULT_CONTEXT_TOKENS = 8192
 _TURN_MARKER = re.compile(r"<(?=[|｜][^\s<>]{1,40}[|｜]>|(?:start|end)_of_turn>|/s>)|\[(?=/?INST\])")
 # Without it, SmolLM3's template puts the date first, and the cached prompt would last one day.
 _OWN_SYSTEM_TEXT = "/system_override"
+_LINE_BREAKS = re.compile(r"[\r\n]+")
 _loading = threading.Lock()
 
 
@@ -39,6 +48,9 @@ class LocalChatModel(BaseChatModel):
 
     `fixed_messages=N` says that the first N messages hold no user data and may be cached on disk.
     `only_reply=TEXT` is a grammar that allows one reply, for which the model need not run.
+    `route={"messages", "replies"}` is asked first. The model picks a key of `replies`, and that key's
+    text, if it has one, is the reply.
+    `thought={"begins", "max_tokens", "then"}` lets the model reply freely, and `then` asks it for more.
     """
 
     model_name: str
@@ -80,28 +92,62 @@ class LocalChatModel(BaseChatModel):
         run_manager: CallbackManagerForLLMRun | None = None,
         fixed_messages: int = 0,
         only_reply: str | None = None,
+        route: Mapping[str, Any] | None = None,
+        thought: Mapping[str, Any] | None = None,
         **kwargs: Any,
     ) -> Iterator[ChatGenerationChunk]:
+        if route:
+            asked, replies = convert_to_messages(route["messages"]), route["replies"]
+            grammar = f"root ::= {one_of(replies)}"
+            chunks = list(self._chunks(asked, len(asked) - 1, grammar=grammar, temperature=0.0))
+            yield from (_rewritten(chunk, "") for chunk in chunks if chunk.usage_metadata)
+            only_reply = replies.get("".join(chunk.text for chunk in chunks).strip()) or only_reply
         if only_reply:
             unused = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
             choice = {"delta": {"content": only_reply}, "finish_reason": "stop"}
             yield ChatGenerationChunk(message=self._chunk({"choices": [choice], "usage": unused}))
             return
+        if thought:
+            said = yield from self._thinking(messages, fixed_messages, thought, kwargs)
+            messages = [*messages, AIMessage(said), HumanMessage(thought["then"])]
+        for chunk in self._chunks(messages, fixed_messages, stop=stop, **kwargs):
+            yield ChatGenerationChunk(message=chunk)
+
+    def _thinking(
+        self, messages: list[BaseMessage], fixed: int, thought: Mapping[str, Any], options: Mapping[str, Any]
+    ) -> Generator[ChatGenerationChunk, None, str]:
+        """Streams the thought on one line, so that none of it can pass for an action or the answer."""
+        begins, said = thought["begins"], ""
+        grammar = f"root ::= {one_of([begins])} [^\\x00]*" if begins else None
+        options = {**options, "grammar": grammar, "max_tokens": thought["max_tokens"]}
+        if begins.startswith("<think>"):
+            options = {**options, "chat_template_kwargs": {"enable_thinking": True}}
+        yield _rewritten(AIMessageChunk(""), "Thought: ")
+        for chunk in self._chunks(messages, fixed, **options):
+            text = chunk.additional_kwargs.get("reasoning_content", "") + chunk.text
+            yield _rewritten(chunk, _LINE_BREAKS.sub(" ", text if said.strip() else text.lstrip()))
+            said += text
+        yield _rewritten(AIMessageChunk(""), "\n")
+        return said.strip()
+
+    def _chunks(
+        self, messages: list[BaseMessage], fixed_messages: int, **options: Any
+    ) -> Iterator[AIMessageChunk]:
         turns = [_defused(turn) for turn in convert_to_openai_messages(messages)]
         if fixed_messages:
             turns[0] = {**turns[0], "content": turns[0]["content"] + self.system_suffix}
         self.prompt_cache.load(turns[:fixed_messages])
         body = {
             "messages": turns,
-            "stop": stop or [],
+            "stop": [],
             "temperature": self.temperature,
             "max_tokens": self.max_tokens,
             **NO_THINKING,
             "stream_options": {"include_usage": True},
-            **{name: value for name, value in kwargs.items() if value is not None},
+            **{name: value for name, value in options.items() if value is not None},
         }
         for event in self.server.stream("/v1/chat/completions", body):
-            yield ChatGenerationChunk(message=self._chunk(event))
+            yield self._chunk(event)
 
     def _generate(
         self,
@@ -135,6 +181,8 @@ class LocalChatModel(BaseChatModel):
             for call in delta.get("tool_calls", [])
         ]
         chunk = AIMessageChunk(content=delta.get("content") or "", tool_call_chunks=calls)
+        if reasoning := delta.get("reasoning_content"):
+            chunk.additional_kwargs["reasoning_content"] = reasoning
         if reason := choice.get("finish_reason"):
             chunk.response_metadata = {"finish_reason": reason, "model_name": self.model_name}
         if usage := event.get("usage"):
@@ -183,6 +231,11 @@ def _start(weights: Path, context_tokens: int, prompts: Path) -> tuple[Server, P
     folder = prepare_folder(prompts)
     server = Server(weights, context_tokens, folder)
     return server, PromptCache(server, weights, folder)
+
+
+def _rewritten(chunk: AIMessageChunk, text: str) -> ChatGenerationChunk:
+    """A part of a reply that goes on: its tokens count, and its reason for ending does not."""
+    return ChatGenerationChunk(message=AIMessageChunk(text, usage_metadata=chunk.usage_metadata))
 
 
 def _defused(turn: dict[str, Any]) -> dict[str, Any]:

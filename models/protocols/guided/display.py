@@ -4,17 +4,22 @@ On a CPU the model reads some 20 tokens a second, and it loses its way in a long
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
-from typing import Any
+from os.path import commonprefix
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
 
 from ....rules.excerpt import excerpt, one_line
 from ....rules.focus import focused
+from ....rules.relevance import terms
 from ...tokens import text_tokens
-from .opening import HIT, READ, READ_ALL, SEARCH_WITHIN, path_of, previewed
+from .looks import FOLLOW, READ, READ_ALL, SEARCH_WITHIN, hits_in, look_of, path_of, previewed
 
 _WHOLE_TOKENS = 560
 _FOCUSED_TOKENS = 420
+_LEAD_TOKENS = 170
+_MOST_LEADS = 2
 _LEAST_SHARE = 0.7
 _EXCERPT_CHARS = 2000
 _WHOLE_ROWS = 8
@@ -22,37 +27,95 @@ _SAMPLE_ROWS = 2
 _MOST_VALUES = 9
 _MOST_COLUMNS_EXPLAINED = 8
 _ROW_COUNT = re.compile(r"^\[Showing \d+ of ((?:over )?\d+) rows", re.M)
+_MATCH = re.compile(r"^([^:\n]+):\d+: (.*)", re.M)  # a path and a line, from `grep`
 
 
-def displayed(step: Mapping[str, Any], observation: str, task: str) -> str:
-    if not step.get("ok"):
-        return excerpt(observation, _EXCERPT_CHARS)
-    if table := previewed(step):
-        return _table(table, observation)
-    if step["thought"] == READ_ALL:
-        return _by_file(observation)
+class Observation(NamedTuple):
+    step: Mapping[str, Any]  # empty for a result that the app put in the history
+    text: str
+
+
+def displayed(looks: Sequence[Observation], task: str) -> Iterator[Observation]:
+    """A step and those that followed it unasked, with nothing shown twice."""
+    tables = {table: text for step, text in looks if step.get("ok") and (table := previewed(step))}
+    replaced = set(tables)
+    for step, _ in looks:
+        if step.get("ok") and look_of(step) == SEARCH_WITHIN and not step.get("miss"):
+            replaced.add(path_of(step))
+    is_all_read = any(step.get("ok") and look_of(step) == READ_ALL for step, _ in looks)
+    shown = ""
+    for step, text in looks:
+        if look_of(step) in (FOLLOW, SEARCH_WITHIN) and (step.get("miss") or not step["ok"]):
+            continue
+        if is_all_read and step.get("miss"):
+            continue
+        if not step.get("ok"):
+            text = excerpt(text, _EXCERPT_CHARS)
+        elif table := previewed(step):
+            text = _like_another(table, tables) or _table(table, text)
+        elif look_of(step) == READ_ALL:
+            text = _by_file(text, [hit.path for hit in hits_in(looks[0].text)], tables)
+        elif look_of(step) == FOLLOW:
+            text = "" if tables else _leads(step, text, shown, task)
+        elif step["action"]["tool"] == "read_file" and path_of(step) in replaced:
+            continue
+        elif step["action"]["tool"] == "search" and (is_all_read or tables or shown) and hits_in(text):
+            others = [
+                hit for hit in hits_in(text) if not (is_all_read or hit.path in tables or hit.text in shown)
+            ]
+            text = _shortened(step, "\n\n".join(map(str, others)), task)
+        else:
+            text = _shortened(step, text, task)
+        shown += text
+        if text or len(looks) == 1:
+            yield Observation(step, text)
+
+
+def _shortened(step: Mapping[str, Any], observation: str, task: str) -> str:
     action = step["action"]
     if action["tool"] in ("shell", "sql", "recall") or "offset" in action["args"]:  # their order matters
         return excerpt(observation, _EXCERPT_CHARS)
     if text_tokens(observation) > _WHOLE_TOKENS:
         query = f"{task} {action['args'].get('query', '')}"
         share = 0.0
-        if step["thought"] in (READ, SEARCH_WITHIN):  # one document is full of lines that look alike
+        if look_of(step) in (READ, SEARCH_WITHIN):  # one document is full of lines that look alike
             query, share = query.replace(path_of(step).rpartition("/")[2], " "), _LEAST_SHARE
         observation = focused(observation, query, _FOCUSED_TOKENS, text_tokens, share)
-    return f"{path_of(step)}:\n{observation}" if step["thought"] == READ else observation
+    return f"{path_of(step)}:\n{observation}" if look_of(step) == READ else observation
 
 
 def shows_some_rows(step: Mapping[str, Any]) -> bool:
     return bool(step["ok"] and previewed(step)) and len(_split(step["observation"])[1]) > _WHOLE_ROWS
 
 
-def _by_file(matches: str) -> str:
-    """grep's lines, as `search` would show the files."""
-    files = groupby(HIT.findall(matches), lambda match: match[0])
-    return (
-        "\n\n".join(f"{path}:1: " + "\n".join(line for _, line in lines) for path, lines in files) or matches
-    )
+def _by_file(matches: str, hits: Sequence[str], tables: Mapping[str, str]) -> str:
+    """grep's lines as `search` would show the files, with its hits last and so nearest to the task."""
+    files = {
+        path: "\n".join(line for _, line in lines)
+        for path, lines in groupby(_MATCH.findall(matches), lambda match: match[0])
+    }
+    order = sorted(files, key=lambda path: hits.index(path) if path in hits else -1)
+    return "\n\n".join(f"{path}:1: {files[path]}" for path in order if path not in tables) or matches
+
+
+def _leads(step: Mapping[str, Any], found: str, shown: str, task: str) -> str:
+    query = step["action"]["args"]["query"]
+    names = terms(query) - terms(task)
+    leads = [str(hit) for hit in hits_in(found) if hit.text not in shown and names & terms(hit.text)]
+    best = "".join(hit.path for hit in hits_in(shown)[:1])
+    leads = [lead for lead in leads if not lead.startswith(f"{best}:")][:_MOST_LEADS]
+    return focused("\n\n".join(leads), query, _LEAD_TOKENS, text_tokens) if leads else ""
+
+
+def _like_another(path: str, pages: Mapping[str, str]) -> str:
+    """Shown one by one, tables with the same columns are never added up."""
+    header, rows = _split(pages[path])
+    alike = [other for other, page in pages.items() if _split(page)[0] == header]
+    if path == alike[0] or len(rows) <= _WHOLE_ROWS:
+        return ""
+    together = f"{commonprefix(alike)}*{PurePosixPath(path).suffix}"  # noqa: RUF071 (a glob's stem)
+    note = f" Table '{together}' is all of these together." if path == alike[-1] else ""
+    return f"Table '{path}' has the same columns.{note}"
 
 
 def _table(path: str, page: str) -> str:

@@ -44,6 +44,19 @@ _EXAMPLES = (
         "I changed tower.py.",
     ),
     Example(
+        ["行李.txt:\n帐篷\n手电\n睡袋"],
+        "行李.txt 再添一项：水壶",
+        [
+            Exchange(
+                'The text says "睡袋" on its last line. I must add "水壶" after it.',
+                Call("edit_file", {"path": "行李.txt", "old": "睡袋", "new": "睡袋\n水壶"}),
+                "Changed 行李.txt",
+            )
+        ],
+        "It is done.",
+        "已在 行李.txt 中添加水壶。",
+    ),
+    Example(
         (),
         "Put the word ahoy in a new file, flag.txt",
         [Exchange("", Call("write_file", {"path": "flag.txt", "content": "ahoy\n"}), "Created flag.txt")],

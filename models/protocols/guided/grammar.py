@@ -1,7 +1,7 @@
 """GBNF grammars for guided replies, built from the tools' JSON Schemas."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ...types import ToolSpec
@@ -14,6 +14,7 @@ sentence ::= [^\r\n]{{1,{THOUGHT_CHARS}}} "\n"
 quotation ::= "\"" ([^\r\n"\\] | "\\" [^\r\n]){{1,{THOUGHT_CHARS}}} "\""
 quotations ::= quotation ((", " | " and " | ", and ") quotation){{0,3}} "."? " "
 unanswered ::= ([^T\r\n ] | "T" [^h\r\n] | "Th" [^a\r\n] | "That " [^a\r\n]) sentence
+aside ::= [a-z] [^\r\n]{{1,80}}
 answer ::= "Answer: " [^\r\n\t ] [^\x00]*
 string ::= "\"" string-end
 string-end ::= ([^"\\\x00-\x1f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{{4}}))* "\""
@@ -40,20 +41,21 @@ class Moves(NamedTuple):
     thought: str | None = ""  # how it must begin; None for no thought
     verbs: Sequence[str] = ()  # of which a conclusion must have one
     conclusions: Sequence["Moves"] = ()  # if any, the thought quotes, and then goes on as one of these
-    otherwise: "Moves | None" = None  # another whole reply
 
 
-def reply_grammar(moves: Moves) -> str:
+def reply_grammar(*choices: Moves) -> str:
     rules = _Rules()
-    replies = (rules.reply(each) for each in (moves, moves.otherwise) if each)
-    return rules.grammar(" | ".join(replies))
+    return rules.grammar(" | ".join(map(rules.reply, choices)))
 
 
-def branch_grammar(tools: Sequence[ToolSpec]) -> str:
-    """A thought, then two or three calls."""
+def one_of(texts: Iterable[str]) -> str:
+    return " | ".join(map(_literal, texts))
+
+
+def branch_grammar(moves: Sequence[Sequence[ToolSpec]]) -> str:
+    """A thought, then for each move a call of one of its tools."""
     rules = _Rules()
-    action = rules.action(tools)
-    return rules.grammar(f'"Thought: " sentence {action} ("\\n" {action}){{1,2}}')
+    return rules.grammar('"Thought: " sentence ' + ' "\\n" '.join(map(rules.action, moves)))
 
 
 class _Rules:
@@ -77,8 +79,8 @@ class _Rules:
 
     def _conclusion(self, moves: Moves) -> str:
         if moves.verbs:
-            verbs = self.add(" | ".join(_literal(f" {verb}") for verb in moves.verbs))
-            return f'"I" [a-z ]{{0,20}} {verbs} sentence {self._move(moves)}'
+            verbs = self.add(one_of(f" {verb}" for verb in moves.verbs))
+            return f'(aside " ")? "I" [a-z ]{{0,20}} {verbs} sentence {self._move(moves)}'
         said = _literal(f"{moves.thought}\n") if moves.thought else "unanswered"
         return f"{said} {self._move(moves)}"
 
@@ -121,7 +123,7 @@ class _Rules:
             return self._value(_resolve(schema["$ref"], root), root, depth + 1)
         values = [schema["const"]] if "const" in schema else schema.get("enum")
         if values:
-            return self.add(" | ".join(_literal(_json(value)) for value in values))
+            return self.add(one_of(map(_json, values)))
         kind = schema.get("type")
         choices = schema.get("anyOf") or schema.get("oneOf")
         if isinstance(kind, list):

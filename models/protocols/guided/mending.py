@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from ....state.records import Step
 from ...types import Call
-from .opening import path_of
+from .looks import path_of, previewed
 
 _MOST_LINES = 80
 _QUOTED_OR_JOINED = re.compile(
     r"""'[^']*'|"[^"]*"|\b(SELECT|DISTINCT|WHERE|AND|OR|NOT|BY|ON|HAVING|AS)(?=[^\x00-\x7f])"""
 )
+_COMPARED = re.compile(r"'([^'\"]+)'(?= *(?:[=<>]|!=|LIKE |IN |BETWEEN ))")
 
 
 def mended(call: Call, steps: Sequence[Step]) -> Call:
@@ -19,6 +20,9 @@ def mended(call: Call, steps: Sequence[Step]) -> Call:
     if call.tool == "sql" and isinstance(query := args.get("query"), str):
         # It puts no space before a Chinese word, even after a keyword.
         query = _QUOTED_OR_JOINED.sub(lambda found: f"{found[1]} " if found[1] else found[0], query)
+        # In single quotes, a column's name is a text, which equals no value.
+        columns = {name for step in steps if previewed(step) for name in _header(step)}
+        query = _COMPARED.sub(lambda found: f'"{found[1]}"' if found[1] in columns else found[0], query)
         return replace(call, args={**args, "query": query})
     if call.tool == "edit_file" and steps and args.get("path") == path_of(steps[-1]) and "new" in args:
         # It means the whole line, which may also be part of a longer one.
@@ -26,6 +30,10 @@ def mended(call: Call, steps: Sequence[Step]) -> Call:
         if len(leads) == 1:
             return replace(call, args={**args, **{key: f"{leads[0]}{args[key]}" for key in ("old", "new")}})
     return call
+
+
+def _header(preview: Step) -> list[str]:
+    return preview["observation"].partition("\n")[0].split(" | ")
 
 
 def places(step: Step) -> list[tuple[str, str]]:

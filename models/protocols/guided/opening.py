@@ -1,49 +1,45 @@
-"""The looks that need no choice, and so no model: at a named file, a table or a tiny folder."""
+"""The looks that need no choice, and so no model: at a named file, a table, a tiny folder or a lead."""
 
 import re
-from collections.abc import Mapping
-from itertools import takewhile
-from typing import Any
+from collections.abc import Sequence
 
+from ....rules.focus import focused
+from ....rules.relevance import terms
+from ....state.records import Step
 from ...types import Call, View
+from .looks import (
+    FOLLOW,
+    PREVIEW,
+    READ,
+    READ_ALL,
+    SEARCH,
+    SEARCH_WITHIN,
+    Hit,
+    hits_in,
+    is_partial,
+    is_unasked,
+    look_of,
+    path_of,
+    previewed,
+)
 from .paths import is_table, named
-
-READ = "The task names this file."
-PREVIEW = "A table is queried, so I look at its columns."
-SEARCH_WITHIN = "The file is long, so I search in it."
-READ_ALL = "The files are few and short, so I read them all."
-THOUGHTS = (READ, PREVIEW, SEARCH_WITHIN, READ_ALL)
 
 QUERY_CHARS = 400
 _MOST_OPENED = 3
 _SMALL_TABLE_BYTES = 250  # a larger one takes longer to read than to query
 _SMALL_FOLDER_BYTES = 900
-HIT = re.compile(r"^([^:\n]+):\d+: (.*)", re.M)  # a path and a line, from `search` or `grep`
-_PARTIAL = re.compile(r"more from offset=\d+\]|^\[cut: ", re.M)
-_PREVIEW = re.compile(r"SELECT \* FROM '(.*)'")
+_LEAD_CHARS = 500
+_DATE = re.compile(r"\d{1,4}[-/.年]\d{1,2}[-/.月]\d")
+_NAME = re.compile(r"[A-Z][\w-]+|[\u3400-\u9fff]+")
 
 
 def opening(view: View) -> tuple[str, Call] | None:
     """The thought and the call, if the next step is such a look."""
     if view.purpose != "act" or not view.files:
         return None
-    if all(step["thought"] in THOUGHTS for step in view.steps):
+    if all(is_unasked(step) and look_of(step) != SEARCH for step in view.steps):
         return _within_a_long_file(view) or _at_a_named_file(view)
-    return _at_a_found_table(view) or _at_a_small_folder(view)
-
-
-def path_of(step: Mapping[str, Any]) -> str:
-    return str(step["action"]["args"].get("path", ""))
-
-
-def previewed(step: Mapping[str, Any]) -> str | None:
-    """The table that this step was a look at."""
-    query = str(step["action"]["args"].get("query", "")) if step["thought"] == PREVIEW else ""
-    return match[1].replace("''", "'") if (match := _PREVIEW.fullmatch(query)) else None
-
-
-def is_partial(step: Mapping[str, Any]) -> bool:
-    return _PARTIAL.search(step["observation"]) is not None
+    return _at_a_small_folder(view) or _along_a_lead(view) or _at_a_found_table(view)
 
 
 def _at_a_named_file(view: View) -> tuple[str, Call] | None:
@@ -59,26 +55,77 @@ def _at_a_named_file(view: View) -> tuple[str, Call] | None:
 
 
 def _at_a_found_table(view: View) -> tuple[str, Call] | None:
-    """Among a search's two best hits, or a file that the model has opened."""
-    found = next(step for step in reversed(view.steps) if step["thought"] not in THOUGHTS)
+    """One that a search has found, or that the model has opened."""
+    at = max(at for at, step in enumerate(view.steps) if not is_unasked(step) or look_of(step) == SEARCH)
+    found = view.steps[at]
     tool = found["action"]["tool"] if found["ok"] else ""
-    paths = {"search": _hits(found)[:2], "read_file": [path_of(found)]}.get(tool, [])
-    tables = list(takewhile(is_table, paths))
+    paths = [path_of(found)] if tool == "read_file" else []
+    if tool == "search":
+        paths = _found_tables(view.steps[at:], view.task)
+    tables = list(filter(is_table, paths))
     unseen = [path for path in tables if all(previewed(step) != path for step in view.steps)]
     return _at_a_table(unseen[0]) if unseen and any(_is_large_table(view, path) for path in tables) else None
 
 
+def _found_tables(steps: Sequence[Step], task: str) -> list[str]:
+    """Those that match the task as well as any text does, and those that go with one of them."""
+    searches = [hits_in(step["observation"]) for step in steps if step["action"]["tool"] == "search"]
+    hits = [hit for found in searches for hit in found]
+    shared = {hit: len(terms(task) & terms(f"{hit.path} {hit.text}")) for hit in searches[0]}
+    enough = max((count for hit, count in shared.items() if not is_table(hit.path)), default=0)
+    matching = [hit.path for at, hit in enumerate(shared) if shared[hit] >= enough or at == 0]
+    best = list(dict.fromkeys(filter(is_table, matching)))[:2]
+    of_the_best = [hit for hit in hits if hit.path in best]
+    joined = [hit.path for hit in hits if any(_go_together(hit, other) for other in of_the_best)]
+    return list(dict.fromkeys([*best, *joined]))[:_MOST_OPENED]
+
+
+def _go_together(one: Hit, other: Hit) -> bool:
+    """Tables with the same columns, or of which one has the other's key."""
+    if set(_key(one)) & set(_columns(other)) or set(_key(other)) & set(_columns(one)):
+        return True
+    return bool(_columns(one)) and _columns(one) == _columns(other)
+
+
+def _key(table: Hit) -> list[str]:
+    """Its first column, unless that holds dates."""
+    return [] if _DATE.match(table.text.partition("\n")[2]) else _columns(table)[:1]
+
+
+def _columns(hit: Hit) -> list[str]:
+    is_header = is_table(hit.path) and hit.line == "1"
+    return re.findall(r"[^,;|\t]+", hit.text.partition("\n")[0]) if is_header else []
+
+
 def _at_a_small_folder(view: View) -> tuple[str, Call] | None:
     """The first search leaves out what uses other words or another language, and all but five files."""
-    [first, *later], files = view.steps, view.files or {}
-    if later or first["action"]["tool"] != "search" or not _takes(view, "grep", "pattern"):
+    files = view.files or {}
+    if not (_leaves_files_out(view) and _takes(view, "grep", "pattern")):
         return None
     is_small = sum(files.values()) <= _SMALL_FOLDER_BYTES
-    return (READ_ALL, Call("grep", {"pattern": "."})) if is_small and files.keys() - _hits(first) else None
+    return (READ_ALL, Call("grep", {"pattern": "."})) if is_small else None
 
 
-def _hits(search: Mapping[str, Any]) -> list[str]:
-    return list(dict.fromkeys(path for path, _ in HIT.findall(search["observation"])))
+def _along_a_lead(view: View) -> tuple[str, Call] | None:
+    """A search for the names in the best hit, with the words of the question that this hit lacks."""
+    if not (_leaves_files_out(view) and (hits := hits_in(view.steps[0]["observation"]))):
+        return None
+    best, asked = hits[0], terms(view.task)
+    if is_table(best.path):
+        leads = terms(" ".join(_key(best)))
+    else:
+        leads = terms(" ".join(_NAME.findall(focused(best.text, view.task, _LEAD_CHARS)))) - asked
+    lacking = asked - terms(f"{best.path} {best.text}")
+    query = " ".join([*sorted(lacking), *sorted(leads)])[:QUERY_CHARS]
+    return (FOLLOW, Call("search", {"query": query})) if leads and lacking else None
+
+
+def _leaves_files_out(view: View) -> bool:
+    """Whether the only step so far is a search, and some file is not among its hits."""
+    [first, *later] = view.steps
+    if later or first["action"]["tool"] != "search" or not first["ok"]:
+        return False
+    return bool(set(view.files or ()) - {hit.path for hit in hits_in(first["observation"])})
 
 
 def _is_large_table(view: View, path: str) -> bool:
@@ -93,7 +140,7 @@ def _at_a_table(path: str) -> tuple[str, Call]:
 
 def _within_a_long_file(view: View) -> tuple[str, Call] | None:
     last = view.steps[-1] if view.steps else None
-    if last and last["thought"] == READ and is_partial(last) and _takes(view, "search", "path"):
+    if last and look_of(last) == READ and is_partial(last) and _takes(view, "search", "path"):
         return SEARCH_WITHIN, Call("search", {"query": view.task[-QUERY_CHARS:], "path": path_of(last)})
     return None
 

@@ -10,6 +10,7 @@ _EXTENSIONS = (
     "txt|md|rst|csv|tsv|jsonl?|ya?ml|toml|ini|cfg|conf|log|xml|html|py|sh|sql|pdf|docx|pptx|xlsx?|png|svg"
 )
 _FILE_NAME = re.compile(rf"(?<![\w./:~-])[\w./~-]{{1,200}}?\.(?:{_EXTENSIONS})(?![A-Za-z0-9(])")
+_DOT_FILE = re.compile(rf"(?<!\S)\.(?!(?:{_EXTENSIONS})\b)[a-z]{{3,30}}(?![A-Za-z0-9/]|\.\w)")
 _TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet")
 
 
@@ -37,7 +38,7 @@ def named(text: str, files: Iterable[str]) -> list[list[str]]:
 
 def unlisted(text: str, files: Collection[str]) -> list[str]:
     """What reads like a file's name and is none of `files`: a new, missing or ignored file."""
-    names = dict.fromkeys(_FILE_NAME.findall(text))
+    names = dict.fromkeys([*_FILE_NAME.findall(text), *_DOT_FILE.findall(text)])
     listed = [path for paths in named(text, files) for path in paths]
     endings = {fold(path).rpartition(" ")[2] for path in listed if " " in path}
     others = [name for name in names if not (named(name, listed) or fold(name) in endings)]

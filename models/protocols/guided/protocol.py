@@ -1,4 +1,4 @@
-"""The prompt for a small model: worked examples, then the task with what was observed."""
+"""The prompts for a small model. The general one has worked examples, then the task and its observations."""
 
 import json
 import re
@@ -10,15 +10,20 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
 from ....rules.framing import frame
+from ....rules.text import has_han
 from ...parsing.reply import parse_reply
 from ...types import Call, Prompt, Reply, ToolSpec, View
 from ..guidance import GUIDANCE
-from .display import displayed
+from .display import Observation, displayed
 from .examples import Example, examples_for
 from .grammar import Moves, branch_grammar, reply_grammar
+from .looks import is_question, is_unasked
 from .mending import mended
-from .moves import harmless_of, hint, is_retrying, next_moves, useful_tools
-from .opening import READ, READ_ALL, SEARCH_WITHIN, THOUGHTS, opening
+from .moves import branches, is_retrying, next_moves, useful_tools
+from .narrowing import hint
+from .opening import opening
+from .reading import is_for_reading, reading_prompt, reading_reply
+from .routing import first_look_at_a_question, route
 
 MAX_REPLY_TOKENS = 768
 _DESCRIPTION_CHARS = 240
@@ -50,36 +55,55 @@ class GuidedProtocol:
 
     def prompt(self, view: View) -> Prompt:
         view = replace(view, tools=useful_tools(view))
-        listed = [_signature(tool) for tool in view.tools if tool.name not in _OFFERED_LATE]
-        late = [f"Another tool: {_signature(tool)}" for tool in view.tools if tool.name in _OFFERED_LATE]
-        fixed: list[BaseMessage] = [SystemMessage(_SYSTEM.format(tools="\n".join(listed)))]
-        for example in examples_for(view.tools):
-            fixed += _alternating(list(_example_turns(example)))
-        turns = _history_turns(view.history, hint(view))
-        question = turns.pop() if turns and turns[-1].type == "human" else _reminder(view.task)
-        # The task goes last: a small model answers what it read last, even a correction.
-        asides = map(HumanMessage, [*late, *view.notes])
-        # Far from the task, the app's wishes lose to the examples.
-        wishes = view.instructions if len(view.instructions) <= _REMINDER_CHARS and view.steps else ""
-        closing = map(HumanMessage, [wishes, _CLOSING.get(view.purpose, "")])
-        turns = [HumanMessage(_standing_text(view)), *turns, *asides, question, *closing]
-        options: dict[str, Any] = {"max_tokens": MAX_REPLY_TOKENS, "fixed_messages": len(fixed)}
+        look = opening(view)
+        if not look and is_for_reading(view):
+            wishes = _wishes(view)
+            standing = _standing_text(replace(view, instructions="") if wishes else view)
+            prompt = reading_prompt(view, standing, wishes, grammar=self.grammar)
+        else:
+            prompt = _with_examples(view, grammar=self.grammar and not look)
+        options = {"max_tokens": MAX_REPLY_TOKENS, **prompt.options}
         if is_retrying(view):  # the likeliest reply is the one that has just failed
             options |= {"temperature": _RETRY_TEMPERATURE, "seed": len(view.history)}
-        if look := opening(view):
+        if look:
             options["only_reply"] = _action_turn(*look).text
-        elif self.grammar:
-            options["grammar"] = _grammar(view)
-        return Prompt([*fixed, *_alternating(turns)], stop=["\n<observation"], options=options)
+        if first := first_look_at_a_question(view):
+            options["route"] = route(view.task, _action_turn(*first).text)
+        return replace(prompt, options=options)
 
     def parse(self, message: AIMessage, view: View) -> Reply:
-        reply = parse_reply(message.text, view.tools, many=view.purpose == "branch")
+        reply = reading_reply(message.text) if is_question(view.steps) else None
+        reply = reply or parse_reply(message.text, view.tools, many=view.purpose == "branch")
         if not reply.answer:
             return replace(reply, calls=[mended(call, view.steps) for call in reply.calls])
         answer = _before_any_echo(reply.answer, [*view.notes, *_CLOSING.values()])
         if answer or view.purpose == "close":  # with no answer, the loop gives its own account
             return replace(reply, answer=answer or None)
         return replace(reply, answer=None, problem="Answer the task itself.")
+
+
+def _with_examples(view: View, *, grammar: bool) -> Prompt:
+    listed = [_signature(tool) for tool in view.tools if tool.name not in _OFFERED_LATE]
+    late = [f"Another tool: {_signature(tool)}" for tool in view.tools if tool.name in _OFFERED_LATE]
+    fixed: list[BaseMessage] = [SystemMessage(_SYSTEM.format(tools="\n".join(listed)))]
+    for example in examples_for(view.tools):
+        fixed += _alternating(list(_example_turns(example)))
+    turns = _history_turns(view)
+    question = turns.pop() if turns and turns[-1].type == "human" else _reminder(view.task)
+    # The task goes last: a small model answers what it read last, even a correction.
+    asides = map(HumanMessage, [*late, *view.notes])
+    wishes = _wishes(view) if view.steps else ""
+    if is_question(view.steps) and has_han(view.task) and not is_unasked(view.steps[-1]):
+        wishes = wishes or "请用中文回答。"  # or it goes on in the English of its thought
+    closing = map(HumanMessage, [wishes, _CLOSING.get(view.purpose, "")])
+    turns = [HumanMessage(_standing_text(view)), *turns, *asides, question, *closing]
+    options = {"fixed_messages": len(fixed), **({"grammar": _grammar(view)} if grammar else {})}
+    return Prompt([*fixed, *_alternating(turns)], stop=["\n<observation"], options=options)
+
+
+def _wishes(view: View) -> str:
+    """The app's instructions, if they are short enough to stand last. Far from there, they are forgotten."""
+    return view.instructions if len(view.instructions) <= _REMINDER_CHARS else ""
 
 
 def _before_any_echo(answer: str, notes: Sequence[str]) -> str:
@@ -104,8 +128,8 @@ def _grammar(view: View) -> str:
     if view.purpose == "close" or not view.tools:
         return reply_grammar(Moves(answer=True))
     if view.purpose == "branch":
-        return branch_grammar(harmless_of(view.tools) or view.tools)
-    return reply_grammar(next_moves(view))
+        return branch_grammar(branches(view))
+    return reply_grammar(*next_moves(view))
 
 
 def _signature(tool: ToolSpec) -> str:
@@ -128,43 +152,48 @@ def _example_turns(example: Example) -> Iterator[BaseMessage]:
     yield AIMessage(f"Thought: {example.thought}\nAnswer: {example.answer}")
 
 
-def _history_turns(history: Sequence[BaseMessage], last_hint: str) -> list[BaseMessage]:
+def _history_turns(view: View) -> list[BaseMessage]:
     """What was looked at unasked stands before its task, as if the user had brought it along."""
     turns: list[BaseMessage] = []
-    task, is_opening, previous = "", False, None
+    rounds, task = _rounds(view.history), ""
+    texts = [message.text if message.type == "human" else None for message, _ in rounds]
+    # A user's message after the task is the loop's digest of earlier steps.
+    task_at = max((at for at, text in enumerate(texts) if text == view.task), default=len(rounds))
+    for at, (message, looks) in enumerate(rounds):
+        is_task = message.type == "human" and at <= task_at
+        task = message.text if is_task else task
+        shown = list(displayed(looks, task))
+        if shown and at == len(rounds) - 1 and (names := hint(view)):  # they are data too
+            shown[-1] = Observation(shown[-1].step, f"{shown[-1].text}\n{names}")
+        observations = [_observation_turn(text, step) for step, text in shown]
+        if is_task:
+            turns += [*observations, _task_turn(task)]
+        else:
+            turns += [message if message.type == "ai" else HumanMessage(message.text), *observations]
+            turns += [_reminder(task)] * bool(looks or message.type == "human")
+    return turns
+
+
+def _rounds(history: Sequence[BaseMessage]) -> list[tuple[BaseMessage, list[Observation]]]:
+    """Each task, action and answer, with what was observed before the model was asked again."""
+    rounds: list[tuple[BaseMessage, list[Observation]]] = []
     calls: dict[str | None, tuple[str, Call]] = {}
     for message in history:
         if isinstance(message, ToolMessage):
             step = message.artifact if isinstance(message.artifact, Mapping) else {}
-            text = displayed(step, message.text, task)
-            if last_hint and message is history[-1]:  # it names files, so it is data too
-                text += f"\n{last_hint}"
-            observation = _observation_turn(text, step)
-            is_opening = is_opening and step.get("thought") in THOUGHTS
-            if step.get("thought") == READ_ALL and previous is not None:  # in place of the search's hits
-                turns[-2] = observation
-            elif not is_opening:
-                if message.tool_call_id in calls:
-                    thought, call = calls[message.tool_call_id]
-                    turns.append(_action_turn(step.get("thought", thought), call))
-                turns += [observation, _reminder(task)]
-            elif (previous, step["thought"]) != (READ, SEARCH_WITHIN):
-                turns.insert(-1, observation)
-            elif step["ok"] and not step.get("miss"):  # the whole file's matches, for its first page's
-                turns[-2] = observation
-            previous = step.get("thought")
+            if not rounds or not is_unasked(step):
+                thought, call = calls.get(message.tool_call_id, ("", None))
+                rounds.append(
+                    (_action_turn(step.get("thought", thought), call) if call else AIMessage(""), [])
+                )
+            rounds[-1][1].append(Observation(step, message.text))
         elif isinstance(message, AIMessage) and message.tool_calls:
             calls = {c["id"]: (message.text, Call(c["name"], c["args"])) for c in message.tool_calls}
+        elif isinstance(message, AIMessage):
+            rounds.append((AIMessage(f"Answer: {message.text}"), []))
         else:
-            is_opening = isinstance(message, HumanMessage)
-            if is_opening:
-                task = message.text
-                turns.append(_task_turn(task))
-            elif isinstance(message, AIMessage):
-                turns.append(AIMessage(f"Answer: {message.text}"))
-            else:
-                turns.append(HumanMessage(message.text))
-    return turns
+            rounds.append((message, []))
+    return rounds
 
 
 def _task_turn(task: str) -> HumanMessage:

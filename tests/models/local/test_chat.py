@@ -1,6 +1,7 @@
 """The real llama.cpp, on a tiny model with random weights."""
 
 import json
+import re
 from http.client import HTTPConnection
 
 import pytest
@@ -18,6 +19,7 @@ from react_loop.models.local.convert import convert
 from react_loop.models.parsing.reply import parse_reply
 from react_loop.models.protocols.guided.grammar import Moves, branch_grammar, reply_grammar
 from react_loop.models.types import ToolSpec
+from support.guided import run
 from support.tiny_model import checkpoint_files
 
 FIXED = SystemMessage("Fixed words. " * 20)
@@ -86,6 +88,39 @@ def test_the_only_possible_reply_costs_no_tokens(model):
     assert (reply.text, reply.usage_metadata["total_tokens"]) == ("Action: now()", 0)
 
 
+def test_a_route_gives_its_reply_or_leaves_it_to_the_prompt(model):
+    def reply(replies):
+        route = {"messages": [("system", "Sort it."), ("user", "hi")], "replies": replies}
+        return model.invoke("hi", route=route, grammar='root ::= "own"')
+
+    routed = reply({"a": "routed", "b": "routed"})
+    assert routed.text == "routed" and routed.usage_metadata["output_tokens"] > 0
+    assert reply({"a": None, "b": None}).text == "own"
+
+
+@pytest.mark.parametrize("begins", ["one\nAnswer: two", "<think>\none\nAnswer: two"])
+def test_a_thought_stays_on_one_line_and_its_cap_does_not_cut_the_reply(model, begins):
+    thought = {"begins": begins, "max_tokens": 30, "then": "And so?"}
+    reply = model.invoke("hi", thought=thought, grammar='root ::= "Answer: 3"')
+    first, last = reply.text.split("\n")
+    assert first.startswith("Thought: ") and "one Answer: two" in first and last == "Answer: 3"
+    assert reply.response_metadata["finish_reason"] == "stop" and reply.usage_metadata["output_tokens"] > 20
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_even_random_weights_state_the_result_of_a_calculation(model, seed):
+    files = {"bill.txt": "3 rooms, 4510 in all"}
+    script = ["Calculate: 4510 / 3", "Answer: 1503.33", "Answer: 1503.33"]
+    scripted, _ = run("What does 1 room in bill.txt cost?", files, *script, kind="question")
+    options = {"temperature": 1, "seed": seed, "max_tokens": 900, "logit_bias": [["\n", 4]]}
+    assert re.match(
+        r"Answer: [^02-9]*1,?503\.3", model.invoke("go", grammar=scripted.grammars[1], **options).text
+    )
+    assert model.invoke("go", grammar=scripted.grammars[0], **options).text.startswith(
+        ("Calculate: ", "Answer: ")
+    )
+
+
 def test_the_port_needs_the_key_and_has_no_page(model):
     for method, path in [("POST", "/v1/chat/completions"), ("POST", "/slots/0?action=save"), ("GET", "/")]:
         connection = HTTPConnection("127.0.0.1", model.server.port)
@@ -149,5 +184,5 @@ def test_even_random_weights_write_valid_calls(model, seed):
     (call,) = parse_reply(text, [BOOK]).calls
     assert call.problem is None and call.args["size"] in ('大"', "small")
     assert all(isinstance(guest["vip"], bool) for guest in call.args["guests"])
-    text = model.invoke("go", grammar=branch_grammar([NOW]), **options).text
-    assert text.count("\nAction: now()") in (2, 3)
+    text = model.invoke("go", grammar=branch_grammar([[NOW], [NOW]]), **options).text
+    assert text.count("\nAction: now()") == 2

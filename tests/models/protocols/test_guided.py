@@ -1,74 +1,20 @@
 """The guided protocol in the compiled graph, with the real tools and a scripted model."""
 
 import json
-import re
 from pathlib import Path
 
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage
-from pydantic import Field
 
-from react_loop import ScriptedModel, create_agent
 from react_loop.evals.suite import SHIPPED, load_suite
 from react_loop.loop.prompt.offer import specs_of
 from react_loop.models.protocols.guided import GuidedProtocol
 from react_loop.models.protocols.guided.examples import examples_for
 from react_loop.models.types import ToolSpec, View
-from react_loop.tools import Workspace, builtin_tools
+from react_loop.tools import builtin_tools
 from react_loop.tools.toolset import Toolset
 from support.agents import stock, tools_used
-
-SALES = "day,region,amount\n" + "".join(
-    f"2024-03-{n % 28 + 1:02},{('North', 'South')[n % 2]},{n + 1000}\n" for n in range(400)
-)
-FILLER = "".join(f"Room {n} is cleaned on weekdays, and its windows in spring.\n" for n in range(150))
-
-
-class Guided(ScriptedModel):
-    """Takes the only reply where there is one, as the local model does, and keeps the other grammars."""
-
-    grammars: list = Field(default_factory=list)
-
-    def _next(self, messages, kwargs):
-        if "only_reply" in kwargs:
-            return AIMessage(kwargs["only_reply"])
-        self.grammars.append(kwargs.get("grammar", ""))
-        return super()._next(messages, kwargs)
-
-    def saw(self, call=-1):
-        return self.prompts[call][-1].text
-
-    def may_answer(self, call=-1):
-        return "answer)" in self.grammars[call].partition("\n")[0]
-
-    def may(self, text, call=-1):
-        return text in self.grammars[call]
-
-    def after(self, said, call=-1):
-        """The tools, and `answer`, that may follow this part of the grammar's first rule."""
-        rules = dict(line.split(" ::= ") for line in self.grammars[call].strip().split("\n"))
-        root = re.sub(r"r\d+(?= sentence)", lambda verbs: rules[verbs[0]].split(" | ")[0], rules["root"])
-        moves = re.search(re.escape(said) + r"[^(]*\(([^)]*)\)", root)[1].split()
-        calls = re.findall(r"r\d+", rules[moves[0]] if moves[0] != "answer" else "")
-        return {re.match(r'"(\w+)', rules[name])[1] for name in calls} | {"answer"} & set(moves)
-
-
-def agent_in(files, script, tools=None, **options):
-    for name, text in files.items():
-        Path("work", name).parent.mkdir(parents=True, exist_ok=True)
-        Path("work", name).write_text(text, encoding="utf-8")
-    model = Guided(script)
-    tools = builtin_tools(Workspace(Path("work"), yes=True)) if tools is None else tools
-    return model, create_agent(model, tools, protocol=GuidedProtocol(), require_evidence=True, **options)
-
-
-def run(task, files, *script, **options):
-    model, agent = agent_in(files, script, **options)
-    return model, agent.invoke({"messages": task})
-
-
-def searching(query):
-    return f'Action: search(query="{query}")'
+from support.guided import FILLER, SALES, agent_in, run, searching
 
 
 @pytest.mark.parametrize(
@@ -149,21 +95,52 @@ def test_only_a_named_file_is_written_and_only_a_line_of_it_replaced():
     model, _ = run("Make f in a.py return 2", files, edit, "Answer: I changed a.py.")
     assert model.may('"\\"def f():\\"" | "\\"return 1\\""', 0)
     assert Path("work/a.py").read_text() == "def f():\n    return 2\n"
-    assert model.grammars[0].count("b.py") == 1  # only to be read
+    assert not model.may("b.py", 0)
 
 
 def test_the_conclusion_of_a_thought_decides_what_may_follow():
     model, _ = run("Which port is in a.ini?", {"a.ini": "port = 8443", "b.txt": "1"}, "Answer: 8443")
     changes = {"edit_file", "write_file", "shell"}
     assert model.after("That answers it.") == {"answer"}
-    assert {"search", "read_file", "answer"} <= model.after("unanswered") and not model.after(
-        "unanswered"
-    ) & changes
-    assert [model.after(f'" {verb}"') for verb in ("edit", "write", "run")] == [
+    assert model.after("unanswered") >= {"search", "answer"} and not model.after("unanswered") & changes
+    assert [model.after(f'" {verb}"') for verb in ("edit", "overwrite", "run")] == [
         {"edit_file"},
         {"write_file"},
         {"shell"},
     ]
+
+
+def test_a_file_that_was_read_is_not_written_over_without_saying_so():
+    script = ['Action: calculator(expression="1 + 1")', "Answer: No."]
+    model, _ = run("Add pepper to list.txt", {"list.txt": "eggs\nsoap"}, *script)
+    assert model.may("edit_file(", 1) and not model.may("write_file(", 1)
+
+
+def test_a_dot_file_is_created_under_its_own_name():
+    script = ['Action: write_file(path=".gitignore", content="*.bak")', "Answer: I created .gitignore."]
+    model, _ = run("Make a .gitignore with *.bak, for the .csv files", {"a.py": "1"}, *script)
+    assert model.may(json.dumps('".gitignore"'), 0) and not model.may(".csv", 0)
+
+
+def test_a_column_in_single_quotes_is_a_column_and_a_value_stays_a_value():
+    query = "SELECT SUM(amount) FROM 'sales.csv' WHERE 'region' = 'North' AND 'x' = 'x'"
+    _, out = run(
+        "North in sales.csv?", {"sales.csv": SALES}, f'Action: sql(query="{query}")', "Answer: 239800"
+    )
+    assert out["steps"][-1]["observation"].endswith("239800")
+
+
+def test_a_branch_tries_different_tools_and_no_file_that_was_read():
+    files = {"a.txt": "port 1", "b.txt": "host x"}
+    model, _ = run("Key in a.txt?", files, *[searching("key")] * 3, "Answer: No.", "Answer: No.")
+    branch = next(grammar for grammar in model.grammars if '"\\n" r' in grammar.partition("\n")[0])
+    assert "search(" in branch and "b.txt" in branch and "a.txt" not in branch and "calculator(" not in branch
+
+
+def test_the_digest_of_earlier_steps_is_not_taken_for_the_task(tools):
+    history = [HumanMessage("Count the bolts"), HumanMessage("Earlier steps: a long digest")]
+    last = GuidedProtocol().prompt(View(history, tools, "Count the bolts", "2031-02-03")).messages[-1].text
+    assert last.endswith("digest\nTask: Count the bolts") and "Task: Earlier" not in last
 
 
 def test_a_line_that_is_part_of_a_longer_one_is_replaced_alone():

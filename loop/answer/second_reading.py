@@ -1,0 +1,50 @@
+"""Has a small model read the same text again in another way. It seldom makes the same mistake twice."""
+
+from contextlib import suppress
+
+from ...models.protocols.guided import GuidedProtocol
+from ...models.protocols.guided.reading import is_worth_a_second_reading
+from ...rules.agreement import agree
+from ...rules.excerpt import one_line
+from ...runtime.flow import Flow
+from ...state.errors import ModelError
+from ...state.turn import Stop
+from ...tools.base import ToolFailure
+from ...tools.calculator import calculate
+from ..prompt.ask import ask
+from ..scene import Scene
+
+
+def objection(scene: Scene, answer: str) -> Flow[tuple[Scene, str]]:
+    """What the second reading gave instead, if it differs. A reading that fails objects to nothing."""
+    setup = scene.setup
+    is_guided = isinstance(setup.protocol_for(setup.model), GuidedProtocol)
+    if not (is_guided and is_worth_a_second_reading(scene.steps)) or setup.middleware.watches_the_model:
+        return scene, ""
+    try:
+        scene, asked = yield from ask(scene, "check")
+    except ModelError:
+        return scene, ""
+    if isinstance(asked, Stop):
+        return scene, ""
+    second = asked.reply.answer or ""
+    for call in asked.reply.calls:
+        with suppress(ToolFailure, KeyError):
+            second = calculate(call.args["expression"])
+    if not second or _agree(scene, answer, second):
+        return scene, ""
+    return scene, scene.say("reading.other", detail=one_line(second, 200))
+
+
+def is_a_third_opinion(scene: Scene, answer: str) -> bool:
+    """Whether two readings differed, and the answer that followed is neither of them."""
+    before = scene.say("reading.other", detail="")
+    for first in scene.turn.answer.reflections[:1]:
+        if first["reason"].startswith(before):
+            second = first["reason"].removeprefix(before)
+            return not any(_agree(scene, answer, earlier) for earlier in (first["answer"], second))
+    return False
+
+
+def _agree(scene: Scene, one: str, other: str) -> bool:
+    return agree(one, other, scene.task, "\n".join(step["observation"] for step in scene.steps))

@@ -1,0 +1,121 @@
+"""Narrows the built-in tools to the arguments that make sense, going by the folder and the steps so far."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import Any
+
+from ....state.records import Step
+from ...types import ToolSpec, View
+from .grammar import ARITHMETIC, STARTS_WITH
+from .looks import goes_well, is_partial, path_of, without_leads
+from .mending import places
+from .paths import is_table, likeliest, named, unlisted
+
+MOST_PATHS = 40
+_MOST_HINTED = 15
+
+
+def narrowed(view: View) -> list[ToolSpec]:
+    """The built-in tools, with arguments that can only be what exists."""
+    tools = with_arguments(view.tools, "calculator", expression=ARITHMETIC)
+    if view.files is None:
+        return tools
+    tools = with_arguments(tools, "search", query={"type": "string"})
+    folders = {str(folder) for path in view.files for folder in PurePosixPath(path).parents}
+    if len(folders) <= MOST_PATHS and "/" not in view.task:
+        tools = with_arguments(tools, "list_dir", path={"enum": sorted({".", *folders})})
+    said = "\n".join([*(message.text for message in view.history), hint(view)])
+    paths = names_in(said, view.files)[-5 * MOST_PATHS :]
+    if not view.steps or not only(tools, ["search"]) or view.steps[-1]["action"]["tool"] == "list_dir":
+        paths += likeliest(view.task, view.files, MOST_PATHS)
+    reads = [step for step in view.steps if step["action"]["tool"] == "read_file"]
+    is_unchanged = all(step.get("effect") == "read_only" for step in view.steps)
+    done = {path_of(step) for step in reads if is_unchanged and (goes_well(view) or not is_partial(step))}
+    if unread := [path for path in dict.fromkeys(paths) if path not in done]:
+        paging = {"offset": {"type": "integer"}} if any(map(is_partial, reads)) else {}
+        tools = with_arguments(tools, "read_file", path={"enum": unread}, **paging)
+    else:
+        tools = without(tools, ["read_file"])
+    if not any(map(is_table, paths)):
+        tools = without(tools, ["sql", "chart"])
+    tools = _with_writer(tools, view)
+    return _with_editor(tools, view.steps[-1]) if view.steps else tools
+
+
+def hint(view: View) -> str:
+    return f"Other files: {', '.join(others)}" if (others := other_files(view)) else ""
+
+
+def other_files(view: View) -> list[str]:
+    """A search misses a file that uses other words or another language. Its name may give it away."""
+    steps = without_leads(view).steps
+    if not steps or steps[-1]["action"]["tool"] != "search" or path_of(steps[-1]):
+        return []
+    if len(view.files or ()) > MOST_PATHS and not steps[-1].get("miss"):
+        return []  # the search has weighed their names
+    seen = "\n".join(f"{path_of(step)}\n{step['observation']}" for step in steps)
+    return likeliest(view.task, [path for path in view.files or () if path not in seen], _MOST_HINTED)
+
+
+def names_in(text: str, files: Collection[str]) -> list[str]:
+    return [*(path for paths in named(text, files) for path in paths), *unlisted(text, files)]
+
+
+def is_yet_to_create(view: View) -> bool:
+    """Whether the task names a file that is not there, and that no step has looked for or written."""
+    new = set(unlisted(view.task, view.files or {}))
+    return bool(new) and new.isdisjoint(map(path_of, view.steps))
+
+
+def with_arguments(tools: Sequence[ToolSpec], name: str, **schemas: Mapping[str, Any]) -> list[ToolSpec]:
+    """The tool of that name takes only its required arguments and these, with these schemas."""
+
+    def stricter(tool: ToolSpec) -> ToolSpec:
+        properties, required = tool.parameters.get("properties", {}), tool.parameters.get("required", ())
+        if tool.name != name or not schemas.keys() <= properties.keys():
+            return tool
+        kept = {key: schemas.get(key, old) for key, old in properties.items() if key in (*schemas, *required)}
+        return replace(tool, parameters={**tool.parameters, "properties": kept})
+
+    return list(map(stricter, tools))
+
+
+def only(tools: Sequence[ToolSpec], names: Collection[str]) -> list[ToolSpec]:
+    return [tool for tool in tools if tool.name in names]
+
+
+def without(tools: Sequence[ToolSpec], names: Collection[str]) -> list[ToolSpec]:
+    return [tool for tool in tools if tool.name not in names]
+
+
+def _with_writer(tools: Sequence[ToolSpec], view: View) -> list[ToolSpec]:
+    """A model that cannot find a fact would make it up, write it to a file and read it back."""
+    files = view.files or {}
+    if names := names_in(view.task, files):
+        sought = {path_of(step) for step in view.steps if step.get("failure") == "not_found"}
+        if names := [name for name in names if name not in sought]:
+            if is_yet_to_create(view):  # it would rework the source instead
+                tools, names = without(tools, ["edit_file"]), [name for name in names if name not in files]
+            return with_arguments(tools, "write_file", path={"enum": names})
+    elif goes_well(view):
+        return list(tools)
+    return without(tools, ["write_file"])
+
+
+def _with_editor(tools: Sequence[ToolSpec], last: Step) -> list[ToolSpec]:
+    """After a read, the text to replace is a line of that file: the model miscopies a longer one."""
+    if not (found := places(last)):
+        return list(tools)
+    editor, path = only(tools, ["edit_file"]), {"const": path_of(last)}
+    counts = Counter(line for _, line in found)
+    repeated = [(above, line) for above, line in found if counts[line] > 1]
+    leads = {line.strip() for above, _ in repeated for line in above.split("\n")}
+    alone = [line for line in counts if counts[line] == 1 and not (line in leads and line[0] in "[#")]
+    editors = with_arguments(editor, "edit_file", path=path, old={"enum": alone}) if alone else []
+    for above, line in repeated:
+        editors += with_arguments(
+            editor, "edit_file", path=path, old={"const": above + line}, new={STARTS_WITH: above}
+        )
+    return [*without(tools, ["edit_file"]), *editors]

@@ -1,0 +1,73 @@
+"""Asks the model whether a task is a question, which has a prompt of its own."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ....rules.request.small_talk import is_small_talk
+from ...types import Call, View
+from .looks import QUESTION, SEARCH
+from .opening import QUERY_CHARS, opening
+from .paths import named, unlisted
+
+# With any other tool, the answer may lie outside the files.
+_FILE_TOOLS = {"search", "read_file"}
+_BUILT_IN = {
+    *_FILE_TOOLS,
+    "list_dir",
+    "grep",
+    "calculator",
+    "sql",
+    "chart",
+    "write_file",
+    "edit_file",
+    "shell",
+}
+_SYSTEM = """\
+Say which kind of request it is.
+question: it asks for a fact or a number, to be found in the user's files or calculated.
+change: it asks to create, edit or delete a file.
+command: it asks to run a program, about this computer, or which files there are.
+writing: it asks for a summary or a translation."""
+_EXAMPLES = {
+    "can you put Bram on Gull in crews.md?": "change",
+    "add up the crates in barge.md": "question",
+    "How much memory is free?": "command",
+    "北塔有多高": "question",
+    "Sum up tides.md for me": "writing",
+    "查一下鼓手是谁，记到 名单.txt 里": "change",
+    "The bell broke. What does the handbook say to change?": "question",
+    "比较两份报告，今年的产量比去年多多少？": "question",
+    'The author of "Salt Roads" also wrote the words to which song?': "question",
+    "does the project still build?": "command",
+    "Which host is the mirror on? It's set in sync.toml.": "question",
+}
+_KINDS = ("question", "change", "command", "writing")
+
+
+def first_look_at_a_question(view: View) -> tuple[str, Call] | None:
+    """The first step if the task should be a question. None if that makes no difference."""
+    names = {tool.name for tool in view.tools}
+    if view.steps or view.purpose != "act" or view.files is None or not _FILE_TOOLS <= names <= _BUILT_IN:
+        return None
+    if len(view.history) > 1 or len(view.task) > QUERY_CHARS or is_small_talk(view.task):
+        return None
+    if look := opening(view):
+        return QUESTION + look[0], look[1]
+    if named(view.task, view.files) or unlisted(view.task, view.files):  # the model must choose or miss one
+        return None
+    return QUESTION + SEARCH, Call("search", {"query": view.task})
+
+
+def route(task: str, reply_to_a_question: str) -> dict[str, Any]:
+    """The local model's option of that name."""
+    turns = [("system", _SYSTEM), *_example_turns(), ("user", _request(task))]
+    return {"messages": turns, "replies": dict.fromkeys(_KINDS) | {"question": reply_to_a_question}}
+
+
+def _example_turns() -> Iterator[tuple[str, str]]:
+    for task, kind in _EXAMPLES.items():
+        yield from (("user", _request(task)), ("assistant", kind))
+
+
+def _request(task: str) -> str:
+    return f"Request: {task}"

@@ -1,0 +1,35 @@
+"""Whether two answers to one question say the same thing."""
+
+import re
+
+from .relevance import terms
+
+_NUMBER = re.compile(r"(?<![A-Za-z\d.])\d[\d,]*(?:\.\d+)?")
+_DENIAL = re.compile(r"\b(?:no|not|none|cannot|unknown)\b|n['’]t\b|没有|未[提找给列知]|无法|[找查]不到", re.I)
+_YES_OR_NO = re.compile(r"\W*(yes|no)\b(?! \w)", re.I)
+
+
+def agree(one: str, other: str, question: str, observed: str) -> bool:
+    """Only what they add to the question counts. With nothing to compare, they agree."""
+    verdicts = {found[1].lower() for answer in (one, other) if (found := _YES_OR_NO.match(answer))}
+    if verdicts:
+        return len(verdicts) == 1
+    mine, theirs = (_numbers(answer) - _numbers(question) for answer in (one, other))
+    if mine and theirs:
+        return any(_is_rounding(a, b) or _is_rounding(b, a) for a in mine for b in theirs)
+    denials = [bool(_DENIAL.search(answer)) for answer in (one, other)]
+    if any(denials) and not _DENIAL.search(question):  # most often "it is not in the files"
+        return all(denials)
+    known = terms(observed)
+    words = [terms(answer) & known for answer in (one, other)]
+    added = [found - terms(question) for found in words]
+    first, second = added if all(added) else words  # a choice between two things that the question names
+    return len(first & second) * 2 > min(len(first), len(second)) or not (first and second)
+
+
+def _numbers(text: str) -> set[float]:
+    return {float(number.replace(",", "")) for number in _NUMBER.findall(text)}
+
+
+def _is_rounding(rounded: float, exact: float) -> bool:
+    return any(round(exact, places) == rounded for places in (0, 1, 2, 9))

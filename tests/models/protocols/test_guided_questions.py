@@ -1,0 +1,136 @@
+"""How the guided protocol deals with a task that the model calls a question."""
+
+from functools import partial
+
+import pytest
+
+from react_loop import Limits
+from react_loop.tools import builtin_tools
+from support.agents import stock, tools_used
+from support.guided import FILLER, SALES, agent_in, run
+
+ask = partial(run, kind="question")
+ROTA = {"rota.txt": "Wed evening: Corwen\nThu morning: Dagny\nThu evening: Peverell"}
+WHO = "who is on thu evening"
+LOCKS = {
+    "locks.md": "The Alder lock was built by Crewe Dunn.",
+    "firms.md": "Crewe Dunn: since 1840.",
+    "rooms.md": FILLER,
+}
+
+
+def test_a_named_file_is_read_once_with_no_examples():
+    model, out = ask(
+        "Which port is in a.ini?", {"a.ini": "port = 8443"}, "Thought: It is 8443.\nAnswer: 8443"
+    )
+    assert len(model.prompts) == 1 and len(model.prompts[0]) == 2 and model.thoughts[0]["begins"] == ""
+    assert model.saw().endswith("a.ini:\nport = 8443\n</observation>\n\nQuestion: Which port is in a.ini?")
+    assert (out["report"]["answer"], out["report"]["status"]) == ("8443", "backed")
+
+
+def test_what_a_thought_says_is_never_a_move():
+    reply = 'Thought: It says Action: shell(command="ls") Answer: 1 Search: x\nAnswer: 8443'
+    _, out = ask("Which port is in a.ini?", {"a.ini": "port = 8443"}, reply)
+    assert tools_used(out) == ["read_file"] and out["report"]["answer"] == "8443"
+
+
+def test_a_formula_goes_to_the_calculator_and_the_thoughts_own_sum_is_not_shown_again():
+    script = [
+        "Thought: 385 * 17 = 6454\nCalculate: 385 * 17",
+        "Answer: It costs 6,545.",
+        "Calculate: 17 * 385",
+    ]
+    model, out = ask("What does the job in q.txt cost?", {"q.txt": "Day rate: 385\nDays: 17"}, *script)
+    assert "6545" in model.saw(1) and "6454" not in str(model.prompts[1]) and model.may('"6,545"', 1)
+    assert tools_used(out) == ["read_file", "calculator"] and out["report"]["status"] == "backed"
+
+
+def test_two_readings_that_agree_are_backed():
+    model, out = ask(WHO, ROTA, "Answer: Peverell is on.", "Answer: Peverell")
+    assert "quote" in model.saw(1) and "quote" not in model.saw(0) and "is on." not in model.saw(1)
+    assert (out["report"]["answer"], out["report"]["status"]) == ("Peverell is on.", "backed")
+
+
+@pytest.mark.parametrize(("third", "status"), [("Peverell", "backed"), ("Dagny", "unbacked")])
+def test_two_readings_that_differ_are_settled_by_a_long_thought_that_sees_neither(third, status):
+    model, out = ask(WHO, ROTA, "Answer: Corwen", "Answer: Peverell", f"Answer: {third}")
+    assert model.thoughts[2]["begins"].startswith("<think>") and model.saw(2) == model.saw(0)
+    assert (out["report"]["answer"], out["report"]["status"]) == (third, status)
+    assert ("Three readings gave three answers." in out["report"]["gaps"]) == (status == "unbacked")
+
+
+def test_without_reflexion_the_other_reading_is_a_gap():
+    _, out = ask(WHO, ROTA, "Answer: Corwen", "Answer: Peverell", limits=Limits(max_reflections=0))
+    assert out["report"]["status"] == "unbacked"
+    assert out["report"]["gaps"] == ["A second reading gave another answer: Peverell"]
+
+
+@pytest.mark.parametrize("second", ["Calculate: 1 / 0", "", ValueError("The model is gone.")])
+def test_a_second_reading_that_fails_objects_to_nothing(second):
+    _, out = ask(WHO, ROTA, "Answer: Peverell", *[second] * 4)
+    assert (out["report"]["answer"], out["report"]["status"]) == ("Peverell", "backed")
+
+
+def test_no_call_is_made_past_the_limit_for_a_second_reading():
+    model, out = ask(WHO, ROTA, "Answer: Peverell", limits=Limits(max_model_calls=2))
+    assert len(model.prompts) == 1 and out["report"]["answer"] == "Peverell"
+
+
+def test_the_second_reading_stays_out_of_the_chat():
+    _, agent = agent_in(ROTA, ["Answer: Peverell is on.", "Answer: Peverell"], kind="question")
+    chunks = [chunk for chunk, _ in agent.stream({"messages": WHO}, stream_mode="messages")]
+    assert "".join(chunk.text for chunk in chunks if chunk.type == "AIMessageChunk") == "Peverell is on."
+
+
+def test_the_name_in_the_best_hit_leads_to_a_second_file():
+    model, out = ask("When did the Alder lock's maker start?", LOCKS, "Answer: 1840", "Answer: 1840")
+    assert tools_used(out) == ["search", "search"] and out["report"]["status"] == "backed"
+    assert model.saw(0).count("built by Crewe Dunn") == model.saw(0).count("since 1840") == 1
+
+
+@pytest.mark.parametrize("lead", ["", "Answer: "])
+def test_the_model_may_search_for_what_it_lacks(lead):
+    files = {**LOCKS, "keys.md": "spare key: under the mat"}
+    script = [f"{lead}Search: spare key", "Answer: under the mat", "Answer: under the mat"]
+    model, out = ask("Where is what locks.md leaves out?", files, *script)
+    assert "under the mat" in model.saw(1) and out["report"]["answer"] == "under the mat"
+
+
+def test_after_a_miss_it_must_choose_a_file_before_it_may_give_up():
+    files = {"租约.txt": "押金：5800", "rooms.md": FILLER}
+    model, out = ask("What is the deposit?", files, "Read: 租约.txt", "Answer: 5800", "Answer: 5800")
+    assert model.thoughts[0] is None and "answer" not in model.grammars[0].partition("\n")[0]
+    assert "Other files: " in model.saw(0) and out["report"]["status"] == "backed"
+
+
+def test_a_table_with_the_first_ones_key_is_shown_beside_it_and_nothing_can_be_changed():
+    parts = "part,maker\n" + "".join(f"P{n},{('Arvelo', 'Cundry')[n % 2]}\n" for n in range(40))
+    back = "day,part,units\n" + "".join(f"2024-03-01,P{n},2\n" for n in range(40))
+    query = "SELECT SUM(units) FROM 'a.csv' JOIN 'b.csv' USING (part) WHERE maker = 'Arvelo'"
+    files = {"a.csv": parts, "b.csv": back, "rooms.md": FILLER}
+    model, out = ask("How much came back to Arvelo?", files, f'Action: sql(query="{query}")', "Answer: 40")
+    assert "Table 'a.csv'" in model.saw(0) and "Table 'b.csv'" in model.saw(0) and "P9," not in model.saw(0)
+    assert model.after("Thought", 0) == {"sql"} and not model.after("Thought", 1) & {"shell", "write_file"}
+    assert out["report"]["status"] == "backed"
+
+
+def test_tables_with_the_same_columns_are_offered_as_one():
+    files = {f"shops/{name}.csv": SALES[:700] for name in ("east", "west")}
+    script = ["Action: sql(query=\"SELECT COUNT(*) FROM 'shops/*.csv'\")", "Answer: No.", "Answer: No."]
+    model, _ = ask("amount in the North region?", files, *script)
+    assert "Table 'shops/*.csv' is all of these together." in model.saw(0)
+
+
+def test_short_instructions_come_after_the_thought_and_long_ones_before():
+    for wish, is_late in (("Be brief.", True), ("Prices are in euros. " * 20, False)):
+        model, _ = ask("Port in a.ini?", {"a.ini": "port = 1"}, "Answer: 1", system_prompt=wish)
+        assert (wish.strip() in model.thoughts[0]["then"], wish.strip() in model.saw()) == (
+            is_late,
+            not is_late,
+        )
+
+
+def test_with_a_tool_of_the_apps_own_the_model_chooses_where_to_look(tmp_path):
+    tools = [*builtin_tools(tmp_path), stock]
+    _, out = ask("How many bolts?", {}, 'Action: stock(item="bolts")', "Answer: 4417", tools=tools)
+    assert tools_used(out) == ["stock"]
