@@ -24,6 +24,7 @@ _COLUMNS = {
     "  ": r"(?<=\S) {2,}(?=\S)",
 }
 _DEEPEST = 12
+_NEARBY = 200  # characters
 SHORT = 80  # characters of a value that is not prose
 
 
@@ -155,7 +156,9 @@ class Layout:
         if has_more_below and is_bare:
             return (level.group or level.owner).child(name)
         opens = has_more_below and is_item
-        if opens or len(keys) > 1 or keys[0].start():
+        if self._is_commented_out(line, name):
+            record = level.owner.child()
+        elif opens or len(keys) > 1 or keys[0].start():
             is_titled = level.group is not None and not level.keys and not opens
             record = (level.group if is_titled and level.group else level.owner).child()
             self._add((start, start + keys[0].start()), "", record)
@@ -170,6 +173,13 @@ class Layout:
             else:
                 self._add((start + key.end(), start + stop), key[1], record)
         return record if opens else None
+
+    def _is_commented_out(self, line: Span, name: str) -> bool:
+        """An old setting, beside the line that gives the present one."""
+        if not regex(r"[ \t]*[#;]").match(self._text, *line):
+            return False
+        around = self._text[max(0, line[0] - _NEARBY) : line[1] + _NEARBY]
+        return name.lstrip("# ") in regex(r"(?m)^[ \t]*(\w[\w .-]{0,48}?) ?[:=]").findall(around)
 
     def _read_unlabelled(
         self, line: Span, level: _Level, is_item: bool, has_more_below: bool
