@@ -110,6 +110,7 @@ class LocalChatModel(BaseChatModel):
         if thought:
             said = yield from self._thinking(messages, fixed_messages, thought, kwargs)
             messages = [*messages, AIMessage(said), HumanMessage(thought["then"])]
+            kwargs = {**kwargs, "temperature": 0.0}  # the thought has made the choice
         for chunk in self._chunks(messages, fixed_messages, stop=stop, **kwargs):
             yield ChatGenerationChunk(message=chunk)
 

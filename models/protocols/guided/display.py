@@ -52,7 +52,7 @@ def displayed(looks: Sequence[Observation], task: str) -> Iterator[Observation]:
         if not step.get("ok"):
             text = excerpt(text, _EXCERPT_CHARS)
         elif table := previewed(step):
-            text = _like_another(table, tables) or _table(table, text)
+            text = _like_another(table, tables) or _table(table, text, task)
         elif look_of(step) == READ_ALL:
             text = _by_file(text, [hit.path for hit in hits_in(looks[0].text)], tables)
         elif look_of(step) == FOLLOW:
@@ -118,7 +118,7 @@ def _like_another(path: str, pages: Mapping[str, str]) -> str:
     return f"Table '{path}' has the same columns.{note}"
 
 
-def _table(path: str, page: str) -> str:
+def _table(path: str, page: str, task: str) -> str:
     """The columns, a few rows, and the values that a query would have to spell right."""
     header, rows = _split(page)
     if len(rows) <= _WHOLE_ROWS:
@@ -130,7 +130,15 @@ def _table(path: str, page: str) -> str:
     distinct = [(name, list(dict.fromkeys(cells))) for name, *cells in columns]
     few = [(name, values) for name, values in distinct if len(values) <= min(_MOST_VALUES, len(rows) // 2)]
     lines += [one_line(f"{name}: {', '.join(values)}", 200) for name, values in few[:_MOST_COLUMNS_EXPLAINED]]
+    asked = [f"{name} = '{value}'" for name, values in few for value in values if _is_named(value, task)]
+    if len(asked) > 1:  # it would filter by only one of them
+        lines.append(one_line(f"The task names: {', '.join(asked)}", 300))
     return "\n".join(lines)
+
+
+def _is_named(value: str, task: str) -> bool:
+    word = rf"(?<![a-z0-9]){re.escape(value.lower())}(?![a-z0-9])"
+    return len(value) > 1 and not value[0].isdigit() and re.search(word, task.lower()) is not None
 
 
 def _split(page: str) -> tuple[str, list[str]]:

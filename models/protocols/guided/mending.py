@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ....state.records import Step
-from ...types import Call
+from ...types import Call, Reply
 from .looks import path_of, previewed
 
 _MOST_LINES = 80
@@ -13,6 +13,13 @@ _QUOTED_OR_JOINED = re.compile(
     r"""'[^']*'|"[^"]*"|\b(SELECT|DISTINCT|WHERE|AND|OR|NOT|BY|ON|HAVING|AS)(?=[^\x00-\x7f])"""
 )
 _COMPARED = re.compile(r"'([^'\"]+)'(?= *(?:[=<>]|!=|LIKE |IN |BETWEEN ))")
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
+# Bare numbers only: with a unit or a bracket before it, it would be the end of a longer sum.
+_SUM = re.compile(
+    rf"(?<![\d.(+*/×-])(?<![+*/×-] )({_NUMBER.pattern}(?: [-+*/×] {_NUMBER.pattern})+) = ({_NUMBER.pattern})"
+)
+_LONGEST_SUM = 400
 
 
 def mended(call: Call, steps: Sequence[Step]) -> Call:
@@ -30,6 +37,20 @@ def mended(call: Call, steps: Sequence[Step]) -> Call:
         if len(leads) == 1:
             return replace(call, args={**args, **{key: f"{leads[0]}{args[key]}" for key in ("old", "new")}})
     return call
+
+
+def recalculated(reply: Reply, known: str) -> Reply:
+    """An answer that rests on a sum in the model's head becomes that sum, for the calculator."""
+    sums: dict[str, str] = {}
+    for expression, result in _SUM.findall(_THOUSANDS.sub("", reply.thought).replace("$", "")):
+        parts = [f"({sums[part]})" if part in sums else part for part in expression.split(" ")]
+        sums[result] = " ".join(parts)[: _LONGEST_SUM + 1]
+    stated, given = (_NUMBER.findall(_THOUSANDS.sub("", text)) for text in (reply.answer or "", known))
+    new = [number for number in dict.fromkeys(stated) if number not in given]
+    last = next(reversed(sums), None)
+    if last in new and len(sums[last]) <= _LONGEST_SUM:
+        return Reply(reply.thought, [Call("calculator", {"expression": sums[last].replace("×", "*")})])
+    return reply
 
 
 def _header(preview: Step) -> list[str]:

@@ -9,7 +9,17 @@ from ...types import ToolSpec, View
 from .display import shows_some_rows
 from .grammar import ANSWERED, Moves
 from .looks import READ_ALL, goes_well, is_question, is_setback, is_unasked, look_of, path_of, without_leads
-from .narrowing import MOST_PATHS, hint, is_yet_to_create, names_in, narrowed, only, with_arguments, without
+from .narrowing import (
+    MOST_PATHS,
+    has_a_source,
+    hint,
+    is_yet_to_create,
+    names_in,
+    narrowed,
+    only,
+    with_arguments,
+    without,
+)
 from .opening import QUERY_CHARS
 from .paths import likeliest
 
@@ -29,8 +39,8 @@ def next_moves(view: View) -> list[Moves]:
         return _first_moves(view)
     view = without_leads(view)
     last = view.steps[-1]
-    if _is_the_users_file_missing(view):  # it would take another file's value, or write the file
-        return [Moves(answer=True)]
+    if len(view.steps) == 1 and _missed_a_named_file(view, last):
+        return [Moves(answer=True)]  # it would take another file's value, or write the file
     tools = without(narrowed(view), _barred(view.steps)) or list(view.tools)
     if is_question(view.steps):
         tools = without(tools, [*_INTENTS, "chart"])
@@ -45,6 +55,8 @@ def next_moves(view: View) -> list[Moves]:
         if hint(view) and (readers := only(tools, ["read_file"])):  # it would search in the same words
             return [Moves(readers)]
         again = only(tools, {"edit_file", "calculator"} & {last["action"]["tool"]})
+        if _missed_a_named_file(view, last) and has_a_source(view):
+            return [Moves(only(tools, ["write_file"]), answer=True)]  # it looked for the file to be made
         return [Moves(without(harmless, ["calculator"]) + again or harmless)]
     # With the result in hand, it would give it as the answer and leave the file unwritten.
     may_answer = not (only(tools, ["write_file"]) and is_yet_to_create(view) and goes_well(view))
@@ -141,10 +153,8 @@ def _has_seen_everything(view: View) -> bool:
     return is_unchanged and any(step["ok"] and look_of(step) == READ_ALL for step in view.steps)
 
 
-def _is_the_users_file_missing(view: View) -> bool:
-    [first, *later] = view.steps
-    is_named = bool(path_of(first)) and path_of(first) in view.task
-    return first.get("failure") == "not_found" and is_named and not later
+def _missed_a_named_file(view: View, step: Step) -> bool:
+    return step.get("failure") == "not_found" and bool(path_of(step)) and path_of(step) in view.task
 
 
 def _is_too_early(steps: Sequence[Step]) -> bool:

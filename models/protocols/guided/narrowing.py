@@ -1,5 +1,6 @@
 """Narrows the built-in tools to the arguments that make sense, going by the folder and the steps so far."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -9,12 +10,13 @@ from typing import Any
 from ....state.records import Step
 from ...types import ToolSpec, View
 from .grammar import ARITHMETIC, STARTS_WITH
-from .looks import goes_well, is_partial, path_of, without_leads
+from .looks import READ, goes_well, is_partial, look_of, path_of, without_leads
 from .mending import places
 from .paths import is_table, likeliest, named, unlisted
 
 MOST_PATHS = 40
 _MOST_HINTED = 15
+_VALUE = re.compile(r"(?:：|: |= )(\S.*)")  # of a labelled line
 
 
 def narrowed(view: View) -> list[ToolSpec]:
@@ -63,6 +65,11 @@ def names_in(text: str, files: Collection[str]) -> list[str]:
     return [*(path for paths in named(text, files) for path in paths), *unlisted(text, files)]
 
 
+def has_a_source(view: View) -> bool:
+    """Whether a file that the task names has been read, from which another may be written."""
+    return any(step["ok"] and look_of(step) == READ for step in view.steps)
+
+
 def is_yet_to_create(view: View) -> bool:
     """Whether the task names a file that is not there, and that no step has looked for or written."""
     new = set(unlisted(view.task, view.files or {}))
@@ -95,7 +102,7 @@ def _with_writer(tools: Sequence[ToolSpec], view: View) -> list[ToolSpec]:
     files = view.files or {}
     if names := names_in(view.task, files):
         sought = {path_of(step) for step in view.steps if step.get("failure") == "not_found"}
-        if names := [name for name in names if name not in sought]:
+        if names := [name for name in names if name not in sought or has_a_source(view)]:
             if is_yet_to_create(view):  # it would rework the source instead
                 tools, names = without(tools, ["edit_file"]), [name for name in names if name not in files]
             return with_arguments(tools, "write_file", path={"enum": names})
@@ -105,7 +112,7 @@ def _with_writer(tools: Sequence[ToolSpec], view: View) -> list[ToolSpec]:
 
 
 def _with_editor(tools: Sequence[ToolSpec], last: Step) -> list[ToolSpec]:
-    """After a read, the text to replace is a line of that file: the model miscopies a longer one."""
+    """After a read, the text to replace is a line or its value: the model miscopies a longer one."""
     if not (found := places(last)):
         return list(tools)
     editor, path = only(tools, ["edit_file"]), {"const": path_of(last)}
@@ -113,6 +120,8 @@ def _with_editor(tools: Sequence[ToolSpec], last: Step) -> list[ToolSpec]:
     repeated = [(above, line) for above, line in found if counts[line] > 1]
     leads = {line.strip() for above, _ in repeated for line in above.split("\n")}
     alone = [line for line in counts if counts[line] == 1 and not (line in leads and line[0] in "[#")]
+    values = [found[1] for line in alone if (found := _VALUE.search(line))]
+    alone += [value for value in values if last["observation"].count(value) == 1]
     editors = with_arguments(editor, "edit_file", path=path, old={"enum": alone}) if alone else []
     for above, line in repeated:
         editors += with_arguments(

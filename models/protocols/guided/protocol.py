@@ -18,7 +18,7 @@ from .display import Observation, displayed
 from .examples import Example, examples_for
 from .grammar import Moves, branch_grammar, reply_grammar
 from .looks import is_question, is_unasked
-from .mending import mended
+from .mending import mended, recalculated
 from .moves import branches, is_retrying, next_moves, useful_tools
 from .narrowing import hint
 from .opening import opening
@@ -73,6 +73,9 @@ class GuidedProtocol:
 
     def parse(self, message: AIMessage, view: View) -> Reply:
         reply = reading_reply(message.text) if is_question(view.steps) else None
+        used, offered = {step["action"]["tool"] for step in view.steps}, {tool.name for tool in view.tools}
+        if reply and "calculator" in offered - used:
+            reply = recalculated(reply, "\n".join([view.task, *(step["observation"] for step in view.steps)]))
         reply = reply or parse_reply(message.text, view.tools, many=view.purpose == "branch")
         if not reply.answer:
             return replace(reply, calls=[mended(call, view.steps) for call in reply.calls])

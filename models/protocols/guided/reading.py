@@ -38,7 +38,7 @@ _OFFERS = {
 }
 _RULES = r"""
 expression ::= term (" "? [-+*/] " "? term){1,30}
-term ::= [0-9]{1,18} ("." [0-9]{1,18})? | "(" expression ")"
+term ::= [0-9]{1,18} ("," [0-9]{3})* ("." [0-9]{1,18})? | "(" expression ")"
 line ::= [^\r\n\t ] [^\r\n]{0,200}
 answer ::= "Answer: " [^\r\n\t ] rest
 rest ::= [^\r\n]* "\n"?
@@ -97,7 +97,7 @@ def reading_reply(text: str) -> Reply | None:
     if move == "Answer":
         return Reply(thought, answer=rest)
     tool, argument = _CALLS[move]
-    return Reply(thought, [Call(tool, {argument: rest})])
+    return Reply(thought, [Call(tool, {argument: rest.removesuffix(" =")})])
 
 
 def _has_only_read(steps: Sequence[Step]) -> bool:
@@ -150,7 +150,7 @@ def _offered(view: View) -> dict[str, str]:
         if is_check
         else "calculator" in {tool.name for tool in view.tools}
     ):
-        offered["Calculate"] = '"Calculate: " expression'
+        offered["Calculate"] = '"Calculate: " expression (" =" | "\\n")?'  # with no such ending, it runs on
     own = [step for step in view.steps if not is_unasked(step) and not _is_calculation(step)]
     if is_check or len(own) >= _MOST_LOOKS or READ_ALL in map(look_of, view.steps):
         return offered

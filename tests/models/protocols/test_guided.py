@@ -116,6 +116,21 @@ def test_a_file_that_was_read_is_not_written_over_without_saying_so():
     assert model.may("edit_file(", 1) and not model.may("write_file(", 1)
 
 
+def test_the_value_of_a_line_may_be_replaced_alone_if_it_occurs_once():
+    model, _ = run("Change the room in n.txt", {"n.txt": "地点：二楼\nfrom: 9\nto: 19"}, *["Answer: No."] * 3)
+    assert (
+        model.may(json.dumps('"19"'), 0) and model.may('\\"二楼', 0) and not model.may(json.dumps('"9"'), 0)
+    )
+
+
+def test_a_new_file_may_be_written_although_the_model_looked_for_it_first():
+    script = ['Action: read_file(path="new.txt")', 'Action: write_file(path="new.txt", content="Mo")']
+    model, _ = run(
+        "Copy the cook from crew.txt to new.txt", {"crew.txt": "Mo, cook"}, *script, "Answer: Done."
+    )
+    assert model.after("Thought", 1) == {"write_file", "answer"}
+
+
 def test_a_dot_file_is_created_under_its_own_name():
     script = ['Action: write_file(path=".gitignore", content="*.bak")', "Answer: I created .gitignore."]
     model, _ = run("Make a .gitignore with *.bak, for the .csv files", {"a.py": "1"}, *script)

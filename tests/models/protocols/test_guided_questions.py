@@ -45,6 +45,33 @@ def test_a_formula_goes_to_the_calculator_and_the_thoughts_own_sum_is_not_shown_
     assert tools_used(out) == ["read_file", "calculator"] and out["report"]["status"] == "backed"
 
 
+@pytest.mark.parametrize(
+    ("thought", "stated", "expression"),
+    [
+        ("So 1,148 - 60 = 1,088, and $1,088 / 8 = $135.", "135", "(1148 - 60) / 8"),
+        ("共 1148 - 60 = 1088 元，1088 / 8 = 136 元。", "136", "(1148 - 60) / 8"),
+        ("1148 euros - 60 / 8 = 136", "136", None),
+        ("1148 - 60 = 1088, but the voucher is what is asked.", "60", None),
+    ],
+)
+def test_a_sum_in_the_models_head_is_done_again(thought, stated, expression):
+    script = [f"Thought: {thought}\nAnswer: {stated}", *["Answer: 136"] * 3]
+    _, out = ask("Split b.txt by 8?", {"b.txt": "bill: 1148\nvoucher: 60"}, *script)
+    assert [step["action"]["args"]["expression"] for step in out["steps"][1:]] == [expression] * bool(
+        expression
+    )
+
+
+def test_a_table_says_which_of_its_values_the_task_names():
+    rows = "".join(
+        f"{('Tull', 'Corvane')[n % 2]},{('paid', 'unpaid', 'void')[n % 3]},{n}\n" for n in range(40)
+    )
+    model, _ = ask(
+        "Tull's unpaid total in i.csv?", {"i.csv": f"client,status,amount\n{rows}"}, *["Answer: No."] * 3
+    )
+    assert "The task names: client = 'Tull', status = 'unpaid'\n" in model.saw(0)
+
+
 def test_two_readings_that_agree_are_backed():
     model, out = ask(WHO, ROTA, "Answer: Peverell is on.", "Answer: Peverell")
     assert "quote" in model.saw(1) and "quote" not in model.saw(0) and "is on." not in model.saw(1)
