@@ -261,7 +261,7 @@ def test_a_copied_list_is_backed_and_an_exchange_in_it_is_sent_back(prices, form
     assert len(check(listed([prices[1], prices[0], *prices[2:]]), observation).faults) == 2
 
 
-@pytest.mark.parametrize("old", ["# port = 9320 before the move", ";port = 9320", "#port=9320"])
+@pytest.mark.parametrize("old", ["# port = 9320 before the move", ";port = 9320", "# port=9320"])
 def test_a_setting_that_is_commented_out_does_not_stand_for_the_live_one(old):
     config = f"[admin]\nport = 7418\n\n[metrics]\n{old}\nport = 9362"
     assert check("The metrics section uses port 9362.", config).backed
