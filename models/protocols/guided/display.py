@@ -52,7 +52,7 @@ def displayed(looks: Sequence[Observation], task: str) -> Iterator[Observation]:
         if not step.get("ok"):
             text = excerpt(text, _EXCERPT_CHARS)
         elif table := previewed(step):
-            text = _like_another(table, tables) or _table(table, text, task)
+            text = _like_another(table, tables) or _table(table, text)
         elif look_of(step) == READ_ALL:
             text = _by_file(text, [hit.path for hit in hits_in(looks[0].text)], tables)
         elif look_of(step) == FOLLOW:
@@ -88,6 +88,13 @@ def shows_some_rows(step: Mapping[str, Any]) -> bool:
     return bool(step["ok"] and previewed(step)) and len(_split(step["observation"])[1]) > _WHOLE_ROWS
 
 
+def named_values(steps: Sequence[Mapping[str, Any]], task: str) -> list[str]:
+    """The categories of the previewed tables that the task names."""
+    pages = [step["observation"] for step in steps if step["ok"] and previewed(step)]
+    values = (value for page in pages for _, values in _categories(page) for value in values)
+    return [value for value in dict.fromkeys(values) if _is_named(value, task)]
+
+
 def _by_file(matches: str, hits: Sequence[str], tables: Mapping[str, str]) -> str:
     """grep's lines as `search` would show the files, with its hits last and so nearest to the task."""
     files = {
@@ -118,7 +125,7 @@ def _like_another(path: str, pages: Mapping[str, str]) -> str:
     return f"Table '{path}' has the same columns.{note}"
 
 
-def _table(path: str, page: str, task: str) -> str:
+def _table(path: str, page: str) -> str:
     """The columns, a few rows, and the values that a query would have to spell right."""
     header, rows = _split(page)
     if len(rows) <= _WHOLE_ROWS:
@@ -126,14 +133,17 @@ def _table(path: str, page: str, task: str) -> str:
     count = found[1] if (found := _ROW_COUNT.search(page)) else len(rows)
     lines = [f"Table '{path}', {count} rows, starts:", header]
     lines += [one_line(row, 300) for row in rows[:_SAMPLE_ROWS]]
+    few = _categories(page)
+    lines += [one_line(f"{name}: {', '.join(values)}", 200) for name, values in few[:_MOST_COLUMNS_EXPLAINED]]
+    return "\n".join(lines)
+
+
+def _categories(page: str) -> list[tuple[str, list[str]]]:
+    """The columns with few different values, each with those values."""
+    header, rows = _split(page)
     columns = zip(header.split(" | "), *(row.split(" | ") for row in rows), strict=False)
     distinct = [(name, list(dict.fromkeys(cells))) for name, *cells in columns]
-    few = [(name, values) for name, values in distinct if len(values) <= min(_MOST_VALUES, len(rows) // 2)]
-    lines += [one_line(f"{name}: {', '.join(values)}", 200) for name, values in few[:_MOST_COLUMNS_EXPLAINED]]
-    asked = [f"{name} = '{value}'" for name, values in few for value in values if _is_named(value, task)]
-    if len(asked) > 1:  # it would filter by only one of them
-        lines.append(one_line(f"The task names: {', '.join(asked)}", 300))
-    return "\n".join(lines)
+    return [(name, values) for name, values in distinct if len(values) <= min(_MOST_VALUES, len(rows) // 2)]
 
 
 def _is_named(value: str, task: str) -> bool:

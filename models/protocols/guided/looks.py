@@ -16,7 +16,8 @@ READ_ALL = "The files are few and short, so I read them all."
 FOLLOW = "The best hit may lead to another file."
 SEARCH = "I start from its own words."
 _UNASKED = (READ, PREVIEW, SEARCH_WITHIN, READ_ALL, FOLLOW, SEARCH)
-QUESTION = "This is a question. "  # before the first of them, if the model has said so
+# Before the first of them, what the model has said of the task.
+QUESTION, CHANGE = "This is a question. ", "This asks for a change. "
 
 _EMPTY_RESULTS = (["NULL"], ["0"])
 _PASSAGE = re.compile(r"(?:\A|\n\n)([^:\n]+):(\d+): ")
@@ -40,7 +41,7 @@ def hits_in(observation: str) -> list[Hit]:
 
 
 def look_of(step: Mapping[str, Any]) -> str:
-    return str(step.get("thought", "")).removeprefix(QUESTION)
+    return str(step.get("thought", "")).removeprefix(QUESTION).removeprefix(CHANGE)
 
 
 def is_unasked(step: Mapping[str, Any]) -> bool:
@@ -49,6 +50,10 @@ def is_unasked(step: Mapping[str, Any]) -> bool:
 
 def is_question(steps: Sequence[Mapping[str, Any]]) -> bool:
     return bool(steps) and steps[0]["thought"].startswith(QUESTION)
+
+
+def is_change(steps: Sequence[Mapping[str, Any]]) -> bool:
+    return bool(steps) and steps[0]["thought"].startswith(CHANGE)
 
 
 def path_of(step: Mapping[str, Any]) -> str:

@@ -6,13 +6,13 @@ from itertools import takewhile
 from ....rules.request.small_talk import is_small_talk
 from ....state.records import Step
 from ...types import ToolSpec, View
-from .display import shows_some_rows
+from .display import named_values, shows_some_rows
 from .grammar import ANSWERED, Moves
 from .looks import READ_ALL, goes_well, is_question, is_setback, is_unasked, look_of, path_of, without_leads
 from .narrowing import (
     MOST_PATHS,
-    has_a_source,
     hint,
+    is_to_create_one,
     is_yet_to_create,
     names_in,
     narrowed,
@@ -51,12 +51,14 @@ def next_moves(view: View) -> list[Moves]:
         return [Moves(_sparing(tools, view), thought=REFLECTING)]
     if harmless and _is_too_early(view.steps):
         if shows_some_rows(last) and is_question(view.steps):
-            return [Moves(only(tools, ["sql"]) or harmless)]
+            values = " and ".join(f'"{value}"' for value in named_values(view.steps, view.task))
+            thought = f"The task names {values}. I need" * (
+                '" and "' in values
+            )  # it would filter by just one
+            return [Moves(only(tools, ["sql"]) or harmless, thought=thought)]
         if hint(view) and (readers := only(tools, ["read_file"])):  # it would search in the same words
             return [Moves(readers)]
         again = only(tools, {"edit_file", "calculator"} & {last["action"]["tool"]})
-        if _missed_a_named_file(view, last) and has_a_source(view):
-            return [Moves(only(tools, ["write_file"]), answer=True)]  # it looked for the file to be made
         return [Moves(without(harmless, ["calculator"]) + again or harmless)]
     # With the result in hand, it would give it as the answer and leave the file unwritten.
     may_answer = not (only(tools, ["write_file"]) and is_yet_to_create(view) and goes_well(view))
@@ -101,7 +103,8 @@ def _after_reading(tools: Sequence[ToolSpec], view: View, answer: bool) -> Moves
 
     Its conclusion then binds its move: left free, it looks again, or edits a file that it was asked about.
     """
-    conclusions = [Moves(answer=answer, thought=ANSWERED), Moves(without(tools, _INTENTS), answer)]
+    bound = _INTENTS.keys() - ({"write_file"} if is_to_create_one(view) else set())
+    conclusions = [Moves(answer=answer, thought=ANSWERED), Moves(without(tools, bound), answer)]
     for name, verbs in _INTENTS.items():
         writers = only(tools, [name])
         overwrites = any(_overwrites(tool, view) for tool in writers)

@@ -10,7 +10,7 @@ from typing import Any
 from ....state.records import Step
 from ...types import ToolSpec, View
 from .grammar import ARITHMETIC, STARTS_WITH
-from .looks import READ, goes_well, is_partial, look_of, path_of, without_leads
+from .looks import goes_well, is_change, is_partial, path_of, without_leads
 from .mending import places
 from .paths import is_table, likeliest, named, unlisted
 
@@ -35,6 +35,8 @@ def narrowed(view: View) -> list[ToolSpec]:
     reads = [step for step in view.steps if step["action"]["tool"] == "read_file"]
     is_unchanged = all(step.get("effect") == "read_only" for step in view.steps)
     done = {path_of(step) for step in reads if is_unchanged and (goes_well(view) or not is_partial(step))}
+    if is_to_create_one(view):
+        done.update(unlisted(said, view.files))
     if unread := [path for path in dict.fromkeys(paths) if path not in done]:
         paging = {"offset": {"type": "integer"}} if any(map(is_partial, reads)) else {}
         tools = with_arguments(tools, "read_file", path={"enum": unread}, **paging)
@@ -65,9 +67,11 @@ def names_in(text: str, files: Collection[str]) -> list[str]:
     return [*(path for paths in named(text, files) for path in paths), *unlisted(text, files)]
 
 
-def has_a_source(view: View) -> bool:
-    """Whether a file that the task names has been read, from which another may be written."""
-    return any(step["ok"] and look_of(step) == READ for step in view.steps)
+def is_to_create_one(view: View) -> bool:
+    """Whether the one named file that is not there is surely the one to make, and no missing source."""
+    spellings = unlisted(view.task, view.files or {})
+    is_one = all(spellings[0].endswith(spelling) for spelling in spellings)
+    return is_change(view.steps) and is_one and is_yet_to_create(view)
 
 
 def is_yet_to_create(view: View) -> bool:
@@ -102,7 +106,7 @@ def _with_writer(tools: Sequence[ToolSpec], view: View) -> list[ToolSpec]:
     files = view.files or {}
     if names := names_in(view.task, files):
         sought = {path_of(step) for step in view.steps if step.get("failure") == "not_found"}
-        if names := [name for name in names if name not in sought or has_a_source(view)]:
+        if names := [name for name in names if name not in sought]:
             if is_yet_to_create(view):  # it would rework the source instead
                 tools, names = without(tools, ["edit_file"]), [name for name in names if name not in files]
             return with_arguments(tools, "write_file", path={"enum": names})

@@ -9,7 +9,8 @@ from ....rules.text import fold
 _EXTENSIONS = (
     "txt|md|rst|csv|tsv|jsonl?|ya?ml|toml|ini|cfg|conf|log|xml|html|py|sh|sql|pdf|docx|pptx|xlsx?|png|svg"
 )
-_FILE_NAME = re.compile(rf"(?<![\w./:~-])[\w./~-]{{1,200}}?\.(?:{_EXTENSIONS})(?![A-Za-z0-9(])")
+_NAME_START = r"(?:(?<![\w./:~-])|(?<=[a-z])(?=[\u3400-\u9fff]))"  # Chinese runs on from the name before
+_FILE_NAME = re.compile(rf"{_NAME_START}[\w./~-]{{1,200}}?\.(?:{_EXTENSIONS})(?![A-Za-z0-9(])")
 _DOT_FILE = re.compile(rf"(?<!\S)\.(?!(?:{_EXTENSIONS})\b)[a-z]{{3,30}}(?![A-Za-z0-9/]|\.\w)")
 _TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet")
 

@@ -23,7 +23,7 @@ from .moves import branches, is_retrying, next_moves, useful_tools
 from .narrowing import hint
 from .opening import opening
 from .reading import is_for_reading, reading_prompt, reading_reply
-from .routing import first_look_at_a_question, route
+from .routing import first_looks, route
 
 MAX_REPLY_TOKENS = 768
 _DESCRIPTION_CHARS = 240
@@ -67,8 +67,8 @@ class GuidedProtocol:
             options |= {"temperature": _RETRY_TEMPERATURE, "seed": len(view.history)}
         if look:
             options["only_reply"] = _action_turn(*look).text
-        if first := first_look_at_a_question(view):
-            options["route"] = route(view.task, _action_turn(*first).text)
+        if looks := first_looks(view):
+            options["route"] = route(view.task, {kind: _action_turn(*looks[kind]).text for kind in looks})
         return replace(prompt, options=options)
 
     def parse(self, message: AIMessage, view: View) -> Reply:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ....rules.request.small_talk import is_small_talk
 from ...types import Call, View
-from .looks import QUESTION, SEARCH
+from .looks import CHANGE, QUESTION, SEARCH
 from .opening import QUERY_CHARS, opening
 from .paths import named, unlisted
 
@@ -44,24 +44,25 @@ _EXAMPLES = {
 _KINDS = ("question", "change", "command", "writing")
 
 
-def first_look_at_a_question(view: View) -> tuple[str, Call] | None:
-    """The first step if the task should be a question. None if that makes no difference."""
+def first_looks(view: View) -> dict[str, tuple[str, Call]]:
+    """The first step for each kind of task that has one of its own."""
     names = {tool.name for tool in view.tools}
     if view.steps or view.purpose != "act" or view.files is None or not _FILE_TOOLS <= names <= _BUILT_IN:
-        return None
+        return {}
     if len(view.history) > 1 or len(view.task) > QUERY_CHARS or is_small_talk(view.task):
-        return None
+        return {}
     if look := opening(view):
-        return QUESTION + look[0], look[1]
+        thought, call = look
+        return {"question": (QUESTION + thought, call), "change": (CHANGE + thought, call)}
     if named(view.task, view.files) or unlisted(view.task, view.files):  # the model must choose or miss one
-        return None
-    return QUESTION + SEARCH, Call("search", {"query": view.task})
+        return {}
+    return {"question": (QUESTION + SEARCH, Call("search", {"query": view.task}))}
 
 
-def route(task: str, reply_to_a_question: str) -> dict[str, Any]:
+def route(task: str, replies: dict[str, str]) -> dict[str, Any]:
     """The local model's option of that name."""
     turns = [("system", _SYSTEM), *_example_turns(), ("user", _request(task))]
-    return {"messages": turns, "replies": dict.fromkeys(_KINDS) | {"question": reply_to_a_question}}
+    return {"messages": turns, "replies": dict.fromkeys(_KINDS) | replies}
 
 
 def _example_turns() -> Iterator[tuple[str, str]]:

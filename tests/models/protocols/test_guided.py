@@ -123,12 +123,20 @@ def test_the_value_of_a_line_may_be_replaced_alone_if_it_occurs_once():
     )
 
 
-def test_a_new_file_may_be_written_although_the_model_looked_for_it_first():
-    script = ['Action: read_file(path="new.txt")', 'Action: write_file(path="new.txt", content="Mo")']
-    model, _ = run(
-        "Copy the cook from crew.txt to new.txt", {"crew.txt": "Mo, cook"}, *script, "Answer: Done."
-    )
-    assert model.after("Thought", 1) == {"write_file", "answer"}
+@pytest.mark.parametrize(
+    ("task", "kind", "is_sought"),
+    [
+        ("Copy the cook from crew.txt to new.txt", "change", False),
+        ("把crew.txt里的厨师存到新名单.txt", "change", False),
+        ("Merge crew.txt and old.txt into new.txt", "change", True),
+        ("Sum up crew.txt and new.txt", "writing", True),
+    ],
+)
+def test_a_file_that_is_surely_to_be_made_is_not_looked_for(task, kind, is_sought):
+    model, _ = run(task, {"crew.txt": "Mo, cook"}, *["Answer: No."] * 3, kind=kind)
+    assert model.after("unanswered", 0) & {"read_file", "write_file"} == {
+        "read_file" if is_sought else "write_file"
+    }
 
 
 def test_a_dot_file_is_created_under_its_own_name():
