@@ -61,7 +61,7 @@ class Timeline:
             placed.append((number, setback))
         placed.sort(key=lambda pair: pair[0])
         for number, setback in placed:
-            while calls and (calls[0] <= number or self.call(calls[0]).role in ("judge", "reflect")):
+            while calls and (calls[0] <= number or self.call(calls[0]).role in ("check", "judge", "reflect")):
                 setback.calls.append(calls.pop(0))
         return [setback for _, setback in placed], calls
 

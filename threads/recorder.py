@@ -25,7 +25,7 @@ _NOT_SENT = _NOT_KEPT | {"artifact", "response_metadata", "usage_metadata"}
 
 
 class ModelCall(BaseModel):
-    role: str  # act, branch, close, reflect, judge, summary or plan
+    role: str  # act, branch, close, check, reflect, judge, summary or plan
     turn: int
     step: int  # the number that the next step would take
     agent: str  # the start of a sub-agent's task, or "" for the main agent

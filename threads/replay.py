@@ -20,6 +20,8 @@ from ..graph.node import Graph
 from ..loop.calls.ledger import describe_action
 from ..loop.prompt.attachments import task_message
 from ..loop.prompt.offer import RECALL
+from ..models.protocols.guided import GuidedProtocol
+from ..models.protocols.guided.looks import is_unasked
 from ..models.protocols.native import NativeProtocol
 from ..models.protocols.text import TextProtocol
 from ..models.types import Prompt, Reply, View
@@ -74,7 +76,7 @@ def _agents(turn: RecordedTurn, saver: InMemorySaver) -> list[Graph]:
         create_agent,
         _RecordedModel.of(turn),
         [results.tool(schema) for schema in schemas],
-        protocol=_RecordedProtocol(),
+        protocol=_RecordedGuidedProtocol() if any(map(is_unasked, steps)) else _RecordedProtocol(),
         verify=_RecordedCheck.of(outline.verify, steps) if outline.verify else None,
         require_evidence=outline.require_evidence,
         check_evidence=outline.check_evidence,
@@ -123,6 +125,13 @@ class _RecordedProtocol:
         return (NativeProtocol() if message.response_metadata["native"] else TextProtocol()).parse(
             message, view
         )
+
+
+class _RecordedGuidedProtocol(GuidedProtocol):
+    """The local model's replies have forms of their own, and its answers a second reading."""
+
+    def prompt(self, view: View) -> Prompt:
+        return _RecordedProtocol().prompt(replace(view, purpose="act"))
 
 
 class _Results:

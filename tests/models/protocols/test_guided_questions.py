@@ -5,7 +5,11 @@ from functools import partial
 import pytest
 
 from react_loop import Limits
+from react_loop.loop.prompt.offer import specs_of
+from react_loop.threads.recording import Recording
+from react_loop.threads.replay import replay
 from react_loop.tools import builtin_tools
+from react_loop.tools.toolset import Toolset
 from support.agents import stock, tools_used
 from support.guided import FILLER, SALES, agent_in, run
 
@@ -161,3 +165,18 @@ def test_with_a_tool_of_the_apps_own_the_model_chooses_where_to_look(tmp_path):
     tools = [*builtin_tools(tmp_path), stock]
     _, out = ask("How many bolts?", {}, 'Action: stock(item="bolts")', "Answer: 4417", tools=tools)
     assert tools_used(out) == ["stock"]
+
+
+def test_a_run_with_a_formula_and_three_readings_replays_as_it_went():
+    said = [("act", "Calculate: 385 * 17"), ("act", "Answer: 6545"), ("check", "Calculate: 385 + 17")]
+    said.append(("act", "Thought: It is a product.\nAnswer: It costs 6545."))
+    task = "What does the job in q.txt cost?"
+    _, out = ask(task, {"q.txt": "Day rate: 385\nDays: 17"}, *(text for _, text in said))
+    said.insert(0, ("act", f'Thought: {out["steps"][0]["thought"]}\nAction: read_file(path="q.txt")'))
+    tools = [vars(spec) for spec in specs_of(Toolset(builtin_tools("work")).declared.values())]
+    replies = [
+        {"role": role, "agent": "", "native": False, "message": {"content": text}} for role, text in said
+    ]
+    turn = {"task": task, "agent": {"tools": tools}, "replies": replies, "steps": out["steps"]}
+    [(_, now, divergence)] = replay(Recording(turns=[{**turn, "report": out["report"]}]))
+    assert divergence is None and now["report"]["answer"] == "It costs 6545."
