@@ -123,12 +123,12 @@ class LocalChatModel(BaseChatModel):
         options = {**options, "grammar": grammar, "max_tokens": thought["max_tokens"]}
         if begins.startswith("<think>"):
             options = {**options, "chat_template_kwargs": {"enable_thinking": True}}
-        yield _rewritten(AIMessageChunk(""), "Thought: ")
+        yield _rewritten(AIMessageChunk(content=""), "Thought: ")
         for chunk in self._chunks(messages, fixed, **options):
             text = chunk.additional_kwargs.get("reasoning_content", "") + chunk.text
             yield _rewritten(chunk, _LINE_BREAKS.sub(" ", text if said.strip() else text.lstrip()))
             said += text
-        yield _rewritten(AIMessageChunk(""), "\n")
+        yield _rewritten(AIMessageChunk(content=""), "\n")
         return said.strip()
 
     def _chunks(
@@ -236,7 +236,7 @@ def _start(weights: Path, context_tokens: int, prompts: Path) -> tuple[Server, P
 
 def _rewritten(chunk: AIMessageChunk, text: str) -> ChatGenerationChunk:
     """A part of a reply that goes on: its tokens count, and its reason for ending does not."""
-    return ChatGenerationChunk(message=AIMessageChunk(text, usage_metadata=chunk.usage_metadata))
+    return ChatGenerationChunk(message=AIMessageChunk(content=text, usage_metadata=chunk.usage_metadata))
 
 
 def _defused(turn: dict[str, Any]) -> dict[str, Any]:

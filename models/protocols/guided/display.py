@@ -141,7 +141,8 @@ def _table(path: str, page: str) -> str:
 def _categories(page: str) -> list[tuple[str, list[str]]]:
     """The columns with few different values, each with those values."""
     header, rows = _split(page)
-    columns = zip(header.split(" | "), *(row.split(" | ") for row in rows), strict=False)
+    whole = [row for row in rows if row.count(" | ") == header.count(" | ")]  # a long page is cut in mid-row
+    columns = zip(*(row.split(" | ") for row in (header, *whole)), strict=True)
     distinct = [(name, list(dict.fromkeys(cells))) for name, *cells in columns]
     return [(name, values) for name, values in distinct if len(values) <= min(_MOST_VALUES, len(rows) // 2)]
 

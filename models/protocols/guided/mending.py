@@ -1,8 +1,9 @@
 """Slips in a small model's calls that have only one reading."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from ....state.records import Step
 from ...types import Call, Reply
@@ -33,9 +34,12 @@ def mended(call: Call, steps: Sequence[Step]) -> Call:
         return replace(call, args={**args, "query": query})
     if call.tool == "edit_file" and steps and args.get("path") == path_of(steps[-1]) and "new" in args:
         # It means the whole line, which may also be part of a longer one.
-        leads = [above for above, line in places(steps[-1]) if line == args.get("old")]
-        if len(leads) == 1:
-            return replace(call, args={**args, **{key: f"{leads[0]}{args[key]}" for key in ("old", "new")}})
+        found = [place for place in places(steps[-1]) if place.line == args.get("old")]
+        if len(found) == 1:
+            [(above, _, below)] = found
+            return replace(
+                call, args={**args, **{key: f"{above}{args[key]}{below}" for key in ("old", "new")}}
+            )
     return call
 
 
@@ -47,7 +51,7 @@ def recalculated(reply: Reply, known: str) -> Reply:
         sums[result] = " ".join(parts)[: _LONGEST_SUM + 1]
     stated, given = (_NUMBER.findall(_THOUSANDS.sub("", text)) for text in (reply.answer or "", known))
     new = [number for number in dict.fromkeys(stated) if number not in given]
-    last = next(reversed(sums), None)
+    last = next(reversed(sums), "")
     if last in new and len(sums[last]) <= _LONGEST_SUM:
         return Reply(reply.thought, [Call("calculator", {"expression": sums[last].replace("×", "*")})])
     return reply
@@ -57,15 +61,29 @@ def _header(preview: Step) -> list[str]:
     return preview["observation"].partition("\n")[0].split(" | ")
 
 
-def places(step: Step) -> list[tuple[str, str]]:
-    """Each line of a short file that was read, after as much of the text above as tells it from its like."""
+class Place(NamedTuple):
+    """A line, with as much of the text above, or failing that below, as tells it from its like."""
+
+    above: str
+    line: str
+    below: str = ""
+
+
+def places(step: Step) -> list[Place]:
+    """Of each line of a short file that was read."""
     text = step["observation"]
     lines = text.split("\n")
     if not (step["ok"] and step["action"]["tool"] == "read_file") or len(lines) > _MOST_LINES:
         return []
+
+    def unique(ranges: Iterable[tuple[int, int]]) -> str:
+        spans = ("\n".join(lines[start : last + 1]).strip() for start, last in ranges)
+        return next((span for span in spans if text.count(span) == 1), "")
+
     found = []
     for at, line in enumerate(map(str.strip, lines)):
-        spans = ("\n".join(lines[start : at + 1]).strip() for start in range(at, -1, -1))
-        if line and (span := next((span for span in spans if text.count(span) == 1), "")):
-            found.append((span.removesuffix(line), line))
+        if line and (span := unique((start, at) for start in range(at, -1, -1))):
+            found.append(Place(span.removesuffix(line), line))
+        elif line and (span := unique((at, last) for last in range(at, len(lines)))):
+            found.append(Place("", line, span.removeprefix(line)))
     return found

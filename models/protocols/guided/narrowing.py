@@ -120,11 +120,11 @@ def _with_editor(tools: Sequence[ToolSpec], last: Step) -> list[ToolSpec]:
     if not (found := places(last)):
         return list(tools)
     editor, path = only(tools, ["edit_file"]), {"const": path_of(last)}
-    counts = Counter(line for _, line in found)
-    repeated = [(above, line) for above, line in found if counts[line] > 1]
+    counts = Counter(place.line for place in found)
+    repeated = [(above, line) for above, line, below in found if counts[line] > 1 and not below]
     leads = {line.strip() for above, _ in repeated for line in above.split("\n")}
     alone = [line for line in counts if counts[line] == 1 and not (line in leads and line[0] in "[#")]
-    values = [found[1] for line in alone if (found := _VALUE.search(line))]
+    values = [value[1] for line in alone if (value := _VALUE.search(line))]
     alone += [value for value in values if last["observation"].count(value) == 1]
     editors = with_arguments(editor, "edit_file", path=path, old={"enum": alone}) if alone else []
     for above, line in repeated:

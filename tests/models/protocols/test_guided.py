@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage
 
+from react_loop import Limits
 from react_loop.evals.suite import SHIPPED, load_suite
 from react_loop.loop.prompt.offer import specs_of
 from react_loop.models.protocols.guided import GuidedProtocol
@@ -175,6 +176,22 @@ def test_a_line_that_is_part_of_a_longer_one_is_replaced_alone():
         model.may(json.dumps('"LEVEL=1"'), 0)
         and Path("work/a.ini").read_text() == "A=0\nLEVEL=2\nLOG_LEVEL=1\n"
     )
+
+
+def test_a_first_line_that_is_part_of_a_later_one_is_replaced_alone():
+    edit = 'Action: edit_file(path="a.ini", old="size = 1", new="size = 2")'
+    model, _ = run(
+        "Set size to 2 in a.ini", {"a.ini": "size = 1\ntab_size = 1\n"}, edit, "Answer: I changed a.ini."
+    )
+    assert model.may(json.dumps('"size = 1"'), 0)
+    assert Path("work/a.ini").read_text() == "size = 2\ntab_size = 1\n"
+
+
+@pytest.mark.parametrize("chars", range(1000, 1060, 12))
+def test_a_page_that_was_cut_still_shows_the_categories(chars):
+    limits = Limits(observation_chars=chars)
+    model, _ = run("What did North sell in s.csv?", {"s.csv": SALES}, *["Answer: No."] * 3, limits=limits)
+    assert "region: North, South" in model.saw(0)
 
 
 def test_a_tiny_folder_is_shown_whole_in_place_of_a_search_that_left_files_out():
