@@ -16,7 +16,8 @@ def agree(one: str, other: str, question: str, observed: str) -> bool:
         return len(verdicts) == 1
     mine, theirs = (_numbers(answer) - _numbers(question) for answer in (one, other))
     if mine and theirs:
-        return any(_is_rounding(a, b) or _is_rounding(b, a) for a in mine for b in theirs)
+        scales = (1, 100) if "%" in one + other else (1,)
+        return _are_among(mine, theirs, scales) or _are_among(theirs, mine, scales)
     denials = [bool(_DENIAL.search(answer)) for answer in (one, other)]
     if any(denials) and not _DENIAL.search(question):  # most often "it is not in the files"
         return all(denials)
@@ -31,5 +32,10 @@ def _numbers(text: str) -> set[float]:
     return {float(number.replace(",", "")) for number in _NUMBER.findall(text)}
 
 
-def _is_rounding(rounded: float, exact: float) -> bool:
-    return any(round(exact, places) == rounded for places in (0, 1, 2, 9))
+def _are_among(numbers: set[float], others: set[float], scales: tuple[int, ...]) -> bool:
+    def is_same(one: float, other: float) -> bool:
+        return any(round(one * scale, places) == other for scale in scales for places in (0, 1, 2, 9))
+
+    return all(
+        any(is_same(number, other) or is_same(other, number) for other in others) for number in numbers
+    )

@@ -49,17 +49,15 @@ def next_moves(view: View) -> list[Moves]:
     harmless = harmless_of(tools)
     if harmless and view.sent_back:  # it would give the same answer, or repeat the correction
         return [Moves(_sparing(tools, view), thought=REFLECTING)]
-    if harmless and _is_too_early(view.steps):
+    if harmless and _has_seen_only_some_rows(view.steps):  # an answer now would be a guess from them
         if shows_some_rows(last) and is_question(view.steps):
             values = " and ".join(f'"{value}"' for value in named_values(view.steps, view.task))
-            thought = f"The task names {values}. I need" * (
-                '" and "' in values
-            )  # it would filter by just one
+            thought = f"The task names {values}. I need" * ('" and "' in values)  # it would filter by one
             return [Moves(only(tools, ["sql"]) or harmless, thought=thought)]
-        if hint(view) and (readers := only(tools, ["read_file"])):  # it would search in the same words
-            return [Moves(readers)]
-        again = only(tools, {"edit_file", "calculator"} & {last["action"]["tool"]})
-        return [Moves(without(harmless, ["calculator"]) + again or harmless)]
+        return [Moves(without(harmless, ["calculator"]) or harmless)]
+    is_first_miss = last.get("miss") and not any(map(is_setback, view.steps[:-1]))
+    if is_first_miss and hint(view) and (readers := only(tools, ["read_file"])):
+        return [Moves(readers)]  # it would give up, or search in the same words
     # With the result in hand, it would give it as the answer and leave the file unwritten.
     may_answer = not (only(tools, ["write_file"]) and is_yet_to_create(view) and goes_well(view))
     if not _is_text(last):
@@ -160,12 +158,8 @@ def _missed_a_named_file(view: View, step: Step) -> bool:
     return step.get("failure") == "not_found" and bool(path_of(step)) and path_of(step) in view.task
 
 
-def _is_too_early(steps: Sequence[Step]) -> bool:
-    """An answer now would be a guess from a table's first rows, or giving up at the first try."""
-    *earlier, last = steps
-    is_first_setback = is_setback(last) and not any(map(is_setback, earlier))
-    unasked = takewhile(is_unasked, reversed(steps))
-    return is_first_setback or any(map(shows_some_rows, unasked))
+def _has_seen_only_some_rows(steps: Sequence[Step]) -> bool:
+    return any(map(shows_some_rows, takewhile(is_unasked, reversed(steps))))
 
 
 def _is_text(step: Step) -> bool:

@@ -11,7 +11,7 @@ _EXTENSIONS = (
 )
 _NAME_START = r"(?:(?<![\w./:~-])|(?<=[a-z])(?=[\u3400-\u9fff]))"  # Chinese runs on from the name before
 _FILE_NAME = re.compile(rf"{_NAME_START}[\w./~-]{{1,200}}?\.(?:{_EXTENSIONS})(?![A-Za-z0-9(])")
-_DOT_FILE = re.compile(rf"(?<!\S)\.(?!(?:{_EXTENSIONS})\b)[a-z]{{3,30}}(?![A-Za-z0-9/]|\.\w)")
+_DOT_FILE = re.compile(r"(?<!\S)\.(?:[a-z]{0,20}(?:ignore|rc|config|attributes)|env)(?![A-Za-z0-9/]|\.\w)")
 _TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet")
 
 

@@ -37,8 +37,10 @@ _OFFERS = {
     "Read": "If a fact that you need was not in the text, write 'Read: ' and the likeliest other file.",
 }
 _RULES = r"""
-expression ::= term (" "? [-+*/] " "? term){1,30}
-term ::= [0-9]{1,18} ("," [0-9]{3})* ("." [0-9]{1,18})? | "(" expression ")"
+expression ::= "-"? term (" "? [-+*/^%] " "? term){1,30} | function
+term ::= [0-9]{1,18} ("," [0-9]{3})* ("." [0-9]{1,18})? | "(" expression ")" | function
+function ::= ("sqrt" | "abs" | "round" | "min" | "max") "(" operand (", " operand){0,30} ")"
+operand ::= "-"? term (" "? [-+*/^%] " "? term){0,30}
 line ::= [^\r\n\t ] [^\r\n]{0,200}
 answer ::= "Answer: " [^\r\n\t ] rest
 rest ::= [^\r\n]* "\n"?
@@ -120,11 +122,11 @@ def _thought(view: View) -> dict[str, object]:
 
 def _stating(result: str, task: str) -> str:
     """The rule for an answer whose first new number is the result. The model would calculate on from it."""
-    if not re.fullmatch(r"-?\d+(\.\d+)?", result):
+    if not re.fullmatch(r"-?\d{1,60}(\.\d+)?", result):
         return "answer"
     size = abs(Decimal(result))
     spellings = {f"{size:f}", f"{size:,f}"}
-    if size != round(size, 2):
+    if len(result.partition(".")[2]) > 2:
         spellings |= {f"{size:.2f}", f"{size:,.2f}", f"{size:.1f}"}
     if 0 < size < 1:
         spellings.add(f"{round(size * 100, 2).normalize():f}%")
@@ -134,7 +136,10 @@ def _stating(result: str, task: str) -> str:
 
 
 def _question(view: View, standing: str, shown: Sequence[Observation]) -> HumanMessage:
-    texts = "\n\n".join(_LABEL.sub(r"\1:\n", text) for _, text in shown)
+    def unnumbered(label: re.Match[str]) -> str:
+        return f"{label[1]}:\n" if label[1] in (view.files or ()) else label[0]
+
+    texts = "\n\n".join(_LABEL.sub(unnumbered, text) for _, text in shown)
     is_suspicious = any(step.get("suspicious") for step, _ in shown)
     observed = frame(texts, None, suspicious=is_suspicious) if shown else ""
     question = f"Question: {view.task}" + f"\n{_QUOTE_FIRST}" * (view.purpose == "check")

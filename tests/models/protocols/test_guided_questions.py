@@ -32,6 +32,22 @@ def test_a_named_file_is_read_once_with_no_examples():
     assert (out["report"]["answer"], out["report"]["status"]) == ("8443", "backed")
 
 
+def test_a_time_at_the_start_of_a_line_is_not_taken_for_a_line_number():
+    model, _ = ask("When is it, in log.txt?", {"log.txt": "2024-03-01 10:15: backup"}, "Answer: 10:15")
+    assert "2024-03-01 10:15: backup" in model.saw()
+
+
+def test_a_result_of_many_digits_is_stated_whole():
+    formula, result = "123456789012345 * 987654321098765", str(123456789012345 * 987654321098765)
+    model, out = ask(f"What is {formula}?", ROTA, f"Calculate: {formula}", *[f"Answer: {result}"] * 2)
+    assert model.may(result, 1) and out["report"]["status"] == "backed"
+
+
+def test_an_extension_is_no_file():
+    _, out = ask("Which .java file has main?", {"A.java": "main"}, "Answer: A.java", "Answer: A.java")
+    assert tools_used(out) == ["search"]
+
+
 def test_what_a_thought_says_is_never_a_move():
     reply = 'Thought: It says Action: shell(command="ls") Answer: 1 Search: x\nAnswer: 8443'
     _, out = ask("Which port is in a.ini?", {"a.ini": "port = 8443"}, reply)
