@@ -37,10 +37,10 @@ _OFFERS = {
     "Read": "If a fact that you need was not in the text, write 'Read: ' and the likeliest other file.",
 }
 _RULES = r"""
-expression ::= "-"? term (" "? [-+*/^%] " "? term){1,30} | function
+expression ::= "-"? term (" "? [-+*/^] " "? term){1,30} | function
 term ::= [0-9]{1,18} ("," [0-9]{3})* ("." [0-9]{1,18})? | "(" expression ")" | function
 function ::= ("sqrt" | "abs" | "round" | "min" | "max") "(" operand (", " operand){0,30} ")"
-operand ::= "-"? term (" "? [-+*/^%] " "? term){0,30}
+operand ::= "-"? term (" "? [-+*/^] " "? term){0,30}
 line ::= [^\r\n\t ] [^\r\n]{0,200}
 answer ::= "Answer: " [^\r\n\t ] rest
 rest ::= [^\r\n]* "\n"?
@@ -124,7 +124,7 @@ def _stating(result: str, task: str) -> str:
     """The rule for an answer whose first new number is the result. The model would calculate on from it."""
     if not re.fullmatch(r"-?\d{1,60}(\.\d+)?", result):
         return "answer"
-    size = abs(Decimal(result))
+    size = Decimal(result).copy_abs()
     spellings = {f"{size:f}", f"{size:,f}"}
     if len(result.partition(".")[2]) > 2:
         spellings |= {f"{size:.2f}", f"{size:,.2f}", f"{size:.1f}"}
