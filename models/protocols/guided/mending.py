@@ -50,9 +50,8 @@ def recalculated(reply: Reply, known: str) -> Reply:
         parts = [f"({sums[part]})" if part in sums else part for part in expression.split(" ")]
         sums[result] = " ".join(parts)[: _LONGEST_SUM + 1]
     stated, given = (_NUMBER.findall(_THOUSANDS.sub("", text)) for text in (reply.answer or "", known))
-    new = [number for number in dict.fromkeys(stated) if number not in given]
     last = next(reversed(sums), "")
-    if last in new and len(sums[last]) <= _LONGEST_SUM:
+    if last in stated and last not in given and len(sums[last]) <= _LONGEST_SUM:
         return Reply(reply.thought, [Call("calculator", {"expression": sums[last].replace("×", "*")})])
     return reply
 

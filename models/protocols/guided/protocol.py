@@ -67,7 +67,7 @@ class GuidedProtocol:
             options |= {"temperature": _RETRY_TEMPERATURE, "seed": len(view.history)}
         if look:
             options["only_reply"] = _action_turn(*look).text
-        if looks := first_looks(view):
+        if looks := first_looks(view, look):
             options["route"] = route(view.task, {kind: _action_turn(*looks[kind]).text for kind in looks})
         return replace(prompt, options=options)
 

@@ -161,6 +161,8 @@ def _offered(view: View) -> dict[str, str]:
         return offered
     if others := other_files(view):
         offered["Read"] = f'"Read: " ({one_of(others)})'
-    elif not all(path in "\n".join(map(str, view.steps)) for path in view.files or ()):
+        return offered
+    seen = "\n".join(map(str, view.steps))
+    if not all(path in seen for path in view.files or ()):
         offered["Search"] = '"Search: " line'
     return offered

@@ -6,7 +6,7 @@ from typing import Any
 from ....rules.request.small_talk import is_small_talk
 from ...types import Call, View
 from .looks import CHANGE, QUESTION, SEARCH
-from .opening import QUERY_CHARS, opening
+from .opening import QUERY_CHARS
 from .paths import named, unlisted
 
 # With any other tool, the answer may lie outside the files.
@@ -44,14 +44,14 @@ _EXAMPLES = {
 _KINDS = ("question", "change", "command", "writing")
 
 
-def first_looks(view: View) -> dict[str, tuple[str, Call]]:
-    """The first step for each kind of task that has one of its own."""
+def first_looks(view: View, look: tuple[str, Call] | None) -> dict[str, tuple[str, Call]]:
+    """The first step for each kind of task that has one of its own. `look` is the view's opening."""
     names = {tool.name for tool in view.tools}
     if view.steps or view.purpose != "act" or view.files is None or not _FILE_TOOLS <= names <= _BUILT_IN:
         return {}
     if len(view.history) > 1 or len(view.task) > QUERY_CHARS or is_small_talk(view.task):
         return {}
-    if look := opening(view):
+    if look:
         thought, call = look
         return {"question": (QUESTION + thought, call), "change": (CHANGE + thought, call)}
     if named(view.task, view.files) or unlisted(view.task, view.files):  # the model must choose or miss one
