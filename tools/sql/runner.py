@@ -15,6 +15,7 @@ from .engine import DENIED, PRIVATE, Engine, identifier
 from .query import EXAMPLE, Query
 from .secrets import Veil
 from .sources import Views
+from .spellings import other_spellings
 from .store import Store
 
 _MAX_NOTES = 6
@@ -69,7 +70,9 @@ def _attempt(views: Views, use: Callable[[Result], str]) -> str:
     try:
         for name, select in zip(names, selects, strict=True):
             engine.db.execute(f"CREATE SCHEMA {name.partition('.')[0]}; CREATE VIEW {name} AS {select}")
-        return use(Result(engine.db.sql(text), engine, views.veil))
+        said = use(Result(engine.db.sql(text), engine, views.veil))
+        views.notes += map(views.veil.secrets.redact, other_spellings(engine, names, query.text, said))
+        return said
     finally:
         engine.db.rollback()
 

@@ -132,6 +132,8 @@ class Views:
         if self.veil.is_secret(table, leaf):
             return self.veil.hide_all(leaf, f"{leaf.expression}::VARCHAR")
         column = kept.typer.column(leaf)
+        if column.has_measure and not other and leaf.name.casefold() not in self.query.words:
+            return kept.text(leaf)
         problem, note = column.problem or _misfit(kept, leaf, column, other), column.note
         if problem and self.query.uses(leaf.name):
             raise ToolFailure(problem)

@@ -195,3 +195,46 @@ def test_a_secret_column_can_be_counted_but_not_quoted_by_an_error(folder):
 def test_a_missing_column_points_to_skip(folder):
     folder.put("t.csv", "Acme,Berlin\nwho,boxes\nN,5\n")
     assert "skip=1" in str(folder.failure("sql", query="select sum(boxes) from 't.csv'"))
+
+
+@pytest.mark.parametrize("selected", ["sum(kg)", "count(*)", "*"])
+def test_a_value_that_no_row_has_gets_the_nearest_ones(folder, selected):
+    folder.put("a.csv", "Firm Name,kg\nArkle,1\nO'Quill Ltd,2\n")
+    said = folder.sql(query=f"""select {selected} from 'a.csv' where "Firm Name" = 'O''Quill'""")
+    assert said.endswith("[No row has Firm Name = 'O''Quill'. The nearest values: 'O''Quill Ltd', 'Arkle']")
+
+
+@pytest.mark.parametrize("condition", ["po = 'PO-21'", "po = 'PO-12' and kg > 5", "kg = '7'", "'a' = 'b'"])
+def test_no_other_value_is_offered_for_a_code_or_one_that_is_there(folder, condition):
+    folder.put("a.csv", "po,kg\nPO-12,1\nPO-13,2\n")
+    assert folder.sql(query=f"select count(*) as n from 'a.csv' where {condition}") == "n\n0"
+
+
+def test_the_nearest_values_give_no_secret_away(folder):
+    folder.put("a.csv", f"user,password,note\nann,hunter2-xq,{TOKEN}\n")
+    said = folder.sql(query="from 'a.csv' where password = 'hunter' or note = 'gh'")
+    assert "hunter2" not in said and TOKEN[:12] not in said
+
+
+def test_a_subquery_is_headed_by_its_table(folder):
+    folder.put("a.csv", SALES)
+    assert folder.sql(query="select (select max(total) from 'a.csv')").startswith(
+        "(SELECT max(total) FROM a)"
+    )
+
+
+@pytest.mark.parametrize("unit", [" kg", "kg", " L", "公斤", " 件"])
+def test_amounts_with_a_unit_are_numbers_where_the_query_names_them(folder, unit):
+    folder.put("a.csv", f"id,load\nA,99.7{unit}\nB,126.3{unit}\n")
+    said = folder.sql(query="select max(load) as most, sum(load) as whole from 'a.csv'")
+    assert (
+        said == f'most | whole\n126.3 | 226.0\n[a.csv, column "load" was read as numbers, in {unit.strip()}.]'
+    )
+    assert folder.sql(query="from 'a.csv' where id = 'A'") == f"id | load\nA | 99.7{unit}"
+
+
+@pytest.mark.parametrize(("cells", "note"), [("900 g\n1 kg", "mixes g and kg"), ("4G\n5G", "")])
+def test_mixed_units_and_names_that_end_in_a_letter_stay_text(folder, cells, note):
+    folder.put("a.csv", f"size\n{cells}\n")
+    said = folder.sql(query="select size from 'a.csv'")
+    assert said.startswith(f"size\n{cells}") and note in said

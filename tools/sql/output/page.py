@@ -1,7 +1,10 @@
 """The page of a result that the model is shown. No more than that leaves the engine."""
 
+import re
+
 from ...base import Miss
 from ...builtin import PAGE_CHARS, clip
+from ..engine import PRIVATE
 from ..runner import Result
 
 MAX_ROWS = 100
@@ -12,7 +15,7 @@ _SPARE_CHARS = 300  # so that a secret at the cut is still recognised
 
 def show_page(result: Result) -> str:
     relation, secrets = result.rows, result.veil.secrets
-    names = relation.columns
+    names = [re.sub(rf"{PRIVATE}\w*\.", "", name) for name in relation.columns]  # a subquery names its view
     longest = (PAGE_CHARS // 2 if len(names) == 1 else CELL_CHARS) + _SPARE_CHARS
     texts = ", ".join(f"left(#{number}::VARCHAR, {longest})" for number in range(1, len(names) + 1))
     rows = relation.limit(MAX_ROWS + 1).project(texts).fetchall()

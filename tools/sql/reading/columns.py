@@ -12,7 +12,17 @@ from ...builtin import clip
 from ...context import current_secrets
 from ..engine import literal
 from ..table import Leaf, Table
-from .values import CODE, MISSING, PLAIN_NUMBER, UNIT, Readings, date_readings, number_in_sql, number_readings
+from .values import (
+    CODE,
+    MEASURE,
+    MISSING,
+    PLAIN_NUMBER,
+    UNIT,
+    Readings,
+    date_readings,
+    number_in_sql,
+    number_readings,
+)
 
 # Well below DuckDB's 38 digits: where two types together need more, it rounds away decimals.
 _WHOLE_DIGITS, _EXACT_DECIMALS = 18, 9
@@ -36,6 +46,7 @@ class Column:
     type: str = "VARCHAR"
     spellings: dict[str, str] = field(default_factory=dict)  # of the cells that SQL writes otherwise
     mark: str = ""  # the decimal mark, where there are too many numbers to respell each
+    has_measure: bool = False  # such as kg, which stays in the cells unless a query names the column
     example: str = ""  # a cell which shows that a text column is text
     note: str = ""  # said when the column is used
     problem: str = ""  # stops a query that uses the column
@@ -117,7 +128,7 @@ class Typer:
             return dict.fromkeys(".,", number_readings(cell).get(".", cell))
         if PLAIN_NUMBER.fullmatch(cell) and cell[-4:-3] != ".":
             return {".": cell} if "." in cell else {".": cell, ",": cell}
-        return number_readings(cell)
+        return number_readings(MEASURE.sub("", cell))
 
     def _typed(self, survey: _Survey) -> Column:
         name, present = survey.leaf.name, list(survey.readings)
@@ -135,13 +146,16 @@ class Typer:
             cure = "; a formula needs the workbook saved by a spreadsheet program" if stray[0] == "=" else ""
             note = f"{self.where(survey.leaf, stray)} is not a {survey.kind}, so the column is text{cure}."
             return Column(name, example=stray, note=note)
-        units = {found[0] for found in map(UNIT.search, present) if found and survey.kind == "number"}
+        marked = (UNIT.search(cell) or MEASURE.search(cell) for cell in present if survey.kind == "number")
+        units = {found[0] for found in marked if found}
         if len(units) > 1:
             note = f"{about} mixes {' and '.join(sorted(units))}, so it is text."
             return Column(name, example=present[0], note=note)
         column = self._settled(survey)
         if units == {"%"}:
             column.note = f"{about} is in percent: 5% is read as 5."
+        elif survey.kind == "number" and any(map(MEASURE.search, present)):
+            column.has_measure, column.note = True, f"{about} was read as numbers, in {units.pop()}."
         elif column.type == "TIMESTAMPTZ":
             column.note = f"{about} has time zones, and is shown in UTC."
         elif column.kind == "number" and _is_numbering(column, [cell.strip() for cell in present]):

@@ -13,6 +13,13 @@ PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]+)?")
 # Digits that name something: postcodes, phone numbers, long IDs, and part numbers such as 12E3.
 CODE = re.compile(r"0\d+(?:\.\d+)?|\+\d{9,}|\d{19,}|\d+[Ee]\d+")
 UNIT = re.compile(r"(?:US|HK|[RAC])?\$|[€£¥₹₩元%]|(?<![A-Z])(?:USD|EUR|GBP|CHF|CNY|RMB|JPY|INR)(?![A-Z\d])")
+# After a number. One letter needs a space before it: 12m may be a flat, and 5G a network.
+MEASURE = re.compile(
+    r"(?:(?<=\d )|(?<=\d)(?![a-z]\s*$))"
+    r"(?:[mk]?g|t|lbs?|oz|[mck]?m|ft|mi|m?l|k?wh?|[kmgt]b|m?s|min|h|hrs?|hours?|days?|pcs"
+    r"|千克|公斤|[克斤吨米升件个台人天]|公里|千米|小时|分钟)(?=\s*$)",
+    re.I,
+)
 _NUMBER_STYLES = {
     mark: re.compile(
         rf"(\d*|[1-9]\d{{0,2}}(?:[ '’{group}]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}(?!,))"
