@@ -29,7 +29,7 @@ from react_loop.state.settings import default_home, load_settings
 # Rules of the guided protocol, each with what stands in for it when it is switched off.
 RULES = {
     "no-opening": ("opening._at_a_named_file", lambda view: None),
-    "no-table-preview": ("opening._is_large_table", lambda view, path: False),
+    "no-table-preview": ("opening.is_large_table", lambda view, path: False),
     "no-focus": ("display.focused", lambda text, *_: excerpt(text, 2000)),
     "no-file-names": ("narrowing._MOST_HINTED", 0),
     "no-leads": ("opening._along_a_lead", lambda view: None),

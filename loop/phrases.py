@@ -1,5 +1,6 @@
 """What the loop itself says to the user, in English and Chinese, and to the model."""
 
+DEAD_END = "It gives up, and there are ways that have not been tried."
 CHANGE_STRATEGY = (
     "The last rounds made no progress. Change strategy: use a different tool or different arguments, "
     "or answer with what you know and say what is missing."
@@ -55,6 +56,10 @@ _PHRASES = {
     ),
     "reading.other": ("A second reading gave another answer: {detail}", "重读一遍得到了不同的答案：{detail}"),
     "reading.third": ("Three readings gave three answers.", "读了三遍，得到三个不同的答案。"),
+    "query.unasked": (
+        "The query keeps only rows with {detail}, which the task does not say.",
+        "查询只保留了 {detail} 的行，而任务里没有这样说。",
+    ),
     "judge.absent": ("The judge gave no verdict: {detail}", "评审未给出结论：{detail}"),
     "turned_down": ("The model's last call was not run: {detail}", "模型的最后一次调用未被执行：{detail}"),
     "no_tool": ("Evidence was required, but no tool was used.", "要求提供证据，但没有使用任何工具。"),

@@ -192,6 +192,10 @@ class Scene:
     def out_of_steps(self) -> Stop:
         return Stop("max_steps", f"max_steps = {self.limits.max_steps}")
 
+    @property
+    def may_branch(self) -> bool:
+        return self.limits.max_branches > 0 and not self.setup.middleware.watches_the_model
+
     def exhausted(self, *, model_calls: int = 0) -> Stop | None:
         """The limit that bars going on, when that would take this many model calls."""
         limits = self.limits

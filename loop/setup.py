@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 from langchain_core.messages import SystemMessage
 
 from ..models.client import ModelClient
+from ..models.protocols.guided import GuidedProtocol
 from ..models.protocols.native import NativeProtocol
 from ..models.protocols.text import TextProtocol
 from ..models.types import ReplyProtocol
@@ -69,6 +70,10 @@ class Setup:
         if self.protocol:
             return self.protocol
         return TextProtocol() if client.refuses_tools else NativeProtocol()
+
+    @property
+    def is_guided(self) -> bool:
+        return isinstance(self.protocol, GuidedProtocol)
 
     def context_tokens(self, client: ModelClient | None = None) -> int:
         client = client or self.model

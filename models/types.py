@@ -50,6 +50,7 @@ class Reply:
     calls: Sequence[Call] = ()
     answer: str | None = None
     problem: str | None = None
+    is_dead_end: bool = False  # the answer gives up, and there are ways left to try
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,13 @@ from ..loop.answer.verify import is_verify_command
 from ..loop.calls.ledger import recorded
 from ..loop.calls.queue import following_edits
 from ..loop.calls.screen import to_next_call
+from ..loop.phrases import DEAD_END
 from ..loop.scene import Scene
 from ..rules.excerpt import excerpt, one_line
 from ..runtime.flow import Flow
 from ..state.records import Decision, Step
 from ..state.schema import Update
-from ..state.turn import Draft, Outcome, Progress, QueuedCall, Stop
+from ..state.turn import Draft, Outcome, Progress, QueuedCall, Repair, Stop
 
 _RETRIED = ("transient", "timeout")
 _SKIPPED: Outcome = {"text": "Not run: an earlier call in the same reply failed.", "failure": "not_run"}
@@ -49,6 +50,8 @@ def _without_a_step(scene: Scene) -> Scene:
         return scene.stopped(stop)
     if scene.calls:
         return scene.then("run")
+    if turn.repair.correction == DEAD_END:
+        return scene.having(Repair()).then("stalled")
     return scene.then("plan" if turn.plan.is_open else "think")
 
 
@@ -105,7 +108,7 @@ def _decide(scene: Scene, step: Step, outcome: Outcome) -> tuple[Scene, Decision
     stalls = scene.turn.progress.stalls
     if stalls < scene.limits.stall_escalate:
         return scene, "continue", ""
-    if _can_branch(scene, step):
+    if scene.may_branch and scene.turn.next != "plan" and step.get("kind") != "probe":
         scene = scene.then("stalled")
     return scene, "change_strategy", f"{stalls} rounds without progress"
 
@@ -137,12 +140,6 @@ def _is_direct(scene: Scene, step: Step) -> bool:
     if not returns_directly(step):
         return False
     return "round" not in step or all(map(returns_directly, scene.steps[step["round"] - 1 :]))
-
-
-def _can_branch(scene: Scene, step: Step) -> bool:
-    if scene.turn.next == "plan" or step.get("kind") == "probe":
-        return False
-    return scene.limits.max_branches > 0 and not scene.setup.middleware.watches_the_model
 
 
 def _after_a_failure(scene: Scene, call: QueuedCall, failed: Step) -> QueuedCall:

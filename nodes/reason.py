@@ -9,7 +9,7 @@ from ..loop.calls.ledger import refusal
 from ..loop.calls.provider import with_providers_steps
 from ..loop.calls.queue import asking_for, queued, with_aside
 from ..loop.calls.screen import to_next_call
-from ..loop.phrases import CHANGE_STRATEGY
+from ..loop.phrases import CHANGE_STRATEGY, DEAD_END
 from ..loop.prompt.ask import ask
 from ..loop.prompt.request import Asked
 from ..loop.scene import Scene
@@ -43,7 +43,7 @@ def _notes(scene: Scene) -> list[str]:
     repair, notes = scene.turn.repair, []
     if scene.turn.progress.stalls >= scene.limits.stall_escalate:
         notes.append(CHANGE_STRATEGY)
-    if repair.lead:
+    if repair.lead and not scene.setup.is_guided:  # whose steps have no numbers
         notes.append(repair.lead)
     if repair.correction and scene.messages[-1].text != repair.correction:
         notes.append(f"Your last reply could not be used. {repair.correction}")
@@ -66,7 +66,7 @@ def _with_calls(scene: Scene, asked: Asked) -> Scene:
 
 
 def _with_answer(scene: Scene, asked: Asked) -> Scene:
-    draft = draft_of(scene, asked)
+    draft = DEAD_END if asked.reply.is_dead_end and _may_take_a_detour(scene) else draft_of(scene, asked)
     if isinstance(draft, str) and ending_of(asked.message) == "filtered":  # asking again would not help
         metadata = asked.message.response_metadata
         draft = Draft(text=scene.say("unfinished"), extras={"response_metadata": metadata})
@@ -78,6 +78,16 @@ def _with_answer(scene: Scene, asked: Asked) -> Scene:
             show(scene.config, message)
         scene, draft = scene.adding(message), {**draft, "id": message.id or ""}
     return with_draft(scene, draft).having(Repair(turned_down=scene.turn.repair.turned_down)).then("answer")
+
+
+def _may_take_a_detour(scene: Scene) -> bool:
+    """Once in a turn, and only with room to answer afterwards."""
+    has_room = (
+        scene.actions_left > 1 and not scene.exhausted(model_calls=3) and not scene.near_recursion_limit()
+    )
+    has_tries_left = scene.turn.repair.bad_replies + 1 < scene.limits.max_bad_replies
+    is_first = all(correction["problem"] != DEAD_END for correction in scene.turn.remarks.corrections)
+    return scene.may_branch and has_room and has_tries_left and is_first
 
 
 def _with_reply(scene: Scene, asked: Asked, calls: Sequence[QueuedCall]) -> Scene:

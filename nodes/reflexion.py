@@ -5,7 +5,6 @@ from dataclasses import replace
 from ..loop.calls.ledger import retell
 from ..loop.prompt.model_call import consult
 from ..loop.scene import Scene
-from ..models.protocols.guided import GuidedProtocol
 from ..rules.excerpt import excerpt, one_line
 from ..runtime.flow import Flow
 from ..state.records import Reflection
@@ -26,6 +25,8 @@ def note_refusal(scene: Scene) -> Update:
         noted = Reflection(
             after_step=len(scene.steps), answer=refused["draft"]["text"], reason=reason, lesson=""
         )
+        if "second_reading" in refused:
+            noted["second_reading"] = refused["second_reading"]
         scene = scene.having(replace(answer, refused=None, reflections=[*answer.reflections, noted]))
     return scene.then("think").update()
 
@@ -33,7 +34,7 @@ def note_refusal(scene: Scene) -> Update:
 def reflect(scene: Scene) -> Flow[Update]:
     setup = scene.setup
     # Asked apart, a small model only retells the refusal. It reflects in its next thought instead.
-    is_guided = isinstance(setup.protocol, GuidedProtocol) and setup.reflector is setup.model
+    is_guided = setup.is_guided and setup.reflector is setup.model
     if is_guided or setup.middleware.watches_the_model:
         return scene.update()
     *earlier, latest = scene.turn.answer.reflections

@@ -12,6 +12,13 @@ _PROPOSAL = (
     r"|I'll|let(?:'s| me)|(?:option|move|candidate|idea)s? ?[\d:a-c]\b|try\b|1[.)、]\D"
     r"|我?(?:可以|打算|建议|将)|尝试|方案)"
 )
+_DENIAL = r"\b(?:no|not|none|cannot|unknown)\b|n['’]t\b|没有|未[提找给列知]|无法|[找查]不到"
+_GIVING_UP = (
+    r"(?:\bnot|n['’]t|\bcannot|\bunable to) (?:\w+ ){0,2}?(?:mention|provide|specif|state|contain|include"
+    r"|list|given|available|find|found|say|determine|answer|know)"
+    r"|\bno (?:\w+ ){0,2}?(?:information|data|record|mention|detail)|\bunknown\b"
+    r"|[没未]有?(?:明确|直接)?(?:提[到及供]|找到|列出|给出|记[录载]|包含|说明|相关)|无法|[找查]不到|不知道"
+)
 _APPROVAL = r"\bsupported\b|\byes\b|支持"
 _REFUSAL = (
     r"\bunsupported\b|(?:\bnot|n't|\bpartly|\bpartially) (?:\w+ ){0,2}support|supported\W{0,4}(?:false|no)\b"
@@ -21,6 +28,15 @@ _REFUSAL = (
 
 def admits_unfinished_work(answer: str) -> bool:
     return bool(re.search(_UNFINISHED, answer, re.I))
+
+
+def denies(text: str) -> bool:
+    return bool(re.search(_DENIAL, text, re.I))
+
+
+def gives_up(answer: str) -> bool:
+    """Whether it says that what was asked for could not be found."""
+    return bool(re.search(_GIVING_UP, answer, re.I))
 
 
 def proposes_moves(reply: str) -> bool:

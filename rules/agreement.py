@@ -2,10 +2,10 @@
 
 import re
 
+from .admissions import denies
 from .relevance import terms
 
 _NUMBER = re.compile(r"(?<![A-Za-z\d.])\d[\d,]*(?:\.\d+)?")
-_DENIAL = re.compile(r"\b(?:no|not|none|cannot|unknown)\b|n['’]t\b|没有|未[提找给列知]|无法|[找查]不到", re.I)
 _YES_OR_NO = re.compile(r"\W*(yes|no)\b(?! \w)", re.I)
 
 
@@ -18,8 +18,8 @@ def agree(one: str, other: str, question: str, observed: str) -> bool:
     if mine and theirs:
         scales = (1, 100) if "%" in one + other else (1,)
         return _are_among(mine, theirs, scales) or _are_among(theirs, mine, scales)
-    denials = [bool(_DENIAL.search(answer)) for answer in (one, other)]
-    if any(denials) and not _DENIAL.search(question):  # most often "it is not in the files"
+    denials = [denies(one), denies(other)]
+    if any(denials) and not denies(question):  # most often "it is not in the files"
         return all(denials)
     known = terms(observed)
     words = [terms(answer) & known for answer in (one, other)]

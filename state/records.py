@@ -63,6 +63,7 @@ class Reflection(TypedDict):
     answer: str
     reason: str
     lesson: str
+    second_reading: NotRequired[str]  # what that gave instead, if it is the reason
 
 
 class Correction(TypedDict):

@@ -92,6 +92,7 @@ class Verdict(TypedDict):
     assumptions: list[str]
     claims: NotRequired[list[Claim]]
     direct: NotRequired[bool]  # there was nothing to check
+    second_reading: NotRequired[str]  # if it gave another answer
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import json
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import zip_longest
 from typing import Any, Self
@@ -18,6 +18,7 @@ from langgraph.types import Command
 from ..graph.agent import create_agent
 from ..graph.node import Graph
 from ..loop.calls.ledger import describe_action
+from ..loop.phrases import DEAD_END
 from ..loop.prompt.attachments import task_message
 from ..loop.prompt.offer import RECALL
 from ..models.protocols.guided import GuidedProtocol
@@ -72,11 +73,15 @@ def _agents(turn: RecordedTurn, saver: InMemorySaver) -> list[Graph]:
     schemas = list(outline.tools)
     if any(step["action"]["tool"] == RECALL.name for step in steps):
         schemas.insert(0, vars(RECALL))
+    corrections = (turn.report or {}).get("corrections", ())
+    dead_ends = [each["reply"] for each in corrections if each["problem"] == DEAD_END]
     build = partial(
         create_agent,
         _RecordedModel.of(turn),
         [results.tool(schema) for schema in schemas],
-        protocol=_RecordedGuidedProtocol() if any(map(is_unasked, steps)) else _RecordedProtocol(),
+        protocol=_RecordedGuidedProtocol(dead_ends=dead_ends)
+        if any(map(is_unasked, steps))
+        else _RecordedProtocol(),
         verify=_RecordedCheck.of(outline.verify, steps) if outline.verify else None,
         require_evidence=outline.require_evidence,
         check_evidence=outline.check_evidence,
@@ -127,8 +132,14 @@ class _RecordedProtocol:
         )
 
 
+@dataclass(frozen=True)
 class _RecordedGuidedProtocol(GuidedProtocol):
     """The local model's replies have forms of their own, and its answers a second reading."""
+
+    dead_ends: Sequence[str] = ()  # they depend on the folder, which is not recorded
+
+    def parse(self, message: AIMessage, view: View) -> Reply:
+        return replace(super().parse(message, view), is_dead_end=message.text.strip() in self.dead_ends)
 
     def prompt(self, view: View) -> Prompt:
         return _RecordedProtocol().prompt(replace(view, purpose="act"))

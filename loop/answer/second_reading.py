@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 
-from ...models.protocols.guided import GuidedProtocol
 from ...models.protocols.guided.reading import is_worth_a_second_reading
 from ...rules.agreement import agree
 from ...rules.excerpt import one_line
@@ -18,8 +17,7 @@ from ..scene import Scene
 def objection(scene: Scene, answer: str) -> Flow[tuple[Scene, str]]:
     """What the second reading gave instead, if it differs. A reading that fails objects to nothing."""
     setup = scene.setup
-    is_guided = isinstance(setup.protocol_for(setup.model), GuidedProtocol)
-    if not (is_guided and is_worth_a_second_reading(scene.steps)) or setup.middleware.watches_the_model:
+    if not (setup.is_guided and is_worth_a_second_reading(scene.steps)) or setup.middleware.watches_the_model:
         return scene, ""
     try:
         scene, asked = yield from ask(scene, "check")
@@ -33,15 +31,13 @@ def objection(scene: Scene, answer: str) -> Flow[tuple[Scene, str]]:
             second = calculate(call.args["expression"])
     if not second or _agree(scene, answer, second):
         return scene, ""
-    return scene, scene.say("reading.other", detail=one_line(second, 200))
+    return scene, one_line(second, 200)
 
 
 def is_a_third_opinion(scene: Scene, answer: str) -> bool:
     """Whether two readings differed, and the answer that followed is neither of them."""
-    before = scene.say("reading.other", detail="")
     for first in scene.turn.answer.reflections[:1]:
-        if first["reason"].startswith(before):
-            second = first["reason"].removeprefix(before)
+        if second := first.get("second_reading"):
             return not any(_agree(scene, answer, earlier) for earlier in (first["answer"], second))
     return False
 

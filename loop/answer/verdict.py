@@ -7,6 +7,7 @@ from langchain_core.messages import AIMessage
 
 from ...models.client import ModelClient
 from ...models.messages import ending_of
+from ...models.protocols.guided.queries import misspelt, unasked_filter
 from ...rules.admissions import judges_supported
 from ...rules.evidence import check_answer
 from ...rules.excerpt import one_line
@@ -54,12 +55,8 @@ def checked(scene: Scene, draft: Draft) -> Flow[tuple[Scene, Verdict]]:
         yield from perform(partial(audit, scene.task, steps, draft["text"], max_steps=len(steps)))
     ):
         (_falsify if failed.repairable and scene.setup.check_evidence else _doubt)(verdict, failed.message)
-    if is_a_third_opinion(scene, draft["text"]):
-        _doubt(verdict, scene.say("reading.third"))
-    elif scene.setup.check_evidence and not (verdict["faults"] or scene.turn.answer.reflections or proof):
-        scene, other = yield from objection(scene, draft["text"])
-        if other:
-            _falsify(verdict, other)
+    if scene.setup.is_guided and scene.setup.check_evidence and not proof:
+        scene = yield from _with_a_small_models_slips(scene, verdict)
     if verdict["backed"] and scene.setup.judge:
         scene = yield from _judged(scene, scene.setup.judge, verdict)
     return scene, verdict
@@ -103,6 +100,22 @@ def against_ledger(scene: Scene, draft: Draft, *, verified: bool = False) -> Flo
     elif not scene.setup.check_evidence:
         verdict["faults"] = []
     return verdict
+
+
+def _with_a_small_models_slips(scene: Scene, verdict: Verdict) -> Flow[Scene]:
+    """Real values can still be the wrong ones, which no check against the ledger shows."""
+    answer, is_first = verdict["draft"]["text"], not scene.turn.answer.reflections
+    if condition := unasked_filter(scene.steps, scene.task):
+        is_deliberate = not is_first or any(map(misspelt, scene.steps))
+        (_doubt if is_deliberate else _falsify)(verdict, scene.say("query.unasked", detail=condition))
+    elif is_a_third_opinion(scene, answer):
+        _doubt(verdict, scene.say("reading.third"))
+    elif is_first and not verdict["faults"]:
+        scene, other = yield from objection(scene, answer)
+        if other:
+            verdict["second_reading"] = other
+            _falsify(verdict, scene.say("reading.other", detail=other))
+    return scene
 
 
 def _judged(scene: Scene, judge: ModelClient, verdict: Verdict) -> Flow[Scene]:

@@ -200,7 +200,7 @@ def _standing_notes(scene: Scene) -> list[str]:
         notes.append(_BROKEN_OFF)
     notes += opening.hints
     for reflection in scene.turn.answer.reflections:
-        if reflection["reason"].startswith(scene.say("reading.other", detail="")):
+        if "second_reading" in reflection:
             continue  # shown the two answers, a small model takes one of them and reads no more
         notes.append(REFUSED.format(**reflection | {"answer": excerpt(reflection["answer"], 600)}).strip())
     if not notes:

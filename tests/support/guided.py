@@ -7,8 +7,12 @@ from langchain_core.messages import AIMessage
 from pydantic import Field
 
 from react_loop import ScriptedModel, create_agent
+from react_loop.loop.prompt.offer import specs_of
 from react_loop.models.protocols.guided import GuidedProtocol
+from react_loop.threads.recording import Recording
+from react_loop.threads.replay import replay
 from react_loop.tools import Workspace, builtin_tools
+from react_loop.tools.toolset import Toolset
 
 SALES = "day,region,amount\n" + "".join(
     f"2024-03-{n % 28 + 1:02},{('North', 'South')[n % 2]},{n + 1000}\n" for n in range(400)
@@ -61,6 +65,17 @@ def agent_in(files, script, tools=None, kind="change", **options):
 def run(task, files, *script, **options):
     model, agent = agent_in(files, script, **options)
     return model, agent.invoke({"messages": task})
+
+
+def replayed(task, out, said):
+    """`said` has the role and the text of each reply."""
+    tools = [vars(spec) for spec in specs_of(Toolset(builtin_tools("work")).declared.values())]
+    replies = [
+        {"role": role, "agent": "", "native": False, "message": {"content": text}} for role, text in said
+    ]
+    turn = {"task": task, "agent": {"tools": tools}, "replies": replies, "steps": out["steps"]}
+    [(_, now, divergence)] = replay(Recording(turns=[{**turn, "report": out["report"]}]))
+    return now, divergence
 
 
 def searching(query):

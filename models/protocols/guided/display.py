@@ -6,15 +6,14 @@ On a CPU the model reads some 20 tokens a second, and it loses its way in a long
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
-from os.path import commonprefix
-from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from ....rules.excerpt import excerpt, one_line
 from ....rules.focus import focused
 from ....rules.relevance import terms
 from ...tokens import text_tokens
-from .looks import FOLLOW, READ, READ_ALL, SEARCH_WITHIN, hits_in, look_of, path_of, previewed
+from .looks import FOLLOW, READ, SEARCH_WITHIN, hits_in, is_read_all, look_of, path_of, previewed
+from .queries import pattern_for
 
 _WHOLE_TOKENS = 560
 _FOCUSED_TOKENS = 420
@@ -42,7 +41,7 @@ def displayed(looks: Sequence[Observation], task: str) -> Iterator[Observation]:
     for step, _ in looks:
         if step.get("ok") and look_of(step) == SEARCH_WITHIN and not step.get("miss"):
             replaced.add(path_of(step))
-    is_all_read = any(step.get("ok") and look_of(step) == READ_ALL for step, _ in looks)
+    is_all_read = any(is_read_all(step) for step, _ in looks)
     shown = ""
     for step, text in looks:
         if look_of(step) in (FOLLOW, SEARCH_WITHIN) and (step.get("miss") or not step["ok"]):
@@ -53,11 +52,15 @@ def displayed(looks: Sequence[Observation], task: str) -> Iterator[Observation]:
             text = excerpt(text, _EXCERPT_CHARS)
         elif table := previewed(step):
             text = _like_another(table, tables) or _table(table, text)
-        elif look_of(step) == READ_ALL:
-            text = _by_file(text, [hit.path for hit in hits_in(looks[0].text)], tables)
+        elif is_read_all(step):
+            text = _by_file(
+                text,
+                [hit.path for _, found in reversed(looks) for hit in hits_in(found) if found != text],
+                tables,
+            )
         elif look_of(step) == FOLLOW:
-            text = "" if tables else _leads(step, text, shown, task)
-        elif step["action"]["tool"] == "read_file" and path_of(step) in replaced:
+            text = "" if tables or is_all_read else _leads(step, text, shown, task)
+        elif step["action"]["tool"] == "read_file" and (is_all_read or path_of(step) in replaced):
             continue
         elif step["action"]["tool"] == "search" and (is_all_read or tables or shown) and hits_in(text):
             others = [
@@ -120,8 +123,7 @@ def _like_another(path: str, pages: Mapping[str, str]) -> str:
     alike = [other for other, page in pages.items() if _split(page)[0] == header]
     if path == alike[0] or len(rows) <= _WHOLE_ROWS:
         return ""
-    together = f"{commonprefix(alike)}*{PurePosixPath(path).suffix}"  # noqa: RUF071 (a glob's stem)
-    note = f" Table '{together}' is all of these together." if path == alike[-1] else ""
+    note = f" Table '{pattern_for(alike)}' is all of these together." if path == alike[-1] else ""
     return f"Table '{path}' has the same columns.{note}"
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ...types import ToolSpec
+from .query_grammar import query_rules
 
 THOUGHT_CHARS = 320
 ANSWERED = "That answers it."  # any other conclusion is `unanswered`
@@ -30,6 +31,7 @@ value ::= string | number | boolean | null | array | object
 # The schema of a string of numbers, operators and function calls, with no variables.
 ARITHMETIC = {"type": "string", "format": "arithmetic"}
 STARTS_WITH = "x-starts-with"  # a keyword of our own, for the schema of a string
+QUERY_OF = "x-query-of"  # and one for a query of these tables, each with its columns
 _TYPES = ("string", "integer", "number", "boolean", "null", "array", "object")
 
 
@@ -61,13 +63,14 @@ def branch_grammar(moves: Sequence[Sequence[ToolSpec]]) -> str:
 class _Rules:
     def __init__(self) -> None:
         self._names: dict[str, str] = {}
+        self._queries = ""
 
     def add(self, body: str) -> str:
         return self._names.setdefault(body, f"r{len(self._names)}")
 
     def grammar(self, root: str) -> str:
         rules = "".join(f"\n{name} ::= {body}" for body, name in self._names.items())
-        return f"root ::= {root}{rules}{_COMMON}"
+        return f"root ::= {root}{rules}{_COMMON}{self._queries.lstrip()}"
 
     def reply(self, moves: Moves) -> str:
         if moves.thought is None:
@@ -117,6 +120,9 @@ class _Rules:
             return "value"
         if schema == ARITHMETIC:
             return "arithmetic"
+        if QUERY_OF in schema:
+            self._queries = query_rules(schema[QUERY_OF])
+            return r'"\"" query "\""'
         if isinstance(schema.get(STARTS_WITH), str):
             return self.add(f"{_literal(_json(schema[STARTS_WITH])[:-1])} string-end")
         if isinstance(schema.get("$ref"), str):

@@ -48,6 +48,18 @@ def is_unasked(step: Mapping[str, Any]) -> bool:
     return look_of(step) in _UNASKED
 
 
+def is_read_all(step: Mapping[str, Any]) -> bool:
+    return bool(step.get("ok")) and step["action"] == {"tool": "grep", "args": {"pattern": "."}}
+
+
+def is_own_query(step: Mapping[str, Any]) -> bool:
+    return step["action"]["tool"] == "sql" and not is_unasked(step)
+
+
+def is_empty(query: Step) -> bool:
+    return bool(query.get("miss")) or query["observation"].split("\n")[1:2] in _EMPTY_RESULTS
+
+
 def is_question(steps: Sequence[Mapping[str, Any]]) -> bool:
     return bool(steps) and steps[0]["thought"].startswith(QUESTION)
 
@@ -81,7 +93,7 @@ def goes_well(view: View) -> bool:
 
 
 def is_setback(step: Step) -> bool:
-    if step["action"]["tool"] == "sql" and step["observation"].split("\n")[1:2] in _EMPTY_RESULTS:
+    if step["action"]["tool"] == "sql" and is_empty(step):
         return True  # most often a value spelt otherwise than in the table
     can_be_redone = step.get("effect") == "read_only" or step["action"]["tool"] == "edit_file"
     return bool(step.get("miss")) or (step.get("failure") in ("error", "not_found") and can_be_redone)

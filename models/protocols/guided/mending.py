@@ -7,16 +7,14 @@ from typing import NamedTuple
 
 from ....state.records import Step
 from ...types import Call, Reply
-from .looks import path_of, previewed
+from .looks import path_of
+from .queries import mended_query
 
 _MOST_LINES = 80
-_QUOTED_OR_JOINED = re.compile(
-    r"""'[^']*'|"[^"]*"|\b(SELECT|DISTINCT|WHERE|AND|OR|NOT|BY|ON|HAVING|AS)(?=[^\x00-\x7f])"""
-)
-_COMPARED = re.compile(r"'([^'\"]+)'(?= *(?:[=<>]|!=|LIKE |IN |BETWEEN ))")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
-# Bare numbers only: with a unit or a bracket before it, it would be the end of a longer sum.
+_UNITS = re.compile(r"[$£€¥]|(?<=\d) ?[^\W\d]{1,12}(?:/[^\W\d]{1,12})?(?= [-+*/×=] )")
+# With an operator or a bracket before it, it would be the end of a longer sum.
 _SUM = re.compile(
     rf"(?<![\d.(+*/×-])(?<![+*/×-] )({_NUMBER.pattern}(?: [-+*/×] {_NUMBER.pattern})+) = ({_NUMBER.pattern})"
 )
@@ -26,12 +24,7 @@ _LONGEST_SUM = 400
 def mended(call: Call, steps: Sequence[Step]) -> Call:
     args = call.args
     if call.tool == "sql" and isinstance(query := args.get("query"), str):
-        # It puts no space before a Chinese word, even after a keyword.
-        query = _QUOTED_OR_JOINED.sub(lambda found: f"{found[1]} " if found[1] else found[0], query)
-        # In single quotes, a column's name is a text, which equals no value.
-        columns = {name for step in steps if previewed(step) for name in _header(step)}
-        query = _COMPARED.sub(lambda found: f'"{found[1]}"' if found[1] in columns else found[0], query)
-        return replace(call, args={**args, "query": query})
+        return replace(call, args={**args, "query": mended_query(query, steps)})
     if call.tool == "edit_file" and steps and args.get("path") == path_of(steps[-1]) and "new" in args:
         # It means the whole line, which may also be part of a longer one.
         found = [place for place in places(steps[-1]) if place.line == args.get("old")]
@@ -46,7 +39,7 @@ def mended(call: Call, steps: Sequence[Step]) -> Call:
 def recalculated(reply: Reply, known: str) -> Reply:
     """An answer that rests on a sum in the model's head becomes that sum, for the calculator."""
     sums: dict[str, str] = {}
-    for expression, result in _SUM.findall(_THOUSANDS.sub("", reply.thought).replace("$", "")):
+    for expression, result in _SUM.findall(_UNITS.sub("", _THOUSANDS.sub("", reply.thought))):
         parts = [f"({sums[part]})" if part in sums else part for part in expression.split(" ")]
         sums[result] = " ".join(parts)[: _LONGEST_SUM + 1]
     stated, given = (_NUMBER.findall(_THOUSANDS.sub("", text)) for text in (reply.answer or "", known))
@@ -54,10 +47,6 @@ def recalculated(reply: Reply, known: str) -> Reply:
     if last in stated and last not in given and len(sums[last]) <= _LONGEST_SUM:
         return Reply(reply.thought, [Call("calculator", {"expression": sums[last].replace("×", "*")})])
     return reply
-
-
-def _header(preview: Step) -> list[str]:
-    return preview["observation"].partition("\n")[0].split(" | ")
 
 
 class Place(NamedTuple):

@@ -8,7 +8,7 @@ from ....state.records import Step
 from ...types import ToolSpec, View
 from .display import named_values, shows_some_rows
 from .grammar import ANSWERED, Moves
-from .looks import READ_ALL, goes_well, is_question, is_setback, is_unasked, look_of, path_of, without_leads
+from .looks import goes_well, is_question, is_read_all, is_setback, is_unasked, path_of, without_leads
 from .narrowing import (
     MOST_PATHS,
     hint,
@@ -21,7 +21,8 @@ from .narrowing import (
     without,
 )
 from .opening import QUERY_CHARS
-from .paths import likeliest
+from .paths import likeliest, respelt
+from .queries import columns_of, misspelt
 
 REFLECTING = "That answer was wrong, because "
 # The tools that change things, each with the verbs of which the model must first say one.
@@ -40,17 +41,21 @@ def next_moves(view: View) -> list[Moves]:
     view = without_leads(view)
     last = view.steps[-1]
     if len(view.steps) == 1 and _missed_a_named_file(view, last):
+        if meant := respelt(path_of(last), view.files or ()):
+            return [Moves(with_arguments(only(view.tools, ["read_file"]), "read_file", path={"enum": meant}))]
         return [Moves(answer=True)]  # it would take another file's value, or write the file
     tools = without(narrowed(view), _barred(view.steps)) or list(view.tools)
     if is_question(view.steps):
         tools = without(tools, [*_INTENTS, "chart"])
     if _has_seen_everything(view):  # it would open the files again, one by one
         tools = without(tools, _LOOKING)
+    if _detour_led_nowhere(view):  # it would go on asking for the same in other ways
+        return [Moves(answer=True)]
     harmless = harmless_of(tools)
     if harmless and view.sent_back:  # it would give the same answer, or repeat the correction
         return [Moves(_sparing(tools, view), thought=REFLECTING)]
     if harmless and _has_seen_only_some_rows(view.steps):  # an answer now would be a guess from them
-        if shows_some_rows(last) and is_question(view.steps):
+        if last["action"]["tool"] == "sql" and is_question(view.steps):
             values = " and ".join(f'"{value}"' for value in named_values(view.steps, view.task))
             thought = f"The task names {values}. I need" * ('" and "' in values)  # it would filter by one
             return [Moves(only(tools, ["sql"]) or harmless, thought=thought)]
@@ -71,6 +76,8 @@ def branches(view: View) -> list[list[ToolSpec]]:
     """The tools for each move of a branch. Left free, the model proposes the stalled move three times."""
     unread = likeliest(view.task, sorted(set(view.files or ()) - set(map(path_of, view.steps))), MOST_PATHS)
     tools = harmless_of(narrowed(view)) or list(view.tools)
+    if is_question(view.steps) and columns_of(view.steps) and (queries := only(tools, ["sql"])):
+        return [queries, queries]
     readers = (
         with_arguments(only(view.tools, ["read_file"]), "read_file", path={"enum": unread}) if unread else []
     )
@@ -149,9 +156,15 @@ def _first_moves(view: View) -> list[Moves]:
     return [Moves(tools or view.tools, answer=not view.needs_tool, thought=thought), *others]
 
 
+def _detour_led_nowhere(view: View) -> bool:
+    *earlier, last = view.steps
+    is_a_detour = last.get("kind") == "probe" and any(map(misspelt, earlier[-1:]))
+    return is_a_detour and bool(last.get("miss"))
+
+
 def _has_seen_everything(view: View) -> bool:
     is_unchanged = all(step["action"]["tool"] not in _INTENTS for step in view.steps)
-    return is_unchanged and any(step["ok"] and look_of(step) == READ_ALL for step in view.steps)
+    return is_unchanged and any(map(is_read_all, view.steps))
 
 
 def _missed_a_named_file(view: View, step: Step) -> bool:
@@ -159,11 +172,11 @@ def _missed_a_named_file(view: View, step: Step) -> bool:
 
 
 def _has_seen_only_some_rows(steps: Sequence[Step]) -> bool:
-    return any(map(shows_some_rows, takewhile(is_unasked, reversed(steps))))
+    return any(map(shows_some_rows, takewhile(lambda step: is_unasked(step) or not step["ok"], steps[::-1])))
 
 
 def _is_text(step: Step) -> bool:
-    is_read = step["action"]["tool"] in ("read_file", "search") or look_of(step) == READ_ALL
+    is_read = step["action"]["tool"] in ("read_file", "search") or is_read_all(step)
     return is_read and step["ok"] and not step.get("miss")
 
 

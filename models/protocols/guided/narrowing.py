@@ -9,10 +9,11 @@ from typing import Any
 
 from ....state.records import Step
 from ...types import ToolSpec, View
-from .grammar import ARITHMETIC, STARTS_WITH
-from .looks import goes_well, is_change, is_partial, path_of, without_leads
+from .grammar import ARITHMETIC, QUERY_OF, STARTS_WITH
+from .looks import goes_well, is_change, is_partial, is_question, path_of, without_leads
 from .mending import places
 from .paths import is_table, likeliest, named, unlisted
+from .queries import columns_of
 
 MOST_PATHS = 40
 _MOST_HINTED = 15
@@ -44,6 +45,8 @@ def narrowed(view: View) -> list[ToolSpec]:
         tools = without(tools, ["read_file"])
     if not any(map(is_table, paths)):
         tools = without(tools, ["sql", "chart"])
+    elif is_question(view.steps) and (tables := columns_of(view.steps)):
+        tools = with_arguments(tools, "sql", query={QUERY_OF: tables})
     tools = _with_writer(tools, view)
     return _with_editor(tools, view.steps[-1]) if view.steps else tools
 

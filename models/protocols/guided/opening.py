@@ -23,13 +23,16 @@ from .looks import (
     previewed,
 )
 from .paths import is_table, named
+from .query_grammar import quoted
 
 QUERY_CHARS = 400
+EVERY_LINE = Call("grep", {"pattern": "."})
 _MOST_OPENED = 3
 _SMALL_TABLE_BYTES = 250  # a larger one takes longer to read than to query
 _SMALL_FOLDER_BYTES = 900
 _LEAD_CHARS = 500
 _DATE = re.compile(r"\d{1,4}[-/.年]\d{1,2}[-/.月]\d")
+_NUMBER = re.compile(r"(?<![\w.-])\d+(?:\.\d+)?(?![\d-])", re.A)
 _NAME = re.compile(r"[A-Z][\w-]+|[\u3400-\u9fff]+")
 
 
@@ -46,7 +49,7 @@ def _at_a_named_file(view: View) -> tuple[str, Call] | None:
     read = {path_of(step) for step in view.steps}
     queried = {previewed(step): step["ok"] for step in view.steps}
     meanings = named(view.task, view.files or ())[:_MOST_OPENED]
-    needs_query = any(_is_large_table(view, path) for path, *_ in meanings)  # a small one may be joined to it
+    needs_query = any(is_large_table(view, path) for path, *_ in meanings)  # a small one may be joined to it
     for path, *others in meanings:
         if not (others or path in read or queried.get(path)):
             is_queried = needs_query and is_table(path) and path not in queried
@@ -64,7 +67,28 @@ def _at_a_found_table(view: View) -> tuple[str, Call] | None:
         paths = _found_tables(view.steps[at:], view.task)
     tables = list(filter(is_table, paths))
     unseen = [path for path in tables if all(previewed(step) != path for step in view.steps)]
-    return _at_a_table(unseen[0]) if unseen and any(_is_large_table(view, path) for path in tables) else None
+    return _at_a_table(unseen[0]) if unseen and any(is_large_table(view, path) for path in tables) else None
+
+
+def table_behind(view: View, move: str | None) -> tuple[str, Call] | None:
+    """The look at a table of which a search has shown some rows, if `move` has a number from them alone.
+
+    With None for a model that has given up, any such table will do.
+    """
+    if any(map(previewed, view.steps)):
+        return None
+    searches = [step["observation"] for step in view.steps if step["action"]["tool"] == "search"]
+    rows = [hit for found in searches for hit in hits_in(found) if _is_some_rows(hit)]
+    elsewhere = "\n".join([view.task, *(step["observation"] for step in view.steps)])
+    for hit in rows:
+        elsewhere = elsewhere.replace(hit.text, "")
+    drawn = set(_NUMBER.findall(move or "")) - set(_NUMBER.findall(elsewhere))
+    paths = [hit.path for hit in rows if move is None or drawn & set(_NUMBER.findall(hit.text))]
+    return _at_a_table(paths[0]) if paths and _takes(view, "sql", "query") else None
+
+
+def _is_some_rows(hit: Hit) -> bool:
+    return is_table(hit.path) and (hit.line != "1" or len(hit.text.encode()) > _SMALL_TABLE_BYTES)
 
 
 def _found_tables(steps: Sequence[Step], task: str) -> list[str]:
@@ -103,7 +127,7 @@ def _at_a_small_folder(view: View) -> tuple[str, Call] | None:
     if not (_leaves_files_out(view) and _takes(view, "grep", "pattern")):
         return None
     is_small = sum(files.values()) <= _SMALL_FOLDER_BYTES
-    return (READ_ALL, Call("grep", {"pattern": "."})) if is_small else None
+    return (READ_ALL, EVERY_LINE) if is_small else None
 
 
 def _along_a_lead(view: View) -> tuple[str, Call] | None:
@@ -128,14 +152,13 @@ def _leaves_files_out(view: View) -> bool:
     return bool(set(view.files or ()) - {hit.path for hit in hits_in(first["observation"])})
 
 
-def _is_large_table(view: View, path: str) -> bool:
+def is_large_table(view: View, path: str) -> bool:
     size = (view.files or {}).get(path, 0)
     return is_table(path) and size > _SMALL_TABLE_BYTES and _takes(view, "sql", "query")
 
 
 def _at_a_table(path: str) -> tuple[str, Call]:
-    quoted = path.replace("'", "''")
-    return PREVIEW, Call("sql", {"query": f"SELECT * FROM '{quoted}'"})
+    return PREVIEW, Call("sql", {"query": f"SELECT * FROM {quoted(path)}"})
 
 
 def _within_a_long_file(view: View) -> tuple[str, Call] | None:

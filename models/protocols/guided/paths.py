@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from pathlib import PurePosixPath
 
 from ....rules.relevance import terms
 from ....rules.text import fold
@@ -12,6 +13,7 @@ _EXTENSIONS = (
 _NAME_START = r"(?:(?<![\w./:~-])|(?<=[a-z])(?=[\u3400-\u9fff]))"  # Chinese runs on from the name before
 _FILE_NAME = re.compile(rf"{_NAME_START}[\w./~-]{{1,200}}?\.(?:{_EXTENSIONS})(?![A-Za-z0-9(])")
 _DOT_FILE = re.compile(r"(?<!\S)\.(?:[a-z]{0,20}(?:ignore|rc|config|attributes)|env)(?![A-Za-z0-9/]|\.\w)")
+_LEAST_LETTERS = 6  # in a shorter name, one more letter makes another word
 _TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet")
 
 
@@ -53,6 +55,26 @@ def likeliest(task: str, files: Collection[str], limit: int) -> list[str]:
     wanted = terms(task)
     shared = {path: len(wanted & terms(re.sub(r"[._/-]", " ", path))) for path in files}
     return sorted(files, key=lambda path: -shared[path])[:limit]
+
+
+def respelt(name: str, files: Iterable[str]) -> list[str]:
+    """The files whose names differ from `name` only by extension, separators or one stray letter."""
+
+    def stem(path: str) -> str:
+        return re.sub(r"[\W_]", "", fold(PurePosixPath(path).stem))
+
+    def has_a_stray_letter(one: str, other: str) -> bool:
+        shorter = (one[:at] + one[at + 1 :] for at, char in enumerate(one) if char.isalpha())
+        return len(other) >= _LEAST_LETTERS and other in shorter
+
+    given = stem(name)
+    return [
+        path
+        for path in files
+        if given == stem(path)
+        or has_a_stray_letter(given, stem(path))
+        or has_a_stray_letter(stem(path), given)
+    ]
 
 
 def _given_part(path: str, before: str) -> int:

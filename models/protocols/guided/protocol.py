@@ -14,6 +14,7 @@ from ....rules.text import has_han
 from ...parsing.reply import parse_reply
 from ...types import Call, Prompt, Reply, ToolSpec, View
 from ..guidance import GUIDANCE
+from .dead_ends import detour_prompt, detour_reply, has_given_up, is_dead_end, is_for_a_detour
 from .display import Observation, displayed
 from .examples import Example, examples_for
 from .grammar import Moves, branch_grammar, reply_grammar
@@ -21,7 +22,7 @@ from .looks import is_question, is_unasked
 from .mending import mended, recalculated
 from .moves import branches, is_retrying, next_moves, useful_tools
 from .narrowing import hint
-from .opening import opening
+from .opening import opening, table_behind
 from .reading import is_for_reading, reading_prompt, reading_reply
 from .routing import first_looks, route
 
@@ -56,14 +57,18 @@ class GuidedProtocol:
     def prompt(self, view: View) -> Prompt:
         view = replace(view, tools=useful_tools(view))
         look = opening(view)
-        if not look and is_for_reading(view):
+        if is_for_a_detour(view):
+            prompt = detour_prompt(view, grammar=self.grammar)
+        elif not look and is_for_reading(view):
             wishes = _wishes(view)
             standing = _standing_text(replace(view, instructions="") if wishes else view)
             prompt = reading_prompt(view, standing, wishes, grammar=self.grammar)
         else:
             prompt = _with_examples(view, grammar=self.grammar and not look)
         options = {"max_tokens": MAX_REPLY_TOKENS, **prompt.options}
-        if is_retrying(view):  # the likeliest reply is the one that has just failed
+        if is_retrying(view) and not is_for_a_detour(
+            view
+        ):  # the likeliest reply is the one that has just failed
             options |= {"temperature": _RETRY_TEMPERATURE, "seed": len(view.history)}
         if look:
             options["only_reply"] = _action_turn(*look).text
@@ -72,17 +77,28 @@ class GuidedProtocol:
         return replace(prompt, options=options)
 
     def parse(self, message: AIMessage, view: View) -> Reply:
-        reply = reading_reply(message.text) if is_question(view.steps) else None
-        used, offered = {step["action"]["tool"] for step in view.steps}, {tool.name for tool in view.tools}
-        if reply and "calculator" in offered - used:
-            reply = recalculated(reply, "\n".join([view.task, *(step["observation"] for step in view.steps)]))
+        reply = _plain_reply(message.text, view) if is_question(view.steps) else None
         reply = reply or parse_reply(message.text, view.tools, many=view.purpose == "branch")
         if not reply.answer:
             return replace(reply, calls=[mended(call, view.steps) for call in reply.calls])
         answer = _before_any_echo(reply.answer, [*view.notes, *_CLOSING.values()])
         if answer or view.purpose == "close":  # with no answer, the loop gives its own account
-            return replace(reply, answer=answer or None)
+            return replace(reply, answer=answer or None, is_dead_end=is_dead_end(view, reply))
         return replace(reply, answer=None, problem="Answer the task itself.")
+
+
+def _plain_reply(text: str, view: View) -> Reply | None:
+    """A reply to one of the prompts that have no examples."""
+    if view.purpose == "branch":
+        return detour_reply(text, view)
+    if not (reply := reading_reply(text)):
+        return None
+    move = None if has_given_up(reply) else text.rstrip().rpartition("\n")[2]
+    if view.purpose == "act" and (look := table_behind(view, move)):
+        return Reply(look[0], [look[1]])
+    used, offered = {step["action"]["tool"] for step in view.steps}, {tool.name for tool in view.tools}
+    known = "\n".join([view.task, *(step["observation"] for step in view.steps)])
+    return recalculated(reply, known) if "calculator" in offered - used else reply
 
 
 def _with_examples(view: View, *, grammar: bool) -> Prompt:

@@ -16,7 +16,7 @@ from ....state.records import Step
 from ...types import Call, Prompt, Reply, View
 from .display import Observation, displayed
 from .grammar import one_of
-from .looks import READ, READ_ALL, is_question, is_unasked, look_of, previewed
+from .looks import READ, is_question, is_read_all, is_unasked, look_of, previewed
 from .narrowing import hint, other_files
 
 _SIMPLEST = [READ]
@@ -48,12 +48,13 @@ rest ::= [^\r\n]* "\n"?
 _REPLY = re.compile(
     rf"\s*(?:Thought:(.*)\n)?\s*(?:Answer: (?=Search: ))?({'|'.join(_CALLS)}|Answer): ((?s:.+))"
 )
+_A_NUMBER = re.compile(r"\d|[零一二两三四五六七八九十]|\b(?:two|three|four|five|six|seven|eight|nine|ten)\b")
 _LABEL = re.compile(r"^([^:\n]+):\d+:[ \n]", re.M)
 
 
 def is_for_reading(view: View) -> bool:
     is_whole = sum(message.type == "tool" for message in view.history) == len(view.steps)
-    return view.purpose in ("act", "check") and is_whole and _has_only_read(view.steps)
+    return view.purpose != "close" and is_whole and _has_only_read(view.steps)
 
 
 def is_worth_a_second_reading(steps: Sequence[Step]) -> bool:
@@ -104,7 +105,7 @@ def reading_reply(text: str) -> Reply | None:
 
 def _has_only_read(steps: Sequence[Step]) -> bool:
     """A table is queried, and trouble dealt with, by the prompt with examples."""
-    own = [step["action"]["tool"] for step in steps if not is_unasked(step)]
+    own = [step["action"]["tool"] for step in steps if not (is_unasked(step) or is_read_all(step))]
     is_fine = all(step["ok"] and not previewed(step) for step in steps)
     return is_question(steps) and is_fine and {tool for tool, _ in _CALLS.values()}.issuperset(own)
 
@@ -150,14 +151,12 @@ def _offered(view: View) -> dict[str, str]:
     """The moves other than an answer, each with its rule."""
     offered = {}
     is_check = view.purpose == "check"
-    if (
-        any(map(_is_calculation, view.steps))
-        if is_check
-        else "calculator" in {tool.name for tool in view.tools}
-    ):
+    said = "\n".join([view.task, *(step["observation"] for step in view.steps if not step.get("miss"))])
+    can_calculate = "calculator" in {tool.name for tool in view.tools} and bool(_A_NUMBER.search(said))
+    if any(map(_is_calculation, view.steps)) if is_check else can_calculate:
         offered["Calculate"] = '"Calculate: " expression (" =" | "\\n")?'  # with no such ending, it runs on
     own = [step for step in view.steps if not is_unasked(step) and not _is_calculation(step)]
-    if is_check or len(own) >= _MOST_LOOKS or READ_ALL in map(look_of, view.steps):
+    if is_check or len(own) >= _MOST_LOOKS or any(map(is_read_all, view.steps)):
         return offered
     if others := other_files(view):
         offered["Read"] = f'"Read: " ({one_of(others)})'

@@ -5,13 +5,9 @@ from functools import partial
 import pytest
 
 from react_loop import Limits
-from react_loop.loop.prompt.offer import specs_of
-from react_loop.threads.recording import Recording
-from react_loop.threads.replay import replay
 from react_loop.tools import builtin_tools
-from react_loop.tools.toolset import Toolset
 from support.agents import stock, tools_used
-from support.guided import FILLER, SALES, agent_in, run
+from support.guided import FILLER, SALES, agent_in, replayed, run
 
 ask = partial(run, kind="question")
 ROTA = {"rota.txt": "Wed evening: Corwen\nThu morning: Dagny\nThu evening: Peverell"}
@@ -70,7 +66,8 @@ def test_a_formula_goes_to_the_calculator_and_the_thoughts_own_sum_is_not_shown_
     [
         ("So 1,148 - 60 = 1,088, and $1,088 / 8 = $135.", "135", "(1148 - 60) / 8"),
         ("共 1148 - 60 = 1088 元，1088 / 8 = 136 元。", "136", "(1148 - 60) / 8"),
-        ("1148 euros - 60 / 8 = 136", "136", None),
+        ("1148 euros/bill - 60元 = 1088 euros", "1088", "1148 - 60"),
+        ("1148 (in euros) - 60 / 8 = 136", "136", None),
         ("1148 - 60 = 1088, but the voucher is what is asked.", "60", None),
     ],
 )
@@ -189,10 +186,5 @@ def test_a_run_with_a_formula_and_three_readings_replays_as_it_went():
     task = "What does the job in q.txt cost?"
     _, out = ask(task, {"q.txt": "Day rate: 385\nDays: 17"}, *(text for _, text in said))
     said.insert(0, ("act", f'Thought: {out["steps"][0]["thought"]}\nAction: read_file(path="q.txt")'))
-    tools = [vars(spec) for spec in specs_of(Toolset(builtin_tools("work")).declared.values())]
-    replies = [
-        {"role": role, "agent": "", "native": False, "message": {"content": text}} for role, text in said
-    ]
-    turn = {"task": task, "agent": {"tools": tools}, "replies": replies, "steps": out["steps"]}
-    [(_, now, divergence)] = replay(Recording(turns=[{**turn, "report": out["report"]}]))
+    now, divergence = replayed(task, out, said)
     assert divergence is None and now["report"]["answer"] == "It costs 6545."

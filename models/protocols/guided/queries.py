@@ -1,0 +1,84 @@
+"""The tables that a small model has been shown, and the slips in its queries."""
+
+import re
+from collections.abc import Collection, Sequence
+from os.path import commonprefix
+from pathlib import PurePosixPath
+
+from ....rules.relevance import terms
+from ....rules.text import has_han
+from ....state.records import Step
+from .looks import hits_in, is_empty, is_own_query, is_question, path_of, previewed
+from .paths import is_table
+from .query_grammar import quoted
+
+_QUOTED = r"""'[^']*'|"[^"]*\""""
+_JOINED = re.compile(rf"{_QUOTED}|\b(SELECT|DISTINCT|WHERE|AND|OR|NOT|BY|ON|HAVING|AS)(?=[^\x00-\x7f])")
+_COMPARED = re.compile(r"'([^'\"]+)'(?= *(?:[=<>]|!=|LIKE |IN |BETWEEN ))")
+_RESERVED = {"order", "group", "from", "to", "end", "table", "desc", "limit", "case", "when", "in", "check"}
+_EXTREME = re.compile(
+    r"""SELECT (MAX|MIN)\((\w+|"[^"]+")\)( FROM '[^']+'(?: WHERE (?:(?! BY | LIMIT ).)+)?)"""
+)
+_FILTER = re.compile(r"""("[^"]+"|\w+) ?= ?'([^']*[^\W\d_][^']*)'""")
+_TEXT = r"'(?:[^']|'')*'"
+_NEAREST = re.compile(rf"^\[No row has .*? = ({_TEXT})\. The nearest values: (.*)\]$", re.M)
+_FLAGS = {"yes", "no", "y", "n", "true", "false", "是", "否"}
+
+
+def columns_of(steps: Sequence[Step]) -> dict[str, list[str]]:
+    """Of each previewed table, and of the pattern that stands for tables with the same columns."""
+    pages = {table: step["observation"] for step in steps if step["ok"] and (table := previewed(step))}
+    tables = {path: page.partition("\n")[0].split(" | ") for path, page in pages.items()}
+    alike = [[path for path in tables if tables[path] == columns] for columns in tables.values()]
+    return tables | {pattern_for(paths): tables[paths[0]] for paths in alike if len(paths) > 1}
+
+
+def pattern_for(paths: Sequence[str]) -> str:
+    return f"{commonprefix(paths)}*{PurePosixPath(paths[-1]).suffix}"  # noqa: RUF071 (a glob's stem)
+
+
+def mended_query(query: str, steps: Sequence[Step]) -> str:
+    columns = {name for names in columns_of(steps).values() for name in names}
+    # It puts no space before a Chinese word, even after a keyword.
+    query = _JOINED.sub(lambda found: f"{found[1]} " if found[1] else found[0], query)
+    # In single quotes, a column's name is a text, which equals no value.
+    query = _COMPARED.sub(lambda found: f'"{found[1]}"' if found[1] in columns else found[0], query)
+    query = _with_quoted_columns(query, columns)
+    if extreme := _EXTREME.fullmatch(query):  # asked which row has the most, it selects how much that is
+        return (
+            f"SELECT *{extreme[3]} ORDER BY {extreme[2]} {'DESC' if extreme[1] == 'MAX' else 'ASC'} LIMIT 1"
+        )
+    return query
+
+
+def misspelt(step: Step) -> tuple[str, list[str]] | None:
+    """A value that this query found in no row, and the table's nearest values, all in their quotes."""
+    found = _NEAREST.search(step["observation"]) if is_own_query(step) else None
+    return (found[1], re.findall(_TEXT, found[2])) if found else None
+
+
+def unasked_filter(steps: Sequence[Step], task: str) -> str:
+    """A condition of the last query whose value comes from neither the task nor a text that was read."""
+    queries = [step for step in steps if is_own_query(step) and step["ok"] and not is_empty(step)]
+    reads = [step for step in steps if step["action"]["tool"] == "read_file" and not is_table(path_of(step))]
+    hits = [hit for step in steps for hit in hits_in(step["observation"]) if not is_table(hit.path)]
+    said = "\n".join([task, *(step["observation"] for step in reads), *(hit.text for hit in hits)])
+    for step in queries[-1:] if is_question(steps) else ():
+        for found in _FILTER.finditer(step["action"]["args"]["query"]):
+            value = found[2]
+            is_translated = has_han(value) != has_han(task)
+            is_said = value.lower() in said.lower() or (terms(value) and terms(value) <= terms(said))
+            if not (is_said or is_translated or value.lower() in _FLAGS or re.search(r"\d", value)):
+                return found[0]
+    return ""
+
+
+def _with_quoted_columns(query: str, columns: Collection[str]) -> str:
+    names = [name for name in columns if not name.isidentifier() or name.lower() in _RESERVED]
+    names = [name for name in names if not (name.isdigit() or (name.isupper() and name.isalpha()))]
+    bare = "|".join(map(re.escape, sorted(filter(None, names), key=len, reverse=True))) or "(?!)"
+    return re.sub(
+        rf"(?<!\w)({bare})(?!\w)|{_QUOTED}",
+        lambda found: quoted(found[1], '"') if found[1] else found[0],
+        query,
+    )

@@ -1,0 +1,67 @@
+"""How the guided protocol deals with a question about a table."""
+
+import json
+from functools import partial
+
+import pytest
+
+from support.agents import tools_used
+from support.guided import FILLER, run
+
+ask = partial(run, kind="question")
+DROPS = "Ticket #,order,Milk (L),customer,van\n" + "".join(
+    f"T{n},{n},{n + 100},{('Nthgate Sch', 'Oster Farm')[n % 2]},{('red', 'blue', 'white')[n % 3]}\n"
+    for n in range(30)
+)
+FILES = {"drops.csv": DROPS}
+FOR_OSTER = "SELECT SUM(Milk (L)) FROM 'drops.csv' WHERE customer = 'Oster Farm'"
+
+
+def querying(query):
+    return f"Action: sql(query={json.dumps(query)})"
+
+
+def test_the_grammar_names_the_columns_and_a_bare_one_gets_its_quotes():
+    model, out = ask("Oster Farm's milk in drops.csv?", FILES, querying(FOR_OSTER), "Answer: 1725")
+    assert model.may('column ::= "Ticket #" | "order" | "Milk (L)"', 0) and model.may("\"'drops.csv'\"", 0)
+    assert out["steps"][-1]["observation"].endswith("\n1725") and out["report"]["status"] == "backed"
+
+
+def test_a_column_that_is_a_keyword_is_quoted_and_the_keyword_is_not():
+    query = "SELECT order FROM 'drops.csv' WHERE van <> 'order' ORDER BY order DESC LIMIT 1"
+    _, out = ask("Last order in drops.csv?", FILES, querying(query), "Answer: 29")
+    assert out["steps"][-1]["observation"] == "order\n29"
+
+
+@pytest.mark.parametrize(("function", "row"), [("MAX", "T27 | 27 | 127"), ("MIN", "T0 | 0 | 100")])
+def test_an_extreme_comes_with_its_row(function, row):
+    query = f"SELECT {function}(Milk (L)) FROM 'drops.csv' WHERE van = 'red'"
+    _, out = ask("Which red ticket in drops.csv?", FILES, querying(query), *["Answer: No."] * 3)
+    assert out["steps"][1]["observation"].split("\n")[1].startswith(row)
+
+
+def test_after_a_failed_query_it_cannot_work_from_the_two_rows():
+    script = [querying("SELECT SUM(litres) FROM 'drops.csv'"), querying(FOR_OSTER), "Answer: 1725"]
+    model, _ = ask("Oster Farm's milk in drops.csv?", FILES, *script)
+    assert model.after("Thought", 1) == {"sql"}
+
+
+def test_a_condition_that_the_task_does_not_name_sends_the_answer_back():
+    script = [querying(f"{FOR_OSTER} AND van = 'red'"), "Answer: 575", querying(FOR_OSTER), "Answer: 1725"]
+    model, out = ask("Oster Farm's milk in drops.csv?", FILES, *script)
+    assert "van = 'red', which the task does not say" in model.saw(2)
+    assert (out["report"]["answer"], out["report"]["status"]) == ("1725", "backed")
+
+
+@pytest.mark.parametrize("task", ["milk for oster farms, drops.csv", "drops.csv 里奥斯特农场有多少奶？"])
+def test_a_condition_may_be_worded_otherwise_or_translated(task):
+    _, out = ask(task, FILES, querying(FOR_OSTER), "Answer: 1725")
+    assert out["report"]["status"] == "backed"
+
+
+def test_a_total_of_the_rows_that_a_search_showed_becomes_a_query():
+    files = {**FILES, "codes.md": "The dairy herd is Oster, in the hills", "rooms.md": FILLER}
+    script = ["Calculate: 101 + 103", querying(FOR_OSTER.replace("= 'Oster Farm'", "LIKE 'Oster%'"))]
+    model, out = ask("What did the dairy herd in the hills give per ticket?", files, *script, "Answer: 1725")
+    assert "calculator" not in tools_used(out) and "Table 'drops.csv'" in model.saw(1)
+    assert (out["report"]["answer"], out["report"]["status"]) == ("1725", "backed")
