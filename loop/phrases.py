@@ -1,5 +1,6 @@
 """What the loop itself says to the user, in English and Chinese, and to the model."""
 
+# Stored as the problem of a correction, and recognised by these words.
 DEAD_END = "It gives up, and there are ways that have not been tried."
 CHANGE_STRATEGY = (
     "The last rounds made no progress. Change strategy: use a different tool or different arguments, "

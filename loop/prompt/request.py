@@ -200,8 +200,10 @@ def _standing_notes(scene: Scene) -> list[str]:
         notes.append(_BROKEN_OFF)
     notes += opening.hints
     for reflection in scene.turn.answer.reflections:
-        if "second_reading" in reflection:
-            continue  # shown the two answers, a small model takes one of them and reads no more
+        # Shown an answer that it has left behind, a small model takes it again and reads no more.
+        is_left_behind = scene.setup.is_guided and reflection["after_step"] < len(scene.steps)
+        if is_left_behind or "second_reading" in reflection:
+            continue
         notes.append(REFUSED.format(**reflection | {"answer": excerpt(reflection["answer"], 600)}).strip())
     if not notes:
         return []

@@ -54,6 +54,7 @@ class Views:
     notes: list[str] = field(default_factory=list)
     layouts: dict[str, list[str]] = field(default_factory=dict)  # the column names of each source
     _decimal_types: set[str] = field(default_factory=set)
+    _measures: dict[str, str] = field(default_factory=dict)  # by column
     _one_decimal_type: str = ""
 
     def selects(self) -> list[str]:
@@ -132,11 +133,11 @@ class Views:
         if self.veil.is_secret(table, leaf):
             return self.veil.hide_all(leaf, f"{leaf.expression}::VARCHAR")
         column = kept.typer.column(leaf)
-        if column.has_measure and not other and leaf.name.casefold() not in self.query.words:
-            return kept.text(leaf)
         problem, note = column.problem or _misfit(kept, leaf, column, other), column.note
         if problem and self.query.uses(leaf.name):
             raise ToolFailure(problem)
+        if column.kind == "measure" and not problem:
+            return self._measured(kept, leaf, column)
         as_written = column.kind == "numbering" and not self.numbering_as_numbers
         if as_written and other and not column.is_code_by_name:
             as_written = False
@@ -160,6 +161,19 @@ class Views:
             return kept.converted(leaf, column, (is_decimal and self._one_decimal_type) or column.type)
         return f"({self.veil.hide_any(table, leaf, kept.text(leaf))})::{column.type}"
 
+    def _measured(self, kept: Kept, leaf: Leaf, column: Column) -> str:
+        """As written and in the order of their size, unless the query calculates and writes no file."""
+        self.has_numbering = True
+        if not self.numbering_as_numbers or self.query.target or leaf.name.casefold() not in self.query.words:
+            return kept.as_written(leaf, column)
+        about = f'{kept.table.name}, column "{leaf.name}"'
+        if (other := self._measures.setdefault(leaf.name.casefold(), column.measure)) != column.measure:
+            raise ToolFailure(
+                f"{about} is in {column.measure}, and another file's in {other}. Query each alone."
+            )
+        self.notes.append(f"{about} was read as numbers, in {column.measure}.")
+        return kept.converted(leaf, column, column.type)
+
 
 def _format(name: str, path: Path, source: Source) -> str:
     file_format = FORMATS.get(path.suffix.lower(), source.format)
@@ -175,7 +189,11 @@ def _described(column: Leaf) -> str:
 
 
 def _misfit(kept: Kept, leaf: Leaf, column: Column, other: tuple[str, Column] | None) -> str:
-    if other is None or column.kind not in ("text", "number", "date") or column.kind == other[1].kind:
+    if (
+        other is None
+        or column.kind not in ("text", "number", "date", "measure")
+        or column.kind == other[1].kind
+    ):
         return ""
     where = f'{kept.table.name}, column "{leaf.name}"'
     if column.example:

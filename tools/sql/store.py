@@ -48,16 +48,23 @@ class Kept:
 
     def as_written(self, leaf: Leaf, column: Column) -> str:
         """An ENUM keeps 1.1 apart from 1.10, as text does, and still puts 9.5 before 10.5."""
-        engine = self.table.engine
+        engine, has_unit = self.table.engine, column.kind == "measure"
+
+        def written(cell: str) -> str:
+            number = self._respelt(column, cell)
+            return f"CASE WHEN {number} IS NOT NULL THEN {cell} END" if has_unit else number
+
         if leaf.select not in self._enums:
             name = f"{self.table.schema}.{engine.new_name()}"
             order = "string_split(v, '.')::DOUBLE[]" if column.is_code_by_name else "v::DOUBLE"
-            values = f"SELECT DISTINCT {self._respelt(column, 'c')} AS v FROM ({leaf.select})"
+            if has_unit:
+                order = f"({self._respelt(column, 'v')})::DOUBLE"
+            values = f"SELECT DISTINCT {written('c')} AS v FROM ({leaf.select})"
             engine.rows(
                 f"CREATE TYPE {name} AS ENUM (FROM ({values}) WHERE v IS NOT NULL ORDER BY {order}, v)"
             )
             self._enums[leaf.select] = name
-        return f"({self._respelt(column, leaf.expression)})::{self._enums[leaf.select]}"
+        return f"({written(leaf.expression)})::{self._enums[leaf.select]}"
 
     def _respelt(self, column: Column, cell: str) -> str:
         if column.mark:

@@ -51,7 +51,7 @@ def displayed(looks: Sequence[Observation], task: str) -> Iterator[Observation]:
         if not step.get("ok"):
             text = excerpt(text, _EXCERPT_CHARS)
         elif table := previewed(step):
-            text = _like_another(table, tables) or _table(table, text)
+            text = _like_another(table, tables, [step for step, _ in looks]) or _table(table, text)
         elif is_read_all(step):
             text = _by_file(
                 text,
@@ -117,13 +117,13 @@ def _leads(step: Mapping[str, Any], found: str, shown: str, task: str) -> str:
     return focused("\n\n".join(leads), query, _LEAD_TOKENS, text_tokens) if leads else ""
 
 
-def _like_another(path: str, pages: Mapping[str, str]) -> str:
+def _like_another(path: str, pages: Mapping[str, str], steps: Sequence[Mapping[str, Any]]) -> str:
     """Shown one by one, tables with the same columns are never added up."""
     header, rows = _split(pages[path])
     alike = [other for other, page in pages.items() if _split(page)[0] == header]
     if path == alike[0] or len(rows) <= _WHOLE_ROWS:
         return ""
-    note = f" Table '{pattern_for(alike)}' is all of these together." if path == alike[-1] else ""
+    note = f" Table '{pattern_for(alike, steps)}' is all of these together." if path == alike[-1] else ""
     return f"Table '{path}' has the same columns.{note}"
 
 

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from math import isclose
+from operator import add, mul, sub, truediv
 from typing import NamedTuple
 
 from ....state.records import Step
@@ -13,7 +15,12 @@ from .queries import mended_query
 _MOST_LINES = 80
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
-_UNITS = re.compile(r"[$£€¥]|(?<=\d) ?[^\W\d]{1,12}(?:/[^\W\d]{1,12})?(?= [-+*/×=] )")
+_UNIT = r" ?(?:[^\W\d]{1,12}(?:/[^\W\d]{1,12})?)?"
+_WITH_UNITS = re.compile(
+    rf"({_NUMBER.pattern}){_UNIT} ([-+*/×]) ({_NUMBER.pattern}){_UNIT} = ({_NUMBER.pattern})"
+)
+_OPERATIONS = {"+": add, "-": sub, "*": mul, "×": mul, "/": truediv}
+_SLIP = 0.02
 # With an operator or a bracket before it, it would be the end of a longer sum.
 _SUM = re.compile(
     rf"(?<![\d.(+*/×-])(?<![+*/×-] )({_NUMBER.pattern}(?: [-+*/×] {_NUMBER.pattern})+) = ({_NUMBER.pattern})"
@@ -39,7 +46,8 @@ def mended(call: Call, steps: Sequence[Step]) -> Call:
 def recalculated(reply: Reply, known: str) -> Reply:
     """An answer that rests on a sum in the model's head becomes that sum, for the calculator."""
     sums: dict[str, str] = {}
-    for expression, result in _SUM.findall(_UNITS.sub("", _THOUSANDS.sub("", reply.thought))):
+    thought = _WITH_UNITS.sub(_without_units, re.sub(r"[$£€¥]", "", _THOUSANDS.sub("", reply.thought)))
+    for expression, result in _SUM.findall(thought):
         parts = [f"({sums[part]})" if part in sums else part for part in expression.split(" ")]
         sums[result] = " ".join(parts)[: _LONGEST_SUM + 1]
     stated, given = (_NUMBER.findall(_THOUSANDS.sub("", text)) for text in (reply.answer or "", known))
@@ -47,6 +55,15 @@ def recalculated(reply: Reply, known: str) -> Reply:
     if last in stated and last not in given and len(sums[last]) <= _LONGEST_SUM:
         return Reply(reply.thought, [Call("calculator", {"expression": sums[last].replace("×", "*")})])
     return reply
+
+
+def _without_units(found: re.Match[str]) -> str:
+    """Only if the bare numbers give about its result: 2 hours + 30 minutes is not 32."""
+    left, operator, right, result = found.groups()
+    fits = float(right) and isclose(
+        _OPERATIONS[operator](float(left), float(right)), float(result), rel_tol=_SLIP
+    )
+    return f"{left} {operator} {right} = {result}" if fits else found[0]
 
 
 class Place(NamedTuple):

@@ -45,7 +45,7 @@ def narrowed(view: View) -> list[ToolSpec]:
         tools = without(tools, ["read_file"])
     if not any(map(is_table, paths)):
         tools = without(tools, ["sql", "chart"])
-    elif is_question(view.steps) and (tables := columns_of(view.steps)):
+    elif is_question(view.steps) and (tables := columns_of(view.steps)) and not _needs_an_option(view):
         tools = with_arguments(tools, "sql", query={QUERY_OF: tables})
     tools = _with_writer(tools, view)
     return _with_editor(tools, view.steps[-1]) if view.steps else tools
@@ -102,6 +102,11 @@ def only(tools: Sequence[ToolSpec], names: Collection[str]) -> list[ToolSpec]:
 
 def without(tools: Sequence[ToolSpec], names: Collection[str]) -> list[ToolSpec]:
     return [tool for tool in tools if tool.name not in names]
+
+
+def _needs_an_option(view: View) -> bool:
+    """Such as a date's format, for which the grammar of a query has no place."""
+    return any(not step["ok"] and "and the option" in step["observation"] for step in view.steps)
 
 
 def _with_writer(tools: Sequence[ToolSpec], view: View) -> list[ToolSpec]:

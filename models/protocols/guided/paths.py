@@ -13,7 +13,7 @@ _EXTENSIONS = (
 _NAME_START = r"(?:(?<![\w./:~-])|(?<=[a-z])(?=[\u3400-\u9fff]))"  # Chinese runs on from the name before
 _FILE_NAME = re.compile(rf"{_NAME_START}[\w./~-]{{1,200}}?\.(?:{_EXTENSIONS})(?![A-Za-z0-9(])")
 _DOT_FILE = re.compile(r"(?<!\S)\.(?:[a-z]{0,20}(?:ignore|rc|config|attributes)|env)(?![A-Za-z0-9/]|\.\w)")
-_LEAST_LETTERS = 6  # in a shorter name, one more letter makes another word
+_LEAST_LETTERS = 6  # in a shorter word, one more letter makes another word
 _TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet")
 
 
@@ -59,22 +59,22 @@ def likeliest(task: str, files: Collection[str], limit: int) -> list[str]:
 
 def respelt(name: str, files: Iterable[str]) -> list[str]:
     """The files whose names differ from `name` only by extension, separators or one stray letter."""
-
-    def stem(path: str) -> str:
-        return re.sub(r"[\W_]", "", fold(PurePosixPath(path).stem))
-
-    def has_a_stray_letter(one: str, other: str) -> bool:
-        shorter = (one[:at] + one[at + 1 :] for at, char in enumerate(one) if char.isalpha())
-        return len(other) >= _LEAST_LETTERS and other in shorter
-
-    given = stem(name)
-    return [
-        path
-        for path in files
-        if given == stem(path)
-        or has_a_stray_letter(given, stem(path))
-        or has_a_stray_letter(stem(path), given)
+    given = PurePosixPath(fold(name))
+    there = [
+        path for path in files if not given.parent.name or PurePosixPath(fold(path)).parent == given.parent
     ]
+    return [path for path in there if _is_a_slip(given.stem, PurePosixPath(fold(path)).stem)]
+
+
+def _is_a_slip(one: str, other: str) -> bool:
+    mine, theirs = (re.findall(r"\d+|[^\W\d_]+", stem) for stem in (one, other))
+    differing = [sorted(pair, key=len) for pair in zip(mine, theirs, strict=False) if pair[0] != pair[1]]
+    return len(mine) == len(theirs) and all(
+        len(short) >= _LEAST_LETTERS
+        and short.isalpha()
+        and any(long[:at] + long[at + 1 :] == short for at in range(len(long)))
+        for short, long in differing
+    )
 
 
 def _given_part(path: str, before: str) -> int:

@@ -66,9 +66,8 @@ class GuidedProtocol:
         else:
             prompt = _with_examples(view, grammar=self.grammar and not look)
         options = {"max_tokens": MAX_REPLY_TOKENS, **prompt.options}
-        if is_retrying(view) and not is_for_a_detour(
-            view
-        ):  # the likeliest reply is the one that has just failed
+        # The likeliest reply is the one that has just failed.
+        if is_retrying(view) and not is_for_a_detour(view):
             options |= {"temperature": _RETRY_TEMPERATURE, "seed": len(view.history)}
         if look:
             options["only_reply"] = _action_turn(*look).text

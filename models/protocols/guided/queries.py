@@ -1,9 +1,10 @@
 """The tables that a small model has been shown, and the slips in its queries."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from os.path import commonprefix
 from pathlib import PurePosixPath
+from typing import Any
 
 from ....rules.relevance import terms
 from ....rules.text import has_han
@@ -19,6 +20,8 @@ _RESERVED = {"order", "group", "from", "to", "end", "table", "desc", "limit", "c
 _EXTREME = re.compile(
     r"""SELECT (MAX|MIN)\((\w+|"[^"]+")\)( FROM '[^']+'(?: WHERE (?:(?! BY | LIMIT ).)+)?)"""
 )
+_ORDERS = {"MAX": "DESC", "MIN": "ASC"}
+_SELECTED = r"(?:(?<=\()|(?<=SELECT )|(?<=BY )|(?<=[-+] ))"  # where a year is a column, and no number
 _FILTER = re.compile(r"""("[^"]+"|\w+) ?= ?'([^']*[^\W\d_][^']*)'""")
 _TEXT = r"'(?:[^']|'')*'"
 _NEAREST = re.compile(rf"^\[No row has .*? = ({_TEXT})\. The nearest values: (.*)\]$", re.M)
@@ -30,11 +33,15 @@ def columns_of(steps: Sequence[Step]) -> dict[str, list[str]]:
     pages = {table: step["observation"] for step in steps if step["ok"] and (table := previewed(step))}
     tables = {path: page.partition("\n")[0].split(" | ") for path, page in pages.items()}
     alike = [[path for path in tables if tables[path] == columns] for columns in tables.values()]
-    return tables | {pattern_for(paths): tables[paths[0]] for paths in alike if len(paths) > 1}
+    return tables | {pattern_for(paths, steps): tables[paths[0]] for paths in alike if len(paths) > 1}
 
 
-def pattern_for(paths: Sequence[str]) -> str:
-    return f"{commonprefix(paths)}*{PurePosixPath(paths[-1]).suffix}"  # noqa: RUF071 (a glob's stem)
+def pattern_for(paths: Sequence[str], steps: Sequence[Mapping[str, Any]]) -> str:
+    """Of tables that a search has found, there may be more than were shown. Named ones are all there is."""
+    prefix = commonprefix(paths)  # noqa: RUF071 (a glob's stem)
+    if prefix and any(step.get("action", {}).get("tool") == "search" for step in steps):
+        return f"{prefix}*{PurePosixPath(paths[-1]).suffix}"
+    return f"{prefix}{{{','.join(path.removeprefix(prefix) for path in paths)}}}"
 
 
 def mended_query(query: str, steps: Sequence[Step]) -> str:
@@ -43,11 +50,12 @@ def mended_query(query: str, steps: Sequence[Step]) -> str:
     query = _JOINED.sub(lambda found: f"{found[1]} " if found[1] else found[0], query)
     # In single quotes, a column's name is a text, which equals no value.
     query = _COMPARED.sub(lambda found: f'"{found[1]}"' if found[1] in columns else found[0], query)
+    if not is_question(steps):  # only a question's grammar tells its keywords from its columns
+        return query
     query = _with_quoted_columns(query, columns)
     if extreme := _EXTREME.fullmatch(query):  # asked which row has the most, it selects how much that is
-        return (
-            f"SELECT *{extreme[3]} ORDER BY {extreme[2]} {'DESC' if extreme[1] == 'MAX' else 'ASC'} LIMIT 1"
-        )
+        function, column, rows = extreme.groups()
+        return f"SELECT *{rows} ORDER BY {column} {_ORDERS[function]} LIMIT 1"
     return query
 
 
@@ -58,11 +66,13 @@ def misspelt(step: Step) -> tuple[str, list[str]] | None:
 
 
 def unasked_filter(steps: Sequence[Step], task: str) -> str:
-    """A condition of the last query whose value comes from neither the task nor a text that was read."""
+    """A condition of the last query whose value comes from neither the task, a text nor another query."""
     queries = [step for step in steps if is_own_query(step) and step["ok"] and not is_empty(step)]
     reads = [step for step in steps if step["action"]["tool"] == "read_file" and not is_table(path_of(step))]
     hits = [hit for step in steps for hit in hits_in(step["observation"]) if not is_table(hit.path)]
-    said = "\n".join([task, *(step["observation"] for step in reads), *(hit.text for hit in hits)])
+    said = "\n".join(
+        [task, *(step["observation"] for step in [*reads, *queries[:-1]]), *(hit.text for hit in hits)]
+    )
     for step in queries[-1:] if is_question(steps) else ():
         for found in _FILTER.finditer(step["action"]["args"]["query"]):
             value = found[2]
@@ -73,12 +83,12 @@ def unasked_filter(steps: Sequence[Step], task: str) -> str:
     return ""
 
 
+def _is_reserved(name: str) -> bool:
+    return name.lower() in _RESERVED and not name.isupper()  # the grammar's keywords are in capitals
+
+
 def _with_quoted_columns(query: str, columns: Collection[str]) -> str:
-    names = [name for name in columns if not name.isidentifier() or name.lower() in _RESERVED]
-    names = [name for name in names if not (name.isdigit() or (name.isupper() and name.isalpha()))]
-    bare = "|".join(map(re.escape, sorted(filter(None, names), key=len, reverse=True))) or "(?!)"
-    return re.sub(
-        rf"(?<!\w)({bare})(?!\w)|{_QUOTED}",
-        lambda found: quoted(found[1], '"') if found[1] else found[0],
-        query,
-    )
+    names = [name for name in columns if name and (not name.isidentifier() or _is_reserved(name))]
+    bare = [_SELECTED * name.isdigit() + re.escape(name) for name in sorted(names, key=len, reverse=True)]
+    pattern = rf"(?<!\w)({'|'.join(bare) or '(?!)'})(?!\w)|{_QUOTED}"
+    return re.sub(pattern, lambda found: quoted(found[1], '"') if found[1] else found[0], query)

@@ -235,12 +235,21 @@ def test_a_refused_answer_is_followed_by_a_reflection_and_an_action_in_one_call(
     script = [
         "Answer: The job costs 6454.",
         calculate,
-        "Answer: The job costs 6545.\nYour answer was refused.",
+        "Answer: The job costs 6545.",
     ]
     model, out = run("What does the job in q.txt cost?", {"q.txt": "Day rate: 385\nDays: 17"}, *script)
     assert not model.may_answer(1) and model.may("That answer was wrong", 1)
     assert "Your answer was refused" in model.saw(1) and model.saw(1).endswith("cost?")
     assert (out["report"]["answer"], out["report"]["status"]) == ("The job costs 6545.", "backed")
+
+
+def test_a_refusal_is_not_echoed_and_is_dropped_once_a_step_follows():
+    echo = "Answer: It costs 385.\nYour answer was refused."
+    _, out = run("Cost in q.txt?", {"q.txt": "Cost: 385"}, "Answer: It costs 6454.", echo)
+    assert out["report"]["answer"] == "It costs 385."
+    script = ["Answer: It costs 6454.", 'Action: calculator(expression="385 * 1")', "Answer: 385"]
+    model, _ = run("Cost in q.txt?", {"q.txt": "Cost: 385"}, *script)
+    assert "6454" in model.saw(1) and "6454" not in str(model.prompts[2])
 
 
 def test_the_apps_own_tools_are_left_as_they_are():

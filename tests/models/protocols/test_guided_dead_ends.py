@@ -82,6 +82,8 @@ def test_when_no_value_fits_it_can_only_answer():
         ("north_pricess.txt", True),
         ("south_prices.txt", False),
         ("north_prices2.txt", False),
+        ("north_prices_b.txt", False),
+        ("b/north_prices.txt", False),
     ],
 )
 def test_a_slip_in_a_files_name_leads_to_the_file_and_another_name_does_not(name, is_read):

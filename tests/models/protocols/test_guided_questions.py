@@ -67,7 +67,8 @@ def test_a_formula_goes_to_the_calculator_and_the_thoughts_own_sum_is_not_shown_
         ("So 1,148 - 60 = 1,088, and $1,088 / 8 = $135.", "135", "(1148 - 60) / 8"),
         ("共 1148 - 60 = 1088 元，1088 / 8 = 136 元。", "136", "(1148 - 60) / 8"),
         ("1148 euros/bill - 60元 = 1088 euros", "1088", "1148 - 60"),
-        ("1148 (in euros) - 60 / 8 = 136", "136", None),
+        ("2 hours + 30 minutes = 150 minutes", "150", None),
+        ("1148 euros - 60 / 8 = 136", "136", None),
         ("1148 - 60 = 1088, but the voucher is what is asked.", "60", None),
     ],
 )

@@ -65,3 +65,45 @@ def test_a_total_of_the_rows_that_a_search_showed_becomes_a_query():
     model, out = ask("What did the dairy herd in the hills give per ticket?", files, *script, "Answer: 1725")
     assert "calculator" not in tools_used(out) and "Table 'drops.csv'" in model.saw(1)
     assert (out["report"]["answer"], out["report"]["status"]) == ("1725", "backed")
+
+
+def test_a_year_that_heads_a_column_is_no_number():
+    table = "shop,2024\n" + "".join(f"Shop number {n},{2024 if n == 3 else 2}\n" for n in range(40))
+    query = "SELECT SUM(2024) FROM 'y.csv' WHERE shop <> 'x' AND (2024 <> 2024)"
+    _, out = ask("Total in y.csv?", {"y.csv": table}, querying(query), "Answer: 78")
+    assert out["steps"][1]["observation"].endswith("\n78")
+
+
+def test_tables_that_the_task_names_are_stacked_without_their_neighbours():
+    files = dict.fromkeys(["d_east.csv", "d_west.csv", "d_north.csv"], DROPS)
+    together = "'d_{east.csv,west.csv}'"
+    script = [querying(f"SELECT COUNT(*) FROM {together}"), "Answer: 60"]
+    model, out = ask("Rows in d_east.csv and d_west.csv?", files, *script)
+    assert model.may(together, 0) and together in model.saw(0) and out["report"]["status"] == "backed"
+
+
+def test_a_value_from_an_earlier_query_may_be_a_condition():
+    script = [
+        querying("SELECT customer FROM 'drops.csv' WHERE order = 1"),
+        querying(FOR_OSTER),
+        "Answer: 1725",
+    ]
+    _, out = ask("All the milk for the customer of order 1, in drops.csv?", FILES, *script)
+    assert out["report"]["status"] == "backed"
+
+
+def test_the_grammar_gives_way_when_the_file_needs_an_option():
+    table = "day,kg\n" + "".join(f"0{n % 9 + 1}/01/2024,{n}\n" for n in range(40))
+    script = [
+        querying("SELECT SUM(kg) FROM 'd.csv' WHERE month(day) = 1"),
+        querying("SELECT 1"),
+        *["Answer: No."] * 3,
+    ]
+    model, _ = ask("January in d.csv?", {"d.csv": table}, *script)
+    assert (model.may("query ::=", 0), model.may("query ::=", 1)) == (True, False)
+
+
+def test_the_query_of_a_change_is_left_as_it_is():
+    query = "copy (select van from 'drops.csv' order by van) to 'vans.csv'"
+    _, out = run("Save the vans of drops.csv", FILES, querying(query), *["Answer: Saved vans.csv."] * 4)
+    assert out["steps"][1]["ok"]

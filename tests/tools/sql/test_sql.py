@@ -224,17 +224,28 @@ def test_a_subquery_is_headed_by_its_table(folder):
 
 
 @pytest.mark.parametrize("unit", [" kg", "kg", " L", "公斤", " 件"])
-def test_amounts_with_a_unit_are_numbers_where_the_query_names_them(folder, unit):
-    folder.put("a.csv", f"id,load\nA,99.7{unit}\nB,126.3{unit}\n")
-    said = folder.sql(query="select max(load) as most, sum(load) as whole from 'a.csv'")
-    assert (
-        said == f'most | whole\n126.3 | 226.0\n[a.csv, column "load" was read as numbers, in {unit.strip()}.]'
-    )
-    assert folder.sql(query="from 'a.csv' where id = 'A'") == f"id | load\nA | 99.7{unit}"
+def test_amounts_with_a_unit_sort_and_add_up_as_numbers(folder, unit):
+    folder.put("a.csv", f"id,load\nA,99.7{unit}\nB,126.3{unit}\nC,n/a\n")
+    assert folder.sql(query="select max(load) as most from 'a.csv'") == f"most\n126.3{unit}"
+    assert folder.sql(query=f"select id from 'a.csv' where load = '99.7{unit}'") == "id\nA"
+    assert folder.sql(query="select id from 'a.csv' where load > 100").startswith("id\nB\n[")
+    said = folder.sql(query="select sum(load) as whole from 'a.csv'")
+    assert said == f'whole\n226.0\n[a.csv, column "load" was read as numbers, in {unit.strip()}.]'
 
 
-@pytest.mark.parametrize(("cells", "note"), [("900 g\n1 kg", "mixes g and kg"), ("4G\n5G", "")])
+def test_units_are_exported_and_two_of_them_never_added(folder):
+    folder.put("w1.csv", "load\n900 g\n")
+    folder.put("w2.csv", "load\n2 kg\n")
+    assert "is in kg" in str(folder.failure("sql", query="select sum(load) from 'w*.csv'"))
+    folder.sql(query="copy (select load from 'w*.csv') to 'all.csv'")
+    assert folder.sql(query="from 'all.csv'").startswith("load\n900 g\n2 kg")
+
+
+@pytest.mark.parametrize(
+    ("cells", "note"),
+    [("900 g\n1 kg", "mixes g and kg"), ("4G\n5G", ""), ("$1.5 M\n$900", "mixes"), ("12 L\n14", "mixes")],
+)
 def test_mixed_units_and_names_that_end_in_a_letter_stay_text(folder, cells, note):
-    folder.put("a.csv", f"size\n{cells}\n")
+    folder.put("a.csv", "n,size\n" + "".join(f"1,{cell}\n" for cell in cells.split("\n")))
     said = folder.sql(query="select size from 'a.csv'")
     assert said.startswith(f"size\n{cells}") and note in said

@@ -41,12 +41,13 @@ _NAMES_AN_AMOUNT = re.compile(r"(?i)total|amount|price|cost|sales|revenue|weight
 @dataclass
 class Column:
     name: str
-    # Or "number", "date", "code", "empty", "missing" (only n/a and the like), or "numbering" (1.1 and 1.10).
+    # Or "number", "date", "code", "empty", "missing" (only n/a and the like), "numbering" (1.1 and 1.10),
+    # or "measure" (12 kg).
     kind: str = "text"
     type: str = "VARCHAR"
     spellings: dict[str, str] = field(default_factory=dict)  # of the cells that SQL writes otherwise
     mark: str = ""  # the decimal mark, where there are too many numbers to respell each
-    has_measure: bool = False  # such as kg, which stays in the cells unless a query names the column
+    measure: str = ""  # such as kg
     example: str = ""  # a cell which shows that a text column is text
     note: str = ""  # said when the column is used
     problem: str = ""  # stops a query that uses the column
@@ -146,16 +147,18 @@ class Typer:
             cure = "; a formula needs the workbook saved by a spreadsheet program" if stray[0] == "=" else ""
             note = f"{self.where(survey.leaf, stray)} is not a {survey.kind}, so the column is text{cure}."
             return Column(name, example=stray, note=note)
-        marked = (UNIT.search(cell) or MEASURE.search(cell) for cell in present if survey.kind == "number")
-        units = {found[0] for found in marked if found}
+        units = {found[0] for found in map(UNIT.search, present) if found and survey.kind == "number"}
+        measures = set(map(_measure, present)) if survey.kind == "number" else set()
+        if any(measures):
+            units |= {measure or "bare numbers" for measure in measures}
         if len(units) > 1:
             note = f"{about} mixes {' and '.join(sorted(units))}, so it is text."
             return Column(name, example=present[0], note=note)
         column = self._settled(survey)
-        if units == {"%"}:
+        if any(measures) and column.kind == "number":
+            column.kind, column.measure = "measure", measures.pop()
+        elif units == {"%"}:
             column.note = f"{about} is in percent: 5% is read as 5."
-        elif survey.kind == "number" and any(map(MEASURE.search, present)):
-            column.has_measure, column.note = True, f"{about} was read as numbers, in {units.pop()}."
         elif column.type == "TIMESTAMPTZ":
             column.note = f"{about} has time zones, and is shown in UTC."
         elif column.kind == "number" and _is_numbering(column, [cell.strip() for cell in present]):
@@ -214,6 +217,11 @@ class Typer:
             f"Say which with read_{self._table.format}('{self._table.name}', ...) and the option {options}, "
             "or keep it as text with all_varchar=true."
         )
+
+
+def _measure(cell: str) -> str:
+    found = MEASURE.search(cell)
+    return "" if not found else found[0].removesuffix("s") if len(found[0]) > 2 else found[0]
 
 
 def _is_missing(cell: str) -> bool:
