@@ -3,7 +3,7 @@
 python benchmarks/escalation.py --suite office --runs 20
 python benchmarks/escalation.py --suite hotpotqa.jsonl --all-documents --tools search,read_file
 
-A run goes wrong if, with both switched off, its answer is wrong and not `backed`. It counts if one of
+A run goes wrong if, with both switched off, its answer is wrong. It counts if one of
 them then comes into play. The retry starts the task anew at temperature 0.7, until it has a `backed`
 answer or has made as many model calls as the escalation added.
 """
@@ -36,7 +36,7 @@ def retried(task, model, tools, calls):
 def trial(task, model, tools):
     """If the run counts: its task, what came into play, and whether that and the retry were right."""
     plain = attempt(task, model, tools, **OFF)
-    if plain.right or plain.status == "backed":
+    if plain.right:
         return None
     helped = attempt(task, model, tools)
     *steps, ending = helped.trace or [{}]

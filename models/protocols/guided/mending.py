@@ -1,15 +1,16 @@
 """Slips in a small model's calls that have only one reading."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from math import isclose
 from operator import add, mul, sub, truediv
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from ....rules.relevance import terms
 from ....state.records import Step
 from ...types import Call, Reply
-from .looks import path_of
+from .looks import is_partial, path_of
 from .queries import mended_query
 
 _MOST_LINES = 80
@@ -25,14 +26,16 @@ _SLIP = 0.02
 _SUM = re.compile(
     rf"(?<![\d.(+*/×-])(?<![+*/×-] )({_NUMBER.pattern}(?: [-+*/×] {_NUMBER.pattern})+) = ({_NUMBER.pattern})"
 )
+_ITEM = re.compile(r"(?:[-*] (?:\[.\] )?)?\w(?:.*[^:：])?")  # no heading, bracket or indented line
 _LONGEST_SUM = 400
 
 
-def mended(call: Call, steps: Sequence[Step]) -> Call:
+def mended(call: Call, steps: Sequence[Step], task: str) -> Call:
     args = call.args
     if call.tool == "sql" and isinstance(query := args.get("query"), str):
         return replace(call, args={**args, "query": mended_query(query, steps)})
     if call.tool == "edit_file" and steps and args.get("path") == path_of(steps[-1]) and "new" in args:
+        args = _at_the_end(args, steps[-1], task)
         # It means the whole line, which may also be part of a longer one.
         found = [place for place in places(steps[-1]) if place.line == args.get("old")]
         if len(found) == 1:
@@ -55,6 +58,20 @@ def recalculated(reply: Reply, known: str) -> Reply:
     if last in stated and last not in given and len(sums[last]) <= _LONGEST_SUM:
         return Reply(reply.thought, [Call("calculator", {"expression": sums[last].replace("×", "*")})])
     return reply
+
+
+def _at_the_end(args: Mapping[str, Any], read: Step, task: str) -> Mapping[str, Any]:
+    """A line that is added to a plain list goes last, unless the task names its neighbour."""
+    old, new = str(args.get("old")), str(args["new"])
+    lines = [] if is_partial(read) else read["observation"].strip().split("\n")
+    if not (old in lines[:-1] and new.startswith(f"{old}\n") and places(read)):
+        return args
+    at = lines.index(old)
+    is_plain = all(_ITEM.fullmatch(line) for line in lines[at:]) and lines.count(lines[-1]) == 1
+    is_placed = any(terms(line) & terms(task) - terms(new.removeprefix(old)) for line in lines[at : at + 2])
+    if is_placed or not is_plain or any(line in new.split("\n")[1:] for line in lines):
+        return args
+    return {**args, "old": lines[-1], "new": lines[-1] + new.removeprefix(old)}
 
 
 def _without_units(found: re.Match[str]) -> str:

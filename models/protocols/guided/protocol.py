@@ -79,7 +79,7 @@ class GuidedProtocol:
         reply = _plain_reply(message.text, view) if is_question(view.steps) else None
         reply = reply or parse_reply(message.text, view.tools, many=view.purpose == "branch")
         if not reply.answer:
-            return replace(reply, calls=[mended(call, view.steps) for call in reply.calls])
+            return replace(reply, calls=[mended(call, view.steps, view.task) for call in reply.calls])
         answer = _before_any_echo(reply.answer, [*view.notes, *_CLOSING.values()])
         if answer or view.purpose == "close":  # with no answer, the loop gives its own account
             return replace(reply, answer=answer or None, is_dead_end=is_dead_end(view, reply))

@@ -335,3 +335,18 @@ def test_no_example_shares_its_wording_with_a_suite(tools):
     tasks = [set(task.task.lower().split()) for name in SHIPPED for task in load_suite(name)]
     for words in (set(example.task.lower().split()) for example in examples_for(tools)):
         assert max(len(words & other) / len(words | other) for other in tasks) < 0.4
+
+
+@pytest.mark.parametrize(
+    ("task", "before", "after"),
+    [
+        ("Add figs to l.txt", "eggs\nrice\nsoap\n", "eggs\nrice\nsoap\nfigs\n"),
+        ("Add figs after eggs in l.txt", "eggs\nrice\nsoap\n", "eggs\nfigs\nrice\nsoap\n"),
+        ("Add figs before rice in l.txt", "eggs\nrice\nsoap\n", "eggs\nfigs\nrice\nsoap\n"),
+        ("Add figs to l.txt", "eggs\nOther things:\nsoap\n", "eggs\nfigs\nOther things:\nsoap\n"),
+    ],
+)
+def test_a_line_goes_to_the_end_of_a_plain_list_unless_the_task_places_it(task, before, after):
+    edit = r'Action: edit_file(path="l.txt", old="eggs", new="eggs\nfigs")'
+    run(task, {"l.txt": before}, edit, "Answer: I changed l.txt.")
+    assert Path("work/l.txt").read_text() == after
