@@ -10,6 +10,7 @@ MAX_TERMS = 64
 _UNSPACED = re.compile(
     "[\u0e01-\u0e5b\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003134f]+"
 )
+_HEADING = re.compile(r"#{1,6} \S.{0,120}")
 _CAMEL_CASE = re.compile(r"\b[A-Za-z][a-z0-9]+(?:[A-Z][a-z0-9]+)+")
 _THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}\b)")
 _BREAKS = (re.compile(r"[.!?;] |[。！？；]"), re.compile(r"[\s，、]"))
@@ -20,22 +21,30 @@ _FILLER_WORDS = re.compile(
 )
 
 
-def split_passages(text: str) -> Iterator[tuple[int, str]]:
-    """Each passage with the number of its first line. Cuts fall between paragraphs where they can."""
+def split_passages(text: str, *, has_headings: bool = False) -> Iterator[tuple[int, str]]:
+    """Each passage with the number of its first line. Cuts fall between paragraphs where they can.
+
+    The rest of a section repeats its heading and ends at the next, to which it would seem to belong.
+    """
     held: list[str] = []
     first = size = 0
+    heading = repeated = ""
     for number, line in enumerate(text.split("\n"), 1):
         at_break = not line.strip() or line.startswith("#")
+        is_heading = has_headings and bool(_HEADING.fullmatch(line))
         for piece in _pieces(line):
-            if held and (size + len(piece) > PASSAGE_CHARS or (at_break and size > PASSAGE_CHARS // 3)):
-                yield first, "\n".join(held).rstrip()
+            is_full = size + len(piece) > PASSAGE_CHARS or (at_break and size > PASSAGE_CHARS // 3)
+            if held and (is_full or (is_heading and repeated)):
+                yield first, repeated + "\n".join(held).rstrip()
                 held, size = [], 0
+            if not held and piece.strip():
+                first, repeated = number, "" if is_heading else heading
             if held or piece.strip():
-                first = first if held else number
                 held.append(piece)
                 size += len(piece) + 1
+        heading = f"{line}\n" if is_heading else heading
     if held:
-        yield first, "\n".join(held).rstrip()
+        yield first, repeated + "\n".join(held).rstrip()
 
 
 def _pieces(line: str) -> Iterator[str]:

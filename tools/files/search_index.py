@@ -23,7 +23,8 @@ from .secrets import file_secrets
 from .walk import walk
 
 # Raise this when the tables, the terms or what is redacted change: the index is then rebuilt.
-VERSION = 3
+VERSION = 4
+_PROSE = (".md", ".markdown", ".txt", ".docx", ".pptx")  # in code, # begins a comment
 _NAME_WEIGHT = 2.0
 _SETTLE_NS = 2_000_000_000  # the coarsest file clock in use
 _SCHEMA = f"""
@@ -199,7 +200,7 @@ def _index(db: sqlite3.Connection, name: str, path: Path, stamp: str) -> None:
     if stored != (digest,):
         if stored:
             _forget(db, name)
-        for line, passage in split_passages(data.decode()):
+        for line, passage in split_passages(data.decode(), has_headings=name.lower().endswith(_PROSE)):
             _add_passage(db, name, line, passage)
     db.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", (name, stamp, digest, problem))
 

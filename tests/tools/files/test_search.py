@@ -140,3 +140,12 @@ def test_passages_lose_nothing_and_know_their_line(pieces):
     assert "".join("".join(passage for _, passage in passages).split()) == "".join(text.split())
     for line, passage in passages:
         assert len(passage) <= PASSAGE_CHARS and passage.split("\n")[0] in text.split("\n")[line - 1]
+
+
+def test_the_rest_of_a_section_keeps_its_heading_and_ends_at_the_next():
+    text = "".join(
+        f"## {name}\n{'Keep it dry. ' * 30}\n\nLoans: {days} days.\n\n"
+        for name, days in (("Maps", 67), ("Film", 146))
+    )
+    passages = list(split_passages(text, has_headings=True))
+    assert (4, "## Maps\nLoans: 67 days.") in passages and (9, "## Film\nLoans: 146 days.") in passages
