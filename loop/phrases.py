@@ -61,6 +61,10 @@ _PHRASES = {
         "The query keeps only rows with {detail}, which the task does not say.",
         "查询只保留了 {detail} 的行，而任务里没有这样说。",
     ),
+    "look_alike": (
+        'That value is given for "{own}", and the task asks about "{other}".',
+        "这个值属于“{own}”，而任务问的是“{other}”。",
+    ),
     "judge.absent": ("The judge gave no verdict: {detail}", "评审未给出结论：{detail}"),
     "turned_down": ("The model's last call was not run: {detail}", "模型的最后一次调用未被执行：{detail}"),
     "no_tool": ("Evidence was required, but no tool was used.", "要求提供证据，但没有使用任何工具。"),

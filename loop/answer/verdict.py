@@ -7,6 +7,7 @@ from langchain_core.messages import AIMessage
 
 from ...models.client import ModelClient
 from ...models.messages import ending_of
+from ...models.protocols.guided.look_alikes import taken_from_another
 from ...models.protocols.guided.queries import misspelt, unasked_filter
 from ...rules.admissions import judges_supported
 from ...rules.evidence import check_answer
@@ -108,6 +109,10 @@ def _with_a_small_models_slips(scene: Scene, verdict: Verdict) -> Flow[Scene]:
     if condition := unasked_filter(scene.steps, scene.task):
         is_deliberate = not is_first or any(map(misspelt, scene.steps))
         (_doubt if is_deliberate else _falsify)(verdict, scene.say("query.unasked", detail=condition))
+    elif mistaken := taken_from_another(scene.steps, scene.task, answer):
+        (_falsify if is_first else _doubt)(
+            verdict, scene.say("look_alike", own=mistaken[0], other=mistaken[1])
+        )
     elif is_a_third_opinion(scene, answer):
         _doubt(verdict, scene.say("reading.third"))
     elif is_first and not verdict["faults"]:

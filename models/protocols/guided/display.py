@@ -5,14 +5,13 @@ On a CPU the model reads some 20 tokens a second, and it loses its way in a long
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
 from typing import Any, NamedTuple
 
 from ....rules.excerpt import excerpt, one_line
 from ....rules.focus import focused
 from ....rules.relevance import terms
 from ...tokens import text_tokens
-from .looks import FOLLOW, READ, SEARCH_WITHIN, hits_in, is_read_all, look_of, path_of, previewed
+from .looks import FOLLOW, READ, SEARCH_WITHIN, files_in, hits_in, is_read_all, look_of, path_of, previewed
 from .queries import pattern_for
 
 _WHOLE_TOKENS = 560
@@ -26,7 +25,6 @@ _SAMPLE_ROWS = 2
 _MOST_VALUES = 9
 _MOST_COLUMNS_EXPLAINED = 8
 _ROW_COUNT = re.compile(r"^\[Showing \d+ of ((?:over )?\d+) rows", re.M)
-_MATCH = re.compile(r"^([^:\n]+):\d+: (.*)", re.M)  # a path and a line, from `grep`
 
 
 class Observation(NamedTuple):
@@ -100,10 +98,7 @@ def named_values(steps: Sequence[Mapping[str, Any]], task: str) -> list[str]:
 
 def _by_file(matches: str, hits: Sequence[str], tables: Mapping[str, str]) -> str:
     """grep's lines as `search` would show the files, with its hits last and so nearest to the task."""
-    files = {
-        path: "\n".join(line for _, line in lines)
-        for path, lines in groupby(_MATCH.findall(matches), lambda match: match[0])
-    }
+    files = files_in(matches)
     order = sorted(files, key=lambda path: hits.index(path) if path in hits else -1)
     return "\n\n".join(f"{path}:1: {files[path]}" for path in order if path not in tables) or matches
 

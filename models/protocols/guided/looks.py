@@ -1,8 +1,9 @@
 """Reads the steps so far: which were taken unasked, what they found, and how it is going."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from ....state.records import Step
@@ -21,6 +22,7 @@ QUESTION, CHANGE = "This is a question. ", "This asks for a change. "
 
 _EMPTY_RESULTS = (["NULL"], ["0"])
 _PASSAGE = re.compile(r"(?:\A|\n\n)([^:\n]+):(\d+): ")
+_MATCH = re.compile(r"^([^:\n]+):\d+: (.*)", re.M)
 _PARTIAL = re.compile(r"more from offset=\d+\]|^\[cut: ", re.M)
 _PREVIEW = re.compile(r"SELECT \* FROM '(.*)'")
 
@@ -38,6 +40,23 @@ def hits_in(observation: str) -> list[Hit]:
     """The passages that `search` gave, best first."""
     parts = _PASSAGE.split(observation)[1:]
     return list(map(Hit, parts[::3], parts[1::3], parts[2::3]))
+
+
+def files_in(matches: str) -> dict[str, str]:
+    """The lines that `grep` gave, by file."""
+    files = groupby(_MATCH.findall(matches), lambda match: match[0])
+    return {path: "\n".join(line for _, line in lines) for path, lines in files}
+
+
+def texts_in(steps: Sequence[Step]) -> Iterator[tuple[str, str]]:
+    """Each file, or passage of one, that the steps have shown, with its path."""
+    for step in steps:
+        if is_read_all(step):
+            yield from files_in(step["observation"]).items()
+        elif step["ok"] and step["action"]["tool"] == "read_file":
+            yield path_of(step), step["observation"]
+        elif step["action"]["tool"] == "search":
+            yield from ((hit.path, hit.text) for hit in hits_in(step["observation"]))
 
 
 def look_of(step: Mapping[str, Any]) -> str:

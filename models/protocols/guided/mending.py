@@ -1,7 +1,7 @@
 """Slips in a small model's calls that have only one reading."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from math import isclose
 from operator import add, mul, sub, truediv
@@ -60,7 +60,7 @@ def recalculated(reply: Reply, known: str) -> Reply:
     return reply
 
 
-def _at_the_end(args: Mapping[str, Any], read: Step, task: str) -> Mapping[str, Any]:
+def _at_the_end(args: dict[str, Any], read: Step, task: str) -> dict[str, Any]:
     """A line that is added to a plain list goes last, unless the task names its neighbour."""
     old, new = str(args.get("old")), str(args["new"])
     lines = [] if is_partial(read) else read["observation"].strip().split("\n")

@@ -10,13 +10,14 @@ from typing import Any
 from ....state.records import Step
 from ...types import ToolSpec, View
 from .grammar import ARITHMETIC, QUERY_OF, STARTS_WITH
-from .looks import goes_well, is_change, is_partial, is_question, path_of, without_leads
+from .looks import goes_well, is_change, is_partial, is_question, path_of, previewed, without_leads
 from .mending import places
 from .paths import is_table, likeliest, named, unlisted
 from .queries import columns_of
 
 MOST_PATHS = 40
 _MOST_HINTED = 15
+_OPENING = re.compile(r"^[\[#]|[{\[:]$")  # of a section or a block
 _VALUE = re.compile(r"(?:：|: |= )(\S.*)")  # of a labelled line
 
 
@@ -36,6 +37,8 @@ def narrowed(view: View) -> list[ToolSpec]:
     reads = [step for step in view.steps if step["action"]["tool"] == "read_file"]
     is_unchanged = all(step.get("effect") == "read_only" for step in view.steps)
     done = {path_of(step) for step in reads if is_unchanged and (goes_well(view) or not is_partial(step))}
+    if is_question(view.steps):  # it would add up the rows that it is shown
+        done.update(previewed(step) or "" for step in view.steps if step["ok"])
     if is_to_create_one(view):
         done.update(unlisted(said, view.files))
     if unread := [path for path in dict.fromkeys(paths) if path not in done]:
@@ -131,7 +134,7 @@ def _with_editor(tools: Sequence[ToolSpec], last: Step) -> list[ToolSpec]:
     counts = Counter(place.line for place in found)
     repeated = [(above, line) for above, line, below in found if counts[line] > 1 and not below]
     leads = {line.strip() for above, _ in repeated for line in above.split("\n")}
-    alone = [line for line in counts if counts[line] == 1 and not (line in leads and line[0] in "[#")]
+    alone = [line for line in counts if counts[line] == 1 and not (line in leads and _OPENING.search(line))]
     values = [value[1] for line in alone if (value := _VALUE.search(line))]
     alone += [value for value in values if last["observation"].count(value) == 1]
     editors = with_arguments(editor, "edit_file", path=path, old={"enum": alone}) if alone else []

@@ -9,7 +9,7 @@ from typing import Any
 from ....rules.relevance import terms
 from ....rules.text import has_han
 from ....state.records import Step
-from .looks import hits_in, is_empty, is_own_query, is_question, path_of, previewed
+from .looks import is_empty, is_own_query, is_question, previewed, texts_in
 from .paths import is_table
 from .query_grammar import quoted
 
@@ -52,7 +52,7 @@ def mended_query(query: str, steps: Sequence[Step]) -> str:
     query = _COMPARED.sub(lambda found: f'"{found[1]}"' if found[1] in columns else found[0], query)
     if not is_question(steps):  # only a question's grammar tells its keywords from its columns
         return query
-    query = _with_quoted_columns(query, columns)
+    query = _joined(_with_quoted_columns(query, columns), columns_of(steps))
     if extreme := _EXTREME.fullmatch(query):  # asked which row has the most, it selects how much that is
         function, column, rows = extreme.groups()
         return f"SELECT *{rows} ORDER BY {column} {_ORDERS[function]} LIMIT 1"
@@ -68,11 +68,8 @@ def misspelt(step: Step) -> tuple[str, list[str]] | None:
 def unasked_filter(steps: Sequence[Step], task: str) -> str:
     """A condition of the last query whose value comes from neither the task, a text nor another query."""
     queries = [step for step in steps if is_own_query(step) and step["ok"] and not is_empty(step)]
-    reads = [step for step in steps if step["action"]["tool"] == "read_file" and not is_table(path_of(step))]
-    hits = [hit for step in steps for hit in hits_in(step["observation"]) if not is_table(hit.path)]
-    said = "\n".join(
-        [task, *(step["observation"] for step in [*reads, *queries[:-1]]), *(hit.text for hit in hits)]
-    )
+    texts = [text for path, text in texts_in(steps) if not is_table(path)]
+    said = "\n".join([task, *texts, *(step["observation"] for step in queries[:-1])])
     for step in queries[-1:] if is_question(steps) else ():
         for found in _FILTER.finditer(step["action"]["args"]["query"]):
             value = found[2]
@@ -81,6 +78,22 @@ def unasked_filter(steps: Sequence[Step], task: str) -> str:
             if not (is_said or is_translated or value.lower() in _FLAGS or re.search(r"\d", value)):
                 return found[0]
     return ""
+
+
+def _joined(query: str, tables: Mapping[str, Sequence[str]]) -> str:
+    """It names a column of another table, and leaves out the join on the one column that they share."""
+    used = [path for path in tables if quoted(path) in query]
+    if len(used) != 1 or query.count(" FROM ") > 1:
+        return query
+    names = {found.strip('"') for found in re.findall(rf"{_QUOTED}|\w+(?![\w(])", query)} - set(
+        tables[used[0]]
+    )
+    for path, columns in tables.items():
+        keys = set(columns) & set(tables[used[0]])
+        if names & set(columns) and len(keys) == 1:
+            join = f"{quoted(used[0])} JOIN {quoted(path)} USING ({quoted(keys.pop(), chr(34))})"
+            return query.replace(quoted(used[0]), join, 1)
+    return query
 
 
 def _is_reserved(name: str) -> bool:

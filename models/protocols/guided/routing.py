@@ -38,6 +38,7 @@ _EXAMPLES = {
     "The bell broke. What does the handbook say to change?": "question",
     "比较两份报告，今年的产量比去年多多少？": "question",
     'The author of "Salt Roads" also wrote the words to which song?': "question",
+    "Open gates.json, which gate is locked?": "question",
     "does the project still build?": "command",
     "Which host is the mirror on? It's set in sync.toml.": "question",
 }

@@ -350,3 +350,9 @@ def test_a_line_goes_to_the_end_of_a_plain_list_unless_the_task_places_it(task, 
     edit = r'Action: edit_file(path="l.txt", old="eggs", new="eggs\nfigs")'
     run(task, {"l.txt": before}, edit, "Answer: I changed l.txt.")
     assert Path("work/l.txt").read_text() == after
+
+
+def test_the_line_that_opens_a_block_is_edited_only_with_the_line_in_it():
+    text = '{\n"editor": {\n"size": 13\n},\n"term": {\n"size": 13\n}\n}'
+    model, _ = run("Set the term's size to 16 in p.json", {"p.json": text}, *["Answer: No."] * 3)
+    assert model.may(r'"\"\\\"term\\\": {\\n', 0) and not model.may(r'"\"\\\"term\\\": {\""', 0)

@@ -189,3 +189,29 @@ def test_a_run_with_a_formula_and_three_readings_replays_as_it_went():
     said.insert(0, ("act", f'Thought: {out["steps"][0]["thought"]}\nAction: read_file(path="q.txt")'))
     now, divergence = replayed(task, out, said)
     assert divergence is None and now["report"]["answer"] == "It costs 6545."
+
+
+@pytest.mark.parametrize(
+    ("files", "own"),
+    [
+        ({"a.txt": "Washer: serial 904471\nDryer: second-hand"}, "Washer"),
+        ({"a.md": "## Dryer\nMake: Eddy\n## Washer\nMake: Eddy\nSerial: 904471"}, "Washer"),
+        ({"dryer.txt": "Make: Eddy", "washer.txt": "Make: Eddy\nSerial: 904471"}, "washer"),
+    ],
+)
+def test_a_value_of_the_subjects_neighbour_is_sent_back_and_then_doubted(files, own):
+    model, out = ask("What is the dryer's serial?", files, *["Answer: It is 904471."] * 2)
+    assert f'given for "{own}"' in model.saw(1) and out["report"]["status"] == "unbacked"
+
+
+@pytest.mark.parametrize(
+    ("task", "text"),
+    [
+        ("What is the serial of the dryer's twin?", "Washer: serial 904471\nDryer: twin of the washer"),
+        ("Which number does the host listen on?", "host: alpha\nport: 904471"),
+        ("Serial of the washer, not the dryer?", "Washer: serial 904471\nDryer: second-hand"),
+    ],
+)
+def test_a_value_that_the_subject_leads_to_is_no_neighbours(task, text):
+    _, out = ask(task, {"a.txt": text}, *["Answer: It is 904471."] * 2)
+    assert out["report"]["status"] == "backed" and not out["report"].get("reflections")

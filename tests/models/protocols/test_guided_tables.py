@@ -107,3 +107,10 @@ def test_the_query_of_a_change_is_left_as_it_is():
     query = "copy (select van from 'drops.csv' order by van) to 'vans.csv'"
     _, out = run("Save the vans of drops.csv", FILES, querying(query), *["Answer: Saved vans.csv."] * 4)
     assert out["steps"][1]["ok"]
+
+
+def test_a_join_that_was_left_out_is_put_in():
+    files = {**FILES, "vans.csv": "van,depot\nred,Hill\nblue,Quay\nwhite,Hill\n"}
+    query = "SELECT COUNT(*) FROM 'drops.csv' WHERE depot = 'Hill'"
+    _, out = ask("Drops from Hill? See drops.csv and vans.csv", files, querying(query), "Answer: 20")
+    assert out["steps"][-1]["observation"].endswith("\n20") and out["report"]["status"] == "backed"
