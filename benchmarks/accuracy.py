@@ -37,6 +37,7 @@ RULES = {
     "no-reading": ("protocol.is_for_reading", lambda view: False),
     "no-second-reading": ("reading._SIMPLEST", ANY),
     "no-read-all": ("opening._at_a_small_folder", lambda view: None),
+    "no-query-grammar": ("narrowing.columns_of", lambda steps: {}),
     "no-forced-query": ("moves._has_seen_only_some_rows", lambda steps: False),
 }
 OURS = ("ours", "no-grammar", *RULES, "no-evidence-check", "no-reflexion", "no-tot")

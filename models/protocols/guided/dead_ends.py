@@ -67,9 +67,8 @@ def detour_reply(text: str, view: View) -> Reply | None:
         (wanted, nearest), chosen = lost, text.rpartition("Value: ")[2].strip()
         calls = [Call("search", {"query": wanted[1:-1]})]  # another file may say what the table calls it
         if chosen in nearest:
-            calls.append(
-                Call("sql", {"query": view.steps[-1]["action"]["args"]["query"].replace(wanted, chosen)})
-            )
+            query = view.steps[-1]["action"]["args"]["query"]
+            calls.append(Call("sql", {"query": query.replace(wanted, chosen)}))
     return Reply("That led nowhere, so I try other ways.", calls) if calls else None
 
 
@@ -85,7 +84,7 @@ def _lost_value(view: View) -> tuple[str, list[str]] | None:
 
 def _for_a_spelling(wanted: str, nearest: Sequence[str]) -> Prompt:
     """Shown the nearest values beside its query, the model ignores them. Asked for one, it chooses well."""
-    request = f"{frame(chr(10).join(nearest), None)}\n{_MATCH.format(wanted=wanted)}"
+    request = "\n".join([frame("\n".join(nearest), None), _MATCH.format(wanted=wanted)])
     options = {"grammar": f'root ::= "Value: " ({one_of([*nearest, "none"])})'}
     return Prompt([SystemMessage(_MATCHING), HumanMessage(request)], options=options)
 

@@ -11,7 +11,7 @@ from ....rules.relevance import terms
 from ....state.records import Step
 from ...types import Call, Reply
 from .looks import is_partial, path_of
-from .queries import mended_query
+from .query_mending import mended_query
 
 _MOST_LINES = 80
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")

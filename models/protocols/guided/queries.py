@@ -1,7 +1,7 @@
-"""The tables that a small model has been shown, and the slips in its queries."""
+"""The tables that a small model has been shown, and what its queries asked of them."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from os.path import commonprefix
 from pathlib import PurePosixPath
 from typing import Any
@@ -11,17 +11,7 @@ from ....rules.text import has_han
 from ....state.records import Step
 from .looks import is_empty, is_own_query, is_question, previewed, texts_in
 from .paths import is_table
-from .query_grammar import quoted
 
-_QUOTED = r"""'[^']*'|"[^"]*\""""
-_JOINED = re.compile(rf"{_QUOTED}|\b(SELECT|DISTINCT|WHERE|AND|OR|NOT|BY|ON|HAVING|AS)(?=[^\x00-\x7f])")
-_COMPARED = re.compile(r"'([^'\"]+)'(?= *(?:[=<>]|!=|LIKE |IN |BETWEEN ))")
-_RESERVED = {"order", "group", "from", "to", "end", "table", "desc", "limit", "case", "when", "in", "check"}
-_EXTREME = re.compile(
-    r"""SELECT (MAX|MIN)\((\w+|"[^"]+")\)( FROM '[^']+'(?: WHERE (?:(?! BY | LIMIT ).)+)?)"""
-)
-_ORDERS = {"MAX": "DESC", "MIN": "ASC"}
-_SELECTED = r"(?:(?<=\()|(?<=SELECT )|(?<=BY )|(?<=[-+] ))"  # where a year is a column, and no number
 _FILTER = re.compile(r"""("[^"]+"|\w+) ?= ?'([^']*[^\W\d_][^']*)'""")
 _TEXT = r"'(?:[^']|'')*'"
 _NEAREST = re.compile(rf"^\[No row has .*? = ({_TEXT})\. The nearest values: (.*)\]$", re.M)
@@ -44,21 +34,6 @@ def pattern_for(paths: Sequence[str], steps: Sequence[Mapping[str, Any]]) -> str
     return f"{prefix}{{{','.join(path.removeprefix(prefix) for path in paths)}}}"
 
 
-def mended_query(query: str, steps: Sequence[Step]) -> str:
-    columns = {name for names in columns_of(steps).values() for name in names}
-    # It puts no space before a Chinese word, even after a keyword.
-    query = _JOINED.sub(lambda found: f"{found[1]} " if found[1] else found[0], query)
-    # In single quotes, a column's name is a text, which equals no value.
-    query = _COMPARED.sub(lambda found: f'"{found[1]}"' if found[1] in columns else found[0], query)
-    if not is_question(steps):  # only a question's grammar tells its keywords from its columns
-        return query
-    query = _joined(_with_quoted_columns(query, columns), columns_of(steps))
-    if extreme := _EXTREME.fullmatch(query):  # asked which row has the most, it selects how much that is
-        function, column, rows = extreme.groups()
-        return f"SELECT *{rows} ORDER BY {column} {_ORDERS[function]} LIMIT 1"
-    return query
-
-
 def misspelt(step: Step) -> tuple[str, list[str]] | None:
     """A value that this query found in no row, and the table's nearest values, all in their quotes."""
     found = _NEAREST.search(step["observation"]) if is_own_query(step) else None
@@ -78,30 +53,3 @@ def unasked_filter(steps: Sequence[Step], task: str) -> str:
             if not (is_said or is_translated or value.lower() in _FLAGS or re.search(r"\d", value)):
                 return found[0]
     return ""
-
-
-def _joined(query: str, tables: Mapping[str, Sequence[str]]) -> str:
-    """It names a column of another table, and leaves out the join on the one column that they share."""
-    used = [path for path in tables if quoted(path) in query]
-    if len(used) != 1 or query.count(" FROM ") > 1:
-        return query
-    names = {found.strip('"') for found in re.findall(rf"{_QUOTED}|\w+(?![\w(])", query)} - set(
-        tables[used[0]]
-    )
-    for path, columns in tables.items():
-        keys = set(columns) & set(tables[used[0]])
-        if names & set(columns) and len(keys) == 1:
-            join = f"{quoted(used[0])} JOIN {quoted(path)} USING ({quoted(keys.pop(), chr(34))})"
-            return query.replace(quoted(used[0]), join, 1)
-    return query
-
-
-def _is_reserved(name: str) -> bool:
-    return name.lower() in _RESERVED and not name.isupper()  # the grammar's keywords are in capitals
-
-
-def _with_quoted_columns(query: str, columns: Collection[str]) -> str:
-    names = [name for name in columns if name and (not name.isidentifier() or _is_reserved(name))]
-    bare = [_SELECTED * name.isdigit() + re.escape(name) for name in sorted(names, key=len, reverse=True)]
-    pattern = rf"(?<!\w)({'|'.join(bare) or '(?!)'})(?!\w)|{_QUOTED}"
-    return re.sub(pattern, lambda found: quoted(found[1], '"') if found[1] else found[0], query)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
+NAME_MARK = '"'
 _RULES = r"""
 query ::= "SELECT " "DISTINCT "? item (", " item){0,5} " FROM " table joined{0,2} clauses
 clauses ::= (" WHERE " condition)? grouped? (" ORDER BY " formula (" DESC" | " ASC")?)? limit?
@@ -25,19 +26,18 @@ calendar ::= "year" | "quarter" | "month" | "day" | "dayname" | "YEAR" | "MONTH"
 case ::= "CASE WHEN " condition " THEN " compared (" ELSE " compared)? " END"
 cast ::= "CAST(" formula " AS " ("DOUBLE" | "INTEGER" | "DATE") ")"
 amount ::= "-"? [0-9]{1,12} ("." [0-9]{1,6})?
+text ::= "'" ([^'"\\\x00-\x1f] | "''"){0,60} "'"
 """
-_ANY_TEXT = r""""'" ([^'"\\\x00-\x1f] | "''"){0,60} "'" """
 
 
 def query_rules(tables: Mapping[str, Sequence[str]]) -> str:
-    """`tables` has each file's columns. A column may lack its quotes, which `mending` adds."""
+    """`tables` has each file's columns. A column may lack its quotes, which are added later."""
     columns = [name for names in tables.values() for name in names]
     stems = [f"{stem}." for path in tables if (stem := PurePosixPath(path).stem).isidentifier()]
     return (
         f"{_RULES}table ::= {_spellings([quoted(path) for path in tables])}\n"
-        f"column ::= {_spellings([*columns, *(quoted(name, chr(34)) for name in columns)])}\n"
+        f"column ::= {_spellings([*columns, *(quoted(name, NAME_MARK) for name in columns)])}\n"
         f"field ::= {f'({_spellings(stems)})? ' * bool(stems)}column\n"
-        f"text ::= {_ANY_TEXT}\n"
     )
 
 

@@ -18,6 +18,7 @@ from react_loop.models.local.chat import load_local_model
 from react_loop.models.local.convert import convert
 from react_loop.models.parsing.reply import parse_reply
 from react_loop.models.protocols.guided.grammar import Moves, branch_grammar, reply_grammar
+from react_loop.models.protocols.guided.query_grammar import query_rules
 from react_loop.models.types import ToolSpec
 from support.guided import run
 from support.tiny_model import checkpoint_files
@@ -186,3 +187,9 @@ def test_even_random_weights_write_valid_calls(model, seed):
     assert all(isinstance(guest["vip"], bool) for guest in call.args["guests"])
     text = model.invoke("go", grammar=branch_grammar([[NOW], [NOW]]), **options).text
     assert text.count("\nAction: now()") == 2
+
+
+def test_llama_cpp_takes_the_grammar_of_a_query_whatever_the_names(model):
+    rules = query_rules({"it's 1.csv": ['say "x"', "a\\b", "金额（含税）", "\x01"], "b.csv": ["k"]})
+    text = model.invoke("go", grammar=f"root ::= query{rules}", max_tokens=20).text
+    assert text.startswith("SELECT ")

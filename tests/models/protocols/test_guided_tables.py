@@ -4,7 +4,12 @@ import json
 from functools import partial
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from react_loop.models.protocols.guided.looks import PREVIEW, QUESTION
+from react_loop.models.protocols.guided.query_grammar import quoted
+from react_loop.models.protocols.guided.query_mending import mended_query
 from support.agents import tools_used
 from support.guided import FILLER, run
 
@@ -114,3 +119,19 @@ def test_a_join_that_was_left_out_is_put_in():
     query = "SELECT COUNT(*) FROM 'drops.csv' WHERE depot = 'Hill'"
     _, out = ask("Drops from Hill? See drops.csv and vans.csv", files, querying(query), "Answer: 20")
     assert out["steps"][-1]["observation"].endswith("\n20") and out["report"]["status"] == "backed"
+
+
+NAMES = st.one_of(
+    st.sampled_from(["order", "From", "2024", "金额（含税）", "a-b", "it's", 'say "x"']),
+    st.from_regex(r"[a-z量]{1,4}[ /#(.-][a-z量]{1,4}\)?", fullmatch=True),
+)
+
+
+@given(st.lists(NAMES, min_size=2, max_size=2, unique_by=str.lower))
+def test_any_bare_column_is_quoted_once_and_a_text_never(names):
+    preview = {"thought": QUESTION + PREVIEW, "ok": True, "observation": " | ".join(names)}
+    steps = [{**preview, "action": {"tool": "sql", "args": {"query": "SELECT * FROM 't.csv'"}}}]
+    first, second = (quoted(name, '"') for name in names)
+    query = f"SELECT SUM({names[0]}) FROM 't.csv' WHERE ({names[1]} = {quoted(names[0])})"
+    expected = f"SELECT SUM({first}) FROM 't.csv' WHERE ({second} = {quoted(names[0])})"
+    assert mended_query(query, steps) == mended_query(expected, steps) == expected
