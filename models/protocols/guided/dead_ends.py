@@ -42,10 +42,10 @@ def is_dead_end(view: View, reply: Reply) -> bool:
         return True
     has_read_all = any(map(is_read_all, view.steps))
     has_ways = _pointers(view) if named(view.task, view.files) else _unread(view)
-    return has_given_up(reply) and bool(has_ways) and not has_read_all
+    return _has_given_up(reply) and bool(has_ways) and not has_read_all
 
 
-def has_given_up(reply: Reply) -> bool:
+def _has_given_up(reply: Reply) -> bool:
     """Having thought that the text does not say, the model may answer that there is none."""
     answer = reply.answer or ""
     return gives_up(answer) or (gives_up(reply.thought) and denies(answer))

@@ -70,11 +70,8 @@ def _at_a_found_table(view: View) -> tuple[str, Call] | None:
     return _at_a_table(unseen[0]) if unseen and any(is_large_table(view, path) for path in tables) else None
 
 
-def table_behind(view: View, move: str | None) -> tuple[str, Call] | None:
-    """The look at a table of which a search has shown some rows, if `move` has a number from them alone.
-
-    With None for a model that has given up, any such table will do.
-    """
+def table_behind(view: View, move: str) -> tuple[str, Call] | None:
+    """The look at a table of which a search has shown some rows, if `move` has a number from them alone."""
     if any(map(previewed, view.steps)):
         return None
     searches = [step["observation"] for step in view.steps if step["action"]["tool"] == "search"]
@@ -82,8 +79,8 @@ def table_behind(view: View, move: str | None) -> tuple[str, Call] | None:
     elsewhere = "\n".join([view.task, *(step["observation"] for step in view.steps)])
     for hit in rows:
         elsewhere = elsewhere.replace(hit.text, "")
-    drawn = set(_NUMBER.findall(move or "")) - set(_NUMBER.findall(elsewhere))
-    paths = [hit.path for hit in rows if move is None or drawn & set(_NUMBER.findall(hit.text))]
+    drawn = set(_NUMBER.findall(move)) - set(_NUMBER.findall(elsewhere))
+    paths = [hit.path for hit in rows if drawn & set(_NUMBER.findall(hit.text))]
     return _at_a_table(paths[0]) if paths and _takes(view, "sql", "query") else None
 
 

@@ -14,7 +14,7 @@ from ....rules.text import has_han
 from ...parsing.reply import parse_reply
 from ...types import Call, Prompt, Reply, ToolSpec, View
 from ..guidance import GUIDANCE
-from .dead_ends import detour_prompt, detour_reply, has_given_up, is_dead_end, is_for_a_detour
+from .dead_ends import detour_prompt, detour_reply, is_dead_end, is_for_a_detour
 from .display import Observation, displayed
 from .examples import Example, examples_for
 from .grammar import Moves, branch_grammar, reply_grammar
@@ -92,7 +92,7 @@ def _plain_reply(text: str, view: View) -> Reply | None:
         return detour_reply(text, view)
     if not (reply := reading_reply(text)):
         return None
-    move = None if has_given_up(reply) else text.rstrip().rpartition("\n")[2]
+    move = text.rstrip().rpartition("\n")[2]
     if view.purpose == "act" and (look := table_behind(view, move)):
         return Reply(look[0], [look[1]])
     used, offered = {step["action"]["tool"] for step in view.steps}, {tool.name for tool in view.tools}

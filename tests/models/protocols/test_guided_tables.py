@@ -135,3 +135,10 @@ def test_any_bare_column_is_quoted_once_and_a_text_never(names):
     query = f"SELECT SUM({names[0]}) FROM 't.csv' WHERE ({names[1]} = {quoted(names[0])})"
     expected = f"SELECT SUM({first}) FROM 't.csv' WHERE ({second} = {quoted(names[0])})"
     assert mended_query(query, steps) == mended_query(expected, steps) == expected
+
+
+def test_a_model_that_says_the_rows_do_not_tell_is_not_made_to_query_them():
+    files = {**FILES, "codes.md": "The dairy herd is Oster, in the hills"}
+    script = ["Answer: The vet's fee is not mentioned."] * 2
+    _, out = ask("What did the vet of the dairy herd in the hills cost per ticket?", files, *script)
+    assert "sql" not in tools_used(out) and "not mentioned" in out["report"]["answer"]
