@@ -1,6 +1,6 @@
 """How many runs that go wrong Reflexion and Tree of Thoughts rescue, beside a plain retry.
 
-python benchmarks/escalation.py --suite office --runs 20
+python benchmarks/escalation.py --suite office --split detour --runs 48
 python benchmarks/escalation.py --suite hotpotqa.jsonl --all-documents --tools search,read_file
 
 A run goes wrong if, with both switched off, its answer is wrong. It counts if one of
@@ -14,7 +14,7 @@ from itertools import islice
 from react_loop import Limits
 from react_loop.evals.agent import agent_solver, instructions_for
 from react_loop.evals.runner import run_task
-from react_loop.evals.suite import load_suite, pool_documents
+from react_loop.evals.suite import load_suite, pool_documents, select
 from react_loop.models.resolve import resolve_model
 
 OFF = {"max_reflections": 0, "max_branches": 0}
@@ -56,14 +56,14 @@ def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--model", default="local")
     parser.add_argument("--suite", default="office")
+    parser.add_argument("--split", help="only the tasks of this split")
     parser.add_argument("--runs", type=int, default=20, help="stop at this many that go wrong")
     parser.add_argument("--tools", type=lambda text: text.split(","), help="only these built-in tools")
     parser.add_argument("--all-documents", action="store_true", help="search all the suite's documents")
     args = parser.parse_args(argv)
     suite, model = load_suite(args.suite), resolve_model(args.model)
-    trials = (
-        trial(task, model, args.tools) for task in (pool_documents(suite) if args.all_documents else suite)
-    )
+    tasks = select(pool_documents(suite) if args.all_documents else suite, args.split, None)
+    trials = (trial(task, model, args.tools) for task in tasks)
     found = []
     for counted in islice(filter(None, trials), args.runs):
         print(*counted, flush=True)
