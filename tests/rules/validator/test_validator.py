@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from react_loop import validate
@@ -299,5 +299,6 @@ def test_an_exported_action_reads_back_exactly(tool, args):
 
 
 @given(st.lists(st.builds(row, st.text(), st.text(), st.text()), max_size=3), st.text())
+@example([row("AA", "", "")], "AA")
 def test_any_strings_get_every_check(rows, finish):
     assert {check.id for check in validate(run(*rows, finish=finish))} == IDS
