@@ -16,8 +16,7 @@ from ..scene import Scene
 
 def objection(scene: Scene, answer: str) -> Flow[tuple[Scene, str]]:
     """What the second reading gave instead, if it differs. A reading that fails objects to nothing."""
-    setup = scene.setup
-    if not (setup.is_guided and is_worth_a_second_reading(scene.steps)) or setup.middleware.watches_the_model:
+    if not is_worth_a_second_reading(scene.steps) or scene.setup.middleware.watches_the_model:
         return scene, ""
     try:
         scene, asked = yield from ask(scene, "check")

@@ -178,7 +178,8 @@ class Statements:
         has_more = regex(r"\b[a-z]|\d").search(sentence.text)
         opens = bool(has_more) and (not regex(r"\w").search(lead) or lead.endswith(":"))
         if found := self._looked_up(span, name, sentence.terms):
-            is_a_name = found.place and found.place.source.text[found.place.start :][:1].isupper()
+            place = found.place
+            is_a_name = place and place.source.text[place.start : place.start + 1].isupper()
             return found if is_a_name or not opens else None
         new = {word for word in words - self._known if not self._is_a_form_of_known(word)}
         if opens and new <= terms(name.partition(" ")[0]):

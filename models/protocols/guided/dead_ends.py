@@ -12,8 +12,8 @@ from ....rules.text import has_han
 from ....state.records import Step
 from ...types import Call, Prompt, Reply, View
 from .grammar import one_of
-from .looks import is_question, is_read_all, path_of
-from .opening import EVERY_LINE, is_large_table
+from .looks import EVERY_LINE, is_question, is_read_all, path_of
+from .opening import is_large_table
 from .paths import likeliest, named
 from .queries import misspelt
 from .reading import is_for_reading

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from ....state.records import Step
-from ...types import View
+from ...types import Call, View
 
 # The thoughts of the steps that are taken without the model.
 READ = "The task names this file."
@@ -20,6 +20,7 @@ _UNASKED = (READ, PREVIEW, SEARCH_WITHIN, READ_ALL, FOLLOW, SEARCH)
 # Before the first of them, what the model has said of the task.
 QUESTION, CHANGE = "This is a question. ", "This asks for a change. "
 
+EVERY_LINE = Call("grep", {"pattern": "."})
 _EMPTY_RESULTS = (["NULL"], ["0"])
 _PASSAGE = re.compile(r"(?:\A|\n\n)([^:\n]+):(\d+): ")
 _MATCH = re.compile(r"^([^:\n]+):\d+: (.*)", re.M)
@@ -68,7 +69,7 @@ def is_unasked(step: Mapping[str, Any]) -> bool:
 
 
 def is_read_all(step: Mapping[str, Any]) -> bool:
-    return bool(step.get("ok")) and step["action"] == {"tool": "grep", "args": {"pattern": "."}}
+    return bool(step.get("ok")) and step["action"] == {"tool": EVERY_LINE.tool, "args": EVERY_LINE.args}
 
 
 def is_own_query(step: Mapping[str, Any]) -> bool:

@@ -8,6 +8,7 @@ from ....rules.relevance import terms
 from ....state.records import Step
 from ...types import Call, View
 from .looks import (
+    EVERY_LINE,
     FOLLOW,
     PREVIEW,
     READ,
@@ -26,7 +27,6 @@ from .paths import is_table, named
 from .query_grammar import quoted
 
 QUERY_CHARS = 400
-EVERY_LINE = Call("grep", {"pattern": "."})
 _MOST_OPENED = 3
 _SMALL_TABLE_BYTES = 250  # a larger one takes longer to read than to query
 _SMALL_FOLDER_BYTES = 900
