@@ -38,6 +38,9 @@ RULES = {
     "no-second-reading": ("reading._SIMPLEST", ANY),
     "no-read-all": ("opening._at_a_small_folder", lambda view: None),
     "no-query-grammar": ("narrowing.columns_of", lambda steps: {}),
+    "no-query-mends": ("mending.mended_query", lambda query, *_: query),
+    "no-query-checks": ("query_checks._queries", lambda steps: []),
+    "no-neighbours": ("look_alikes._MOST_LINES", 0),
     "no-forced-query": ("moves._has_seen_only_some_rows", lambda steps: False),
 }
 OURS = ("ours", "no-grammar", *RULES, "no-evidence-check", "no-reflexion", "no-tot")

@@ -56,7 +56,10 @@ _PHRASES = {
         "评审认为证据不支持该回答：{detail}",
     ),
     "reading.other": ("A second reading gave another answer: {detail}", "重读一遍得到了不同的答案：{detail}"),
-    "reading.third": ("Three readings gave three answers.", "读了三遍，得到三个不同的答案。"),
+    "query.overlooked": (
+        'The task names "{detail}", which the query leaves out.',
+        "任务提到了“{detail}”，而查询没有用到它。",
+    ),
     "query.unasked": (
         "The query keeps only rows with {detail}, which the task does not say.",
         "查询只保留了 {detail} 的行，而任务里没有这样说。",

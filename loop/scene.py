@@ -193,6 +193,10 @@ class Scene:
         return Stop("max_steps", f"max_steps = {self.limits.max_steps}")
 
     @property
+    def may_refuse_a_reply(self) -> bool:
+        return self.turn.repair.bad_replies + 1 < self.limits.max_bad_replies
+
+    @property
     def may_branch(self) -> bool:
         return self.limits.max_branches > 0 and not self.setup.middleware.watches_the_model
 

@@ -85,9 +85,8 @@ def _may_take_a_detour(scene: Scene) -> bool:
     has_room = (
         scene.actions_left > 1 and not scene.exhausted(model_calls=3) and not scene.near_recursion_limit()
     )
-    has_tries_left = scene.turn.repair.bad_replies + 1 < scene.limits.max_bad_replies
     is_first = all(correction["problem"] != DEAD_END for correction in scene.turn.remarks.corrections)
-    return scene.may_branch and has_room and has_tries_left and is_first
+    return scene.may_branch and has_room and scene.may_refuse_a_reply and is_first
 
 
 def _with_reply(scene: Scene, asked: Asked, calls: Sequence[QueuedCall]) -> Scene:

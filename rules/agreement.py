@@ -6,6 +6,7 @@ from .admissions import denies
 from .relevance import terms
 
 _NUMBER = re.compile(r"(?<![A-Za-z\d.])\d[\d,]*(?:\.\d+)?")
+_NAME_BY_A_NUMBER = re.compile(r"\b([A-Z][a-z]+)(?= \d)|(?<=\d )([A-Z][a-z]+)")
 _YES_OR_NO = re.compile(r"\W*(yes|no)\b(?! \w)", re.I)
 
 
@@ -16,6 +17,9 @@ def agree(one: str, other: str, question: str, observed: str) -> bool:
         return len(verdicts) == 1
     mine, theirs = (_numbers(answer) - _numbers(question) for answer in (one, other))
     if mine and theirs:
+        names = [_names(answer) & _names(observed) - _names(question) for answer in (one, other)]
+        if all(names) and names[0].isdisjoint(names[1]):  # May 2025 and June 2025
+            return False
         scales = (1, 100) if "%" in one + other else (1,)
         return _are_among(mine, theirs, scales) or _are_among(theirs, mine, scales)
     denials = [denies(one), denies(other)]
@@ -25,7 +29,11 @@ def agree(one: str, other: str, question: str, observed: str) -> bool:
     words = [terms(answer) & known for answer in (one, other)]
     added = [found - terms(question) for found in words]
     first, second = added if all(added) else words  # a choice between two things that the question names
-    return len(first & second) * 2 > min(len(first), len(second)) or not (first and second)
+    return len(first & second) * 3 > min(len(first), len(second)) * 2 or not (first and second)
+
+
+def _names(text: str) -> set[str]:
+    return {before or after for before, after in _NAME_BY_A_NUMBER.findall(text)}
 
 
 def _numbers(text: str) -> set[float]:

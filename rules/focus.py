@@ -53,6 +53,15 @@ def focused(text: str, question: str, room: int, size: Callable[[str], int] = le
     return (shown + f"\n{GAP}" * (last < len(pieces) - 1)).lstrip("\n")
 
 
+def best_pieces(text: str, question: str) -> list[str]:
+    """The lines and sentences that have a word of the question, best first."""
+    pieces, wanted = list(_pieces(text)), _stems(question)
+    ranked = sorted(zip(_scores(pieces, wanted), pieces, strict=True), key=lambda pair: -pair[0])
+    return [
+        piece.text for _, piece in ranked if wanted & _stems(piece.text) and not _PASSAGE.match(piece.text)
+    ]
+
+
 def _pieces(text: str) -> Iterator[_Piece]:
     lines = text.split("\n")
     count = 0

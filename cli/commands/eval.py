@@ -21,12 +21,14 @@ _SETTINGS_THAT_MATTER = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("suite", metavar="SUITE", help='a JSON Lines file, or "everyday" for the shipped one')
+    parser.add_argument(
+        "suite", metavar="SUITE", help="a JSON Lines file, or a shipped suite: everyday, office"
+    )
     parser.add_argument("--model", metavar="NAME", help='a model on the endpoint, or "local"')
     parser.add_argument("--protocol", choices=("auto", "native", "text"), help="how tools are called")
     parser.add_argument("--max-steps", type=_positive, metavar="N", help="actions for one task")
     parser.add_argument("--tools", metavar="A,B", help="offer only these built-in tools")
-    parser.add_argument("--split", metavar="NAME", help="only the tasks of this split, such as held_out")
+    parser.add_argument("--split", metavar="NAME", help="only the tasks of this split, such as dev")
     parser.add_argument("--limit", type=_positive, metavar="N", help="only the first N tasks")
     parser.add_argument(
         "--all-documents", action="store_true", help="give each task all the suite's documents to search"

@@ -29,8 +29,7 @@ def draft_of(scene: Scene, asked: Asked) -> Draft | str:
     draft = _content(asked)
     if isinstance(draft, str):
         return draft
-    has_tries_left = scene.turn.repair.bad_replies + 1 < scene.limits.max_bad_replies
-    if scene.needs_tool and scene.tools and has_tries_left and not scene.exhausted(model_calls=2):
+    if scene.needs_tool and scene.tools and scene.may_refuse_a_reply and not scene.exhausted(model_calls=2):
         return "An answer needs evidence: use a tool first."
     as_shown = not asked.reply.calls and asked.shown_text.strip() == draft["text"]
     if shown_id := kept_id(scene, asked, unchanged=as_shown):

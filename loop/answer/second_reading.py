@@ -33,12 +33,10 @@ def objection(scene: Scene, answer: str) -> Flow[tuple[Scene, str]]:
     return scene, one_line(second, 200)
 
 
-def is_a_third_opinion(scene: Scene, answer: str) -> bool:
-    """Whether two readings differed, and the answer that followed is neither of them."""
-    for first in scene.turn.answer.reflections[:1]:
-        if second := first.get("second_reading"):
-            return not any(_agree(scene, answer, earlier) for earlier in (first["answer"], second))
-    return False
+def standing_objection(scene: Scene, answer: str) -> str:
+    """What the second reading gave, unless the answer has come round to it. Such a text is hard to read."""
+    seconds = [first.get("second_reading", "") for first in scene.turn.answer.reflections[:1]]
+    return next((second for second in seconds if second and not _agree(scene, answer, second)), "")
 
 
 def _agree(scene: Scene, one: str, other: str) -> bool:

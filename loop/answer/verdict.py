@@ -8,7 +8,8 @@ from langchain_core.messages import AIMessage
 from ...models.client import ModelClient
 from ...models.messages import ending_of
 from ...models.protocols.guided.look_alikes import taken_from_another
-from ...models.protocols.guided.queries import misspelt, unasked_filter
+from ...models.protocols.guided.queries import misspelt
+from ...models.protocols.guided.query_checks import overlooked, unasked_filter
 from ...rules.admissions import judges_supported
 from ...rules.evidence import check_answer
 from ...rules.excerpt import one_line
@@ -19,7 +20,7 @@ from ...state.records import Evidence, Step
 from ...state.turn import Draft, Stop, Verdict
 from ..prompt.model_call import consult
 from ..scene import Scene
-from .second_reading import is_a_third_opinion, objection
+from .second_reading import objection, standing_objection
 from .structured import stated_values
 from .verify import failure_reason, ran_in_our_shell, with_verify_step
 
@@ -106,15 +107,17 @@ def against_ledger(scene: Scene, draft: Draft, *, verified: bool = False) -> Flo
 def _with_a_small_models_slips(scene: Scene, verdict: Verdict) -> Flow[Scene]:
     """Real values can still be the wrong ones, which no check against the ledger shows."""
     answer, is_first = verdict["draft"]["text"], not scene.turn.answer.reflections
-    if condition := unasked_filter(scene.steps, scene.task):
-        is_deliberate = not is_first or any(map(misspelt, scene.steps))
-        (_doubt if is_deliberate else _falsify)(verdict, scene.say("query.unasked", detail=condition))
-    elif mistaken := taken_from_another(scene.steps, scene.task, answer):
-        (_falsify if is_first else _doubt)(
-            verdict, scene.say("look_alike", own=mistaken[0], other=mistaken[1])
-        )
-    elif is_a_third_opinion(scene, answer):
-        _doubt(verdict, scene.say("reading.third"))
+    steps, task = scene.steps, scene.task
+    send_back = _falsify if is_first else _doubt
+    if condition := unasked_filter(steps, task):
+        is_chosen = any(map(misspelt, steps))  # among the table's own values
+        (_doubt if is_chosen else send_back)(verdict, scene.say("query.unasked", detail=condition))
+    elif name := overlooked(steps, task):
+        send_back(verdict, scene.say("query.overlooked", detail=name))
+    elif mistaken := taken_from_another(steps, task, answer):
+        send_back(verdict, scene.say("look_alike", own=mistaken[0], other=mistaken[1]))
+    elif other := standing_objection(scene, answer):
+        _doubt(verdict, scene.say("reading.other", detail=other))
     elif is_first and not verdict["faults"]:
         scene, other = yield from objection(scene, answer)
         if other:

@@ -51,6 +51,7 @@ class LocalChatModel(BaseChatModel):
     `route={"messages", "replies"}` is asked first. The model picks a key of `replies`, and that key's
     text, if it has one, is the reply.
     `thought={"begins", "max_tokens", "then"}` lets the model reply freely, and `then` asks it for more.
+    A free reply that fits the pattern `thought["final"]` is given as the answer instead.
     """
 
     model_name: str
@@ -102,15 +103,17 @@ class LocalChatModel(BaseChatModel):
             chunks = list(self._chunks(asked, len(asked) - 1, grammar=grammar, temperature=0.0))
             yield from (_rewritten(chunk, "") for chunk in chunks if chunk.usage_metadata)
             only_reply = replies.get("".join(chunk.text for chunk in chunks).strip()) or only_reply
+        if thought and not only_reply:
+            said = yield from self._thinking(messages, fixed_messages, thought, kwargs)
+            if "final" in thought and re.fullmatch(thought["final"], said):
+                only_reply = f"Answer: {said}"
+            messages = [*messages, AIMessage(said), HumanMessage(thought["then"])]
+            kwargs = {**kwargs, "temperature": 0.0}  # the thought has made the choice
         if only_reply:
             unused = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
             choice = {"delta": {"content": only_reply}, "finish_reason": "stop"}
             yield ChatGenerationChunk(message=self._chunk({"choices": [choice], "usage": unused}))
             return
-        if thought:
-            said = yield from self._thinking(messages, fixed_messages, thought, kwargs)
-            messages = [*messages, AIMessage(said), HumanMessage(thought["then"])]
-            kwargs = {**kwargs, "temperature": 0.0}  # the thought has made the choice
         for chunk in self._chunks(messages, fixed_messages, stop=stop, **kwargs):
             yield ChatGenerationChunk(message=chunk)
 

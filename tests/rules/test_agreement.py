@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from react_loop.rules.agreement import agree
 
 OBSERVED = "Osric Pellowe, Osric Vandermoor, Triton, Neptune, Corwen feeds cats. 司机：阚青崖 司机：郗望舒"
+OBSERVED += " Due September 2025 or October 2025. Ashby Storage Ltd, Brill Storage Ltd"
 
 
 @pytest.mark.parametrize(
@@ -17,6 +18,11 @@ OBSERVED = "Osric Pellowe, Osric Vandermoor, Triton, Neptune, Corwen feeds cats.
         ("Cost of 140 copies?", "140 copies cost 2,279.20.", "2279.2", True),
         ("Cost of 140 copies?", "140 copies cost 2,279.20.", "140 copies: 2590", False),
         ("When?", "19 April 2024", "5 March 2024", False),
+        ("When?", "It is due in September 2025.", "October 2025", False),
+        ("When?", "It is due in October 2025.", "October 2025", True),
+        ("When?", "It is due in October 2025.", "2025", True),
+        ("Cheapest?", "Ashby Storage Ltd", "Brill Storage Ltd", False),
+        ("Cheapest?", "Ashby Storage Ltd is.", "Ashby", True),
         ("When?", "At 10:15.", "10:47", False),
         ("Share?", "It is 25%.", "0.25", True),
         ("Each pays?", "Each pays 33.33.", "33.3333333333", True),

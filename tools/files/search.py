@@ -50,7 +50,11 @@ def _favour_named(passages: list[Passage], terms: list[str]) -> list[Passage]:
 
 def _choose(passages: list[Passage], terms: set[str]) -> list[Passage]:
     """The best few, without one long file crowding out the others."""
-    good = [passage for passage in passages if passage.score >= _WORTH_SHOWING * passages[0].score]
+    least = _WORTH_SHOWING * passages[0].score
+    good = [passage for passage in passages if passage.score >= least]
+    # A full name scores far above the surname alone, which is what another file may have.
+    runners_up = passages[len(good) : MAX_PASSAGES]
+    good += [passage for passage in runners_up if len(terms & _terms_of([passage])) * 3 >= len(terms)]
     seen: Counter[str] = Counter()
     varied, spare = list[Passage](), list[Passage]()
     for passage in good:

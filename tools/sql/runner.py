@@ -111,6 +111,8 @@ def _explain(error: Exception, views: Views) -> str:
     lines += [
         f"{path} has the columns: {clip(', '.join(names), 600)}" for path, names in views.layouts.items()
     ]
+    if views.query.target and "ENUM(" in message:
+        lines.append("COPY keeps values with a unit as written. Calculate in a query without COPY first.")
     if "Referenced column" in message:
         lines.append("If those are a title, give the lines above the header: read_csv('FILE', skip=1).")
     return "\n".join(lines)

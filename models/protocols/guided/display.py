@@ -12,6 +12,7 @@ from ....rules.focus import focused
 from ....rules.relevance import terms
 from ...tokens import text_tokens
 from .looks import FOLLOW, READ, SEARCH_WITHIN, files_in, hits_in, is_read_all, look_of, path_of, previewed
+from .pages import Page, is_named, pages_in
 from .queries import pattern_for
 
 _WHOLE_TOKENS = 560
@@ -22,7 +23,6 @@ _LEAST_SHARE = 0.7
 _EXCERPT_CHARS = 2000
 _WHOLE_ROWS = 8
 _SAMPLE_ROWS = 2
-_MOST_VALUES = 9
 _MOST_COLUMNS_EXPLAINED = 8
 _ROW_COUNT = re.compile(r"^\[Showing \d+ of ((?:over )?\d+) rows", re.M)
 
@@ -86,14 +86,13 @@ def _shortened(step: Mapping[str, Any], observation: str, task: str) -> str:
 
 
 def shows_some_rows(step: Mapping[str, Any]) -> bool:
-    return bool(step["ok"] and previewed(step)) and len(_split(step["observation"])[1]) > _WHOLE_ROWS
+    return bool(step["ok"] and previewed(step)) and len(Page.of(step["observation"]).rows) > _WHOLE_ROWS
 
 
 def named_values(steps: Sequence[Mapping[str, Any]], task: str) -> list[str]:
     """The categories of the previewed tables that the task names."""
-    pages = [step["observation"] for step in steps if step["ok"] and previewed(step)]
-    values = (value for page in pages for _, values in _categories(page) for value in values)
-    return [value for value in dict.fromkeys(values) if _is_named(value, task)]
+    values = (value for page in pages_in(steps).values() for _, few in page.categories() for value in few)
+    return [value for value in dict.fromkeys(values) if is_named(value, task)]
 
 
 def _by_file(matches: str, hits: Sequence[str], tables: Mapping[str, str]) -> str:
@@ -109,13 +108,13 @@ def _leads(step: Mapping[str, Any], found: str, shown: str, task: str) -> str:
     leads = [str(hit) for hit in hits_in(found) if hit.text not in shown and names & terms(hit.text)]
     best = "".join(hit.path for hit in hits_in(shown)[:1])
     leads = [lead for lead in leads if not lead.startswith(f"{best}:")][:_MOST_LEADS]
-    return focused("\n\n".join(leads), query, _LEAD_TOKENS, text_tokens) if leads else ""
+    return focused("\n\n".join(leads), f"{query} {task}", _LEAD_TOKENS, text_tokens) if leads else ""
 
 
 def _like_another(path: str, pages: Mapping[str, str], steps: Sequence[Mapping[str, Any]]) -> str:
     """Shown one by one, tables with the same columns are never added up."""
-    header, rows = _split(pages[path])
-    alike = [other for other, page in pages.items() if _split(page)[0] == header]
+    header, rows = Page.of(pages[path])
+    alike = [other for other, page in pages.items() if Page.of(page).header == header]
     if path == alike[0] or len(rows) <= _WHOLE_ROWS:
         return ""
     note = f" Table '{pattern_for(alike, steps)}' is all of these together." if path == alike[-1] else ""
@@ -124,31 +123,12 @@ def _like_another(path: str, pages: Mapping[str, str], steps: Sequence[Mapping[s
 
 def _table(path: str, page: str) -> str:
     """The columns, a few rows, and the values that a query would have to spell right."""
-    header, rows = _split(page)
+    header, rows = Page.of(page)
     if len(rows) <= _WHOLE_ROWS:
         return excerpt("\n".join([f"Table '{path}':", header, *rows]), _EXCERPT_CHARS)
     count = found[1] if (found := _ROW_COUNT.search(page)) else len(rows)
     lines = [f"Table '{path}', {count} rows, starts:", header]
     lines += [one_line(row, 300) for row in rows[:_SAMPLE_ROWS]]
-    few = _categories(page)
+    few = Page(header, rows).categories()
     lines += [one_line(f"{name}: {', '.join(values)}", 200) for name, values in few[:_MOST_COLUMNS_EXPLAINED]]
     return "\n".join(lines)
-
-
-def _categories(page: str) -> list[tuple[str, list[str]]]:
-    """The columns with few different values, each with those values."""
-    header, rows = _split(page)
-    whole = [row for row in rows if row.count(" | ") == header.count(" | ")]  # a long page is cut in mid-row
-    columns = zip(*(row.split(" | ") for row in (header, *whole)), strict=True)
-    distinct = [(name, list(dict.fromkeys(cells))) for name, *cells in columns]
-    return [(name, values) for name, values in distinct if len(values) <= min(_MOST_VALUES, len(rows) // 2)]
-
-
-def _is_named(value: str, task: str) -> bool:
-    word = rf"(?<![a-z0-9]){re.escape(value.lower())}(?![a-z0-9])"
-    return len(value) > 1 and not value[0].isdigit() and re.search(word, task.lower()) is not None
-
-
-def _split(page: str) -> tuple[str, list[str]]:
-    header, *lines = page.split("\n")
-    return header, [line for line in lines if line and not (line[0] == "[" and line[-1] == "]")]

@@ -19,6 +19,8 @@ SEARCH = "I start from its own words."
 _UNASKED = (READ, PREVIEW, SEARCH_WITHIN, READ_ALL, FOLLOW, SEARCH)
 # Before the first of them, what the model has said of the task.
 QUESTION, CHANGE = "This is a question. ", "This asks for a change. "
+COMPARISON = f"{QUESTION}It needs a comparison. "
+_KIND = re.compile(f"^(?:{'|'.join(map(re.escape, (COMPARISON, QUESTION, CHANGE)))})")
 
 EVERY_LINE = Call("grep", {"pattern": "."})
 _EMPTY_RESULTS = (["NULL"], ["0"])
@@ -61,7 +63,7 @@ def texts_in(steps: Sequence[Step]) -> Iterator[tuple[str, str]]:
 
 
 def look_of(step: Mapping[str, Any]) -> str:
-    return str(step.get("thought", "")).removeprefix(QUESTION).removeprefix(CHANGE)
+    return _KIND.sub("", str(step.get("thought", "")))
 
 
 def is_unasked(step: Mapping[str, Any]) -> bool:
@@ -82,6 +84,10 @@ def is_empty(query: Step) -> bool:
 
 def is_question(steps: Sequence[Mapping[str, Any]]) -> bool:
     return bool(steps) and steps[0]["thought"].startswith(QUESTION)
+
+
+def is_comparison(steps: Sequence[Mapping[str, Any]]) -> bool:
+    return bool(steps) and steps[0]["thought"].startswith(COMPARISON)
 
 
 def is_change(steps: Sequence[Mapping[str, Any]]) -> bool:

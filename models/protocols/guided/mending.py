@@ -33,7 +33,7 @@ _LONGEST_SUM = 400
 def mended(call: Call, steps: Sequence[Step], task: str) -> Call:
     args = call.args
     if call.tool == "sql" and isinstance(query := args.get("query"), str):
-        return replace(call, args={**args, "query": mended_query(query, steps)})
+        return replace(call, args={**args, "query": mended_query(query, steps, task)})
     if call.tool == "edit_file" and steps and args.get("path") == path_of(steps[-1]) and "new" in args:
         args = _at_the_end(args, steps[-1], task)
         # It means the whole line, which may also be part of a longer one.

@@ -8,7 +8,18 @@ from ....state.records import Step
 from ...types import ToolSpec, View
 from .display import named_values, shows_some_rows
 from .grammar import ANSWERED, Moves
-from .looks import goes_well, is_question, is_read_all, is_setback, is_unasked, path_of, without_leads
+from .looks import (
+    goes_well,
+    hits_in,
+    is_change,
+    is_question,
+    is_read_all,
+    is_setback,
+    is_unasked,
+    path_of,
+    previewed,
+    without_leads,
+)
 from .narrowing import (
     MOST_PATHS,
     hint,
@@ -23,6 +34,7 @@ from .narrowing import (
 from .opening import QUERY_CHARS
 from .paths import likeliest, respelt
 from .queries import columns_of, misspelt
+from .query_checks import overlooked
 
 REFLECTING = "That answer was wrong, because "
 # The tools that change things, each with the verbs of which the model must first say one.
@@ -52,9 +64,12 @@ def next_moves(view: View) -> list[Moves]:
     if _detour_led_nowhere(view):  # it would go on asking for the same in other ways
         return [Moves(answer=True)]
     harmless = harmless_of(tools)
+    if view.sent_back and (name := overlooked(view.steps, view.task)) and only(tools, ["sql"]):
+        return [Moves(only(tools, ["sql"]), thought=f'The task names "{name}". I need')]
     if harmless and view.sent_back:  # it would give the same answer, or repeat the correction
         return [Moves(_sparing(tools, view), thought=REFLECTING)]
-    if harmless and _has_seen_only_some_rows(view.steps):  # an answer now would be a guess from them
+    # An answer now would be a guess from those rows.
+    if harmless and _has_seen_only_some_rows(view.steps) and not _has_given_up_on_the_table(view.steps):
         if last["action"]["tool"] == "sql" and is_question(view.steps):
             values = " and ".join(f'"{value}"' for value in named_values(view.steps, view.task))
             thought = f"The task names {values}. I need" * ('" and "' in values)  # it would filter by one
@@ -108,7 +123,8 @@ def _after_reading(tools: Sequence[ToolSpec], view: View, answer: bool) -> Moves
 
     Its conclusion then binds its move: left free, it looks again, or edits a file that it was asked about.
     """
-    bound = _INTENTS.keys() - ({"write_file"} if is_to_create_one(view) else set())
+    meant = {"edit_file": is_change(view.steps), "write_file": is_to_create_one(view)}
+    bound = [name for name in _INTENTS if not meant.get(name)]
     conclusions = [Moves(answer=answer, thought=ANSWERED), Moves(without(tools, bound), answer)]
     for name, verbs in _INTENTS.items():
         writers = only(tools, [name])
@@ -173,6 +189,13 @@ def _missed_a_named_file(view: View, step: Step) -> bool:
 
 def _has_seen_only_some_rows(steps: Sequence[Step]) -> bool:
     return any(map(shows_some_rows, takewhile(lambda step: is_unasked(step) or not step["ok"], steps[::-1])))
+
+
+def _has_given_up_on_the_table(steps: Sequence[Step]) -> bool:
+    """It saw the columns, and none has what is asked for. Made to query, it would add up another."""
+    before = list(takewhile(lambda step: step.get("kind") != "probe", steps))
+    seen = (hit.path for step in before for hit in hits_in(step["observation"]) if hit.line == "1")
+    return len(before) < len(steps) and previewed(steps[-1]) in seen
 
 
 def _is_text(step: Step) -> bool:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from ....rules.focus import focused
 from ....rules.relevance import terms
 from ....state.records import Step
 from ...types import Call, View
+from .leads import lead_queries
 from .looks import (
     EVERY_LINE,
     FOLLOW,
@@ -30,10 +30,8 @@ QUERY_CHARS = 400
 _MOST_OPENED = 3
 _SMALL_TABLE_BYTES = 250  # a larger one takes longer to read than to query
 _SMALL_FOLDER_BYTES = 900
-_LEAD_CHARS = 500
 _DATE = re.compile(r"\d{1,4}[-/.年]\d{1,2}[-/.月]\d")
 _NUMBER = re.compile(r"(?<![\w.-])\d+(?:\.\d+)?(?![\d-])", re.A)
-_NAME = re.compile(r"[A-Z][\w-]+|[\u3400-\u9fff]+")
 
 
 def opening(view: View) -> tuple[str, Call] | None:
@@ -121,30 +119,32 @@ def _columns(hit: Hit) -> list[str]:
 def _at_a_small_folder(view: View) -> tuple[str, Call] | None:
     """The first search leaves out what uses other words or another language, and all but five files."""
     files = view.files or {}
-    if not (_leaves_files_out(view) and _takes(view, "grep", "pattern")):
+    if len(view.steps) > 1 or not (_leaves_files_out(view) and _takes(view, "grep", "pattern")):
         return None
     is_small = sum(files.values()) <= _SMALL_FOLDER_BYTES
     return (READ_ALL, EVERY_LINE) if is_small else None
 
 
 def _along_a_lead(view: View) -> tuple[str, Call] | None:
-    """A search for the names in the best hit, with the words of the question that this hit lacks."""
-    if not (_leaves_files_out(view) and (hits := hits_in(view.steps[0]["observation"]))):
+    """A search for the names that the first one has found, or for a table's key."""
+    [first, *later] = view.steps
+    hits = hits_in(first["observation"])
+    if not (hits and _leaves_files_out(view)) or any(look_of(step) != FOLLOW for step in later):
         return None
-    best, asked = hits[0], terms(view.task)
-    if is_table(best.path):
-        leads = terms(" ".join(_key(best)))
+    if is_large_table(view, hits[0].path):
+        lacking = terms(view.task) - terms(f"{hits[0].path} {hits[0].text}")
+        key = terms(" ".join(_key(hits[0])))
+        queries = [" ".join([*sorted(lacking), *sorted(key)])] if key and lacking else []
     else:
-        leads = terms(" ".join(_NAME.findall(focused(best.text, view.task, _LEAD_CHARS)))) - asked
-    lacking = asked - terms(f"{best.path} {best.text}")
-    query = " ".join([*sorted(lacking), *sorted(leads)])[:QUERY_CHARS]
-    return (FOLLOW, Call("search", {"query": query})) if leads and lacking else None
+        queries = lead_queries([hit for hit in hits if not is_large_table(view, hit.path)], view.task)
+    left = queries[len(later) :]
+    return (FOLLOW, Call("search", {"query": left[0][:QUERY_CHARS]})) if left else None
 
 
 def _leaves_files_out(view: View) -> bool:
-    """Whether the only step so far is a search, and some file is not among its hits."""
-    [first, *later] = view.steps
-    if later or first["action"]["tool"] != "search" or not first["ok"]:
+    """Whether the first step is a search, and some file is not among its hits."""
+    first = view.steps[0]
+    if first["action"]["tool"] != "search" or not first["ok"]:
         return False
     return bool(set(view.files or ()) - {hit.path for hit in hits_in(first["observation"])})
 

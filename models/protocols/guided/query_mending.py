@@ -1,8 +1,10 @@
 """Slips in a small model's queries that have only one reading."""
 
 import re
+from calendar import monthrange
 from collections.abc import Collection, Mapping, Sequence
 
+from ....rules.numerals import NUMBER, read_number
 from ....state.records import Step
 from .looks import is_question
 from .queries import columns_of
@@ -15,11 +17,14 @@ _RESERVED = {"order", "group", "from", "to", "end", "table", "desc", "limit", "c
 _EXTREME = re.compile(
     r"""SELECT (MAX|MIN)\((\w+|"[^"]+")\)( FROM '[^']+'(?: WHERE (?:(?! BY | LIMIT ).)+)?)"""
 )
+_LIKE_A_DATE = re.compile(r"""("[^"]+"|\b(?!NOT )[\w.]+)(?=(?: NOT)? LIKE '[%\d-]+')""")
+_FROM_THE_FIRST = re.compile(r"(BETWEEN '([1-9]\d{3})-(0[1-9]|1[0-2])-01' AND '\2-\3-)(\d\d)'")
+_WEEK = 7
 _ORDERS = {"MAX": "DESC", "MIN": "ASC"}
 _SELECTED = r"(?:(?<=\()|(?<=SELECT )|(?<=BY )|(?<=[-+] ))"  # where a year is a column, and no number
 
 
-def mended_query(query: str, steps: Sequence[Step]) -> str:
+def mended_query(query: str, steps: Sequence[Step], task: str) -> str:
     columns = {name for names in columns_of(steps).values() for name in names}
     # It puts no space before a Chinese word, even after a keyword.
     query = _RUN_TOGETHER.sub(lambda found: f"{found[1]} " if found[1] else found[0], query)
@@ -28,10 +33,21 @@ def mended_query(query: str, steps: Sequence[Step]) -> str:
     if not is_question(steps):  # only a question's grammar tells its keywords from its columns
         return query
     query = _with_join(_with_quoted_columns(query, columns), columns_of(steps))
+    query = _LIKE_A_DATE.sub(r"CAST(\1 AS VARCHAR)", query)  # DuckDB has no LIKE for dates
+    query = _FROM_THE_FIRST.sub(lambda found: _to_the_months_end(found, task), query)
     if extreme := _EXTREME.fullmatch(query):  # asked which row has the most, it selects how much that is
         function, column, rows = extreme.groups()
         return f"SELECT *{rows} ORDER BY {column} {_ORDERS[function]} LIMIT 1"
     return query
+
+
+def _to_the_months_end(found: re.Match[str], task: str) -> str:
+    """For a month, it writes a day that the month lacks, or one of the sample rows' first days."""
+    year, month, day = map(int, found.groups()[1:])
+    last = monthrange(year, month)[1]
+    said = list(map(read_number, re.findall(NUMBER, task.lower())))
+    is_a_slip = day > last or (day < _WEEK and said.count(day) <= (day == month))
+    return f"{found[1]}{last}'" if is_a_slip else found[0]
 
 
 def _with_join(query: str, tables: Mapping[str, Sequence[str]]) -> str:

@@ -16,7 +16,7 @@ from ....state.records import Step
 from ...types import Call, Prompt, Reply, View
 from .display import Observation, displayed
 from .grammar import one_of
-from .looks import READ, is_question, is_read_all, is_unasked, look_of, previewed
+from .looks import READ, is_comparison, is_question, is_read_all, is_unasked, look_of, previewed
 from .narrowing import hint, other_files
 
 _SIMPLEST = [READ]
@@ -25,6 +25,7 @@ _SYSTEM = "Answer the question from the files. If they do not say, say so."
 _QUOTE_FIRST = "First quote the lines that matter, then answer."
 _PONDERING = "<think>\nOkay"  # turns a reasoning model's long thought on
 _THOUGHT_TOKENS, _PONDERING_TOKENS = 200, 420
+_ANSWER_CHARS = 160
 _CALLS = {
     "Calculate": ("calculator", "expression"),
     "Search": ("search", "query"),
@@ -58,8 +59,8 @@ def is_for_reading(view: View) -> bool:
 
 
 def is_worth_a_second_reading(steps: Sequence[Step]) -> bool:
-    """Not for a value from the one file that the user named, which is seldom wrong."""
-    return _has_only_read(steps) and list(map(look_of, steps)) != _SIMPLEST
+    """Not after a long thought, nor for a value from the one file that was named, which is seldom wrong."""
+    return _has_only_read(steps) and list(map(look_of, steps)) != _SIMPLEST and not is_comparison(steps)
 
 
 def reading_prompt(view: View, standing: str, wishes: str, *, grammar: bool) -> Prompt:
@@ -88,7 +89,10 @@ def reading_prompt(view: View, standing: str, wishes: str, *, grammar: bool) -> 
         **({"grammar": f"root ::= {' | '.join(moves)}{_RULES}"} if grammar else {}),
     }
     if may_think:
-        return Prompt(messages, options={**options, "thought": {**_thought(view), "then": request}})
+        thought = {**_thought(view), "then": request}
+        if view.purpose == "act" and not wishes and offered.keys() <= {"Calculate"}:
+            thought["final"] = _plain_answer(messages[-1].text, view.task)
+        return Prompt(messages, options={**options, "thought": thought})
     return Prompt([*messages, HumanMessage(request)], options=options)
 
 
@@ -115,10 +119,17 @@ def _is_calculation(step: Mapping[str, Any]) -> bool:
 
 
 def _thought(view: View) -> dict[str, object]:
-    """After a refusal, the reflection is a long thought about the same text."""
-    if view.sent_back:
+    """After a refusal, the reflection is a long thought. Without one, a comparison is a guess."""
+    if view.sent_back or is_comparison(view.steps):
         return {"begins": _PONDERING, "max_tokens": _PONDERING_TOKENS}
     return {"begins": "", "max_tokens": _THOUGHT_TOKENS}
+
+
+def _plain_answer(shown: str, task: str) -> str:
+    """The pattern of one short sentence with no new number. Asked for its answer, the model repeats it."""
+    numbers = "".join(rf"|{number}(?!\d)" for number in dict.fromkeys(re.findall(r"\d+", shown)))
+    ends = "。" if has_han(task) else "."
+    return rf"(?!.*(?:[.!?] |。.))(?:[^\d\n=+*×]{numbers}){{1,{_ANSWER_CHARS}}}[{ends}]"
 
 
 def _stating(result: str, task: str) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ....rules.request.small_talk import is_small_talk
 from ...types import Call, View
-from .looks import CHANGE, QUESTION, SEARCH
+from .looks import CHANGE, COMPARISON, QUESTION, SEARCH
 from .opening import QUERY_CHARS
 from .paths import named, unlisted
 
@@ -25,24 +25,29 @@ _BUILT_IN = {
 _SYSTEM = """\
 Say which kind of request it is.
 question: it asks for a fact or a number, to be found in the user's files or calculated.
+comparison: it asks which one of several is the cheapest, the largest or the best.
 change: it asks to create, edit or delete a file.
 command: it asks to run a program, about this computer, or which files there are.
-writing: it asks for a summary or a translation."""
+summary: it asks for a summary or a translation."""
 _EXAMPLES = {
     "can you put Bram on Gull in crews.md?": "change",
     "add up the crates in barge.md": "question",
     "How much memory is free?": "command",
     "北塔有多高": "question",
-    "Sum up tides.md for me": "writing",
+    "Of the ferries, which gets there soonest once you count the wait?": "comparison",
+    "Sum up tides.md for me": "summary",
     "查一下鼓手是谁，记到 名单.txt 里": "change",
     "The bell broke. What does the handbook say to change?": "question",
     "比较两份报告，今年的产量比去年多多少？": "question",
     'The author of "Salt Roads" also wrote the words to which song?': "question",
     "Open gates.json, which gate is locked?": "question",
+    "三家面包房哪家最划算": "comparison",
+    "吊桥最多能站几个人？": "question",
     "does the project still build?": "command",
     "Which host is the mirror on? It's set in sync.toml.": "question",
 }
-_KINDS = ("question", "change", "command", "writing")
+_QUESTIONS = {"question": QUESTION, "comparison": COMPARISON}
+_KINDS = (*_QUESTIONS, "change", "command", "summary")
 
 
 def first_looks(view: View, look: tuple[str, Call] | None) -> dict[str, tuple[str, Call]]:
@@ -54,10 +59,10 @@ def first_looks(view: View, look: tuple[str, Call] | None) -> dict[str, tuple[st
         return {}
     if look:
         thought, call = look
-        return {"question": (QUESTION + thought, call), "change": (CHANGE + thought, call)}
+        return {kind: (said + thought, call) for kind, said in {**_QUESTIONS, "change": CHANGE}.items()}
     if named(view.task, view.files) or unlisted(view.task, view.files):  # the model must choose or miss one
         return {}
-    return {"question": (QUESTION + SEARCH, Call("search", {"query": view.task}))}
+    return {kind: (said + SEARCH, Call("search", {"query": view.task})) for kind, said in _QUESTIONS.items()}
 
 
 def route(task: str, replies: dict[str, str]) -> dict[str, Any]:

@@ -108,6 +108,13 @@ def test_a_thought_stays_on_one_line_and_its_cap_does_not_cut_the_reply(model, b
     assert reply.response_metadata["finish_reason"] == "stop" and reply.usage_metadata["output_tokens"] > 20
 
 
+@pytest.mark.parametrize(("final", "answer"), [("It is 2.*", "Answer: It is 2"), ("It is 4.*", "Answer: 3")])
+def test_a_thought_that_fits_the_pattern_is_the_answer(model, final, answer):
+    thought = {"begins": "It is 2", "max_tokens": 30, "then": "And so?", "final": f"(?s){final}"}
+    reply = model.invoke("hi", thought=thought, grammar='root ::= "Answer: 3"')
+    assert reply.text.split("\n")[1].startswith(answer) and reply.response_metadata["finish_reason"] == "stop"
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_even_random_weights_state_the_result_of_a_calculation(model, seed):
     files = {"bill.txt": "3 rooms, 4510 in all"}

@@ -100,7 +100,10 @@ def test_only_a_named_file_is_written_and_only_a_line_of_it_replaced():
 
 
 def test_the_conclusion_of_a_thought_decides_what_may_follow():
-    model, _ = run("Which port is in a.ini?", {"a.ini": "port = 8443", "b.txt": "1"}, "Answer: 8443")
+    files = {"a.ini": "port = 8443", "b.txt": "1"}
+    model, _ = run("Sum up a.ini", files, "Answer: 8443", kind="summary")
+    editor, _ = run("a.ini needs a host", files, *["Answer: No."] * 3)
+    assert "edit_file" in editor.after("unanswered", 0)
     changes = {"edit_file", "write_file", "shell"}
     assert model.after("That answers it.") == {"answer"}
     assert model.after("unanswered") >= {"search", "answer"} and not model.after("unanswered") & changes
@@ -130,7 +133,7 @@ def test_the_value_of_a_line_may_be_replaced_alone_if_it_occurs_once():
         ("Copy the cook from crew.txt to new.txt", "change", False),
         ("把crew.txt里的厨师存到新名单.txt", "change", False),
         ("Merge crew.txt and old.txt into new.txt", "change", True),
-        ("Sum up crew.txt and new.txt", "writing", True),
+        ("Sum up crew.txt and new.txt", "summary", True),
     ],
 )
 def test_a_file_that_is_surely_to_be_made_is_not_looked_for(task, kind, is_sought):

@@ -56,6 +56,18 @@ def test_from_a_named_file_only_the_files_that_it_names_are_tried(text, read):
     assert [probe["args"]["path"] for probe in probes(out)] == read
 
 
+def test_a_table_whose_columns_it_gave_up_on_need_not_be_queried_after_the_detour():
+    files = {
+        "s.csv": SALES[:900],
+        "vets.md": "The vet of the North region is paid monthly.",
+        "rooms.md": FILLER,
+    }
+    script = ["Answer: That is not mentioned.", "Search: vet\nRead: s.csv", "Answer: That is not mentioned."]
+    model, out = ask("What was the North region's vet paid?", files, *script)
+    assert tools_used(out)[-1] == "sql" and model.may_answer(2)
+    assert out["report"]["answer"] == "That is not mentioned."
+
+
 def test_a_value_that_the_table_spells_otherwise_is_chosen_from_its_own():
     script = [NORTH, "Answer: None.", "Value: 'North'", "Answer: 200"]
     model, out = ask("Rows for Northern in s.csv?", {"s.csv": SALES}, *script)

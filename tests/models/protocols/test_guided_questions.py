@@ -1,5 +1,6 @@
 """How the guided protocol deals with a task that the model calls a question."""
 
+import re
 from functools import partial
 
 import pytest
@@ -96,12 +97,47 @@ def test_two_readings_that_agree_are_backed():
     assert (out["report"]["answer"], out["report"]["status"]) == ("Peverell is on.", "backed")
 
 
-@pytest.mark.parametrize(("third", "status"), [("Peverell", "backed"), ("Dagny", "unbacked")])
+@pytest.mark.parametrize(
+    ("third", "status"), [("Peverell", "backed"), ("Corwen", "unbacked"), ("Dagny", "unbacked")]
+)
 def test_two_readings_that_differ_are_settled_by_a_long_thought_that_sees_neither(third, status):
     model, out = ask(WHO, ROTA, "Answer: Corwen", "Answer: Peverell", f"Answer: {third}")
     assert model.thoughts[2]["begins"].startswith("<think>") and model.saw(2) == model.saw(0)
     assert (out["report"]["answer"], out["report"]["status"]) == (third, status)
-    assert ("Three readings gave three answers." in out["report"]["gaps"]) == (status == "unbacked")
+    gaps = ["A second reading gave another answer: Peverell"] * (status == "unbacked")
+    assert out["report"]["gaps"] == gaps
+
+
+def test_a_comparison_gets_a_long_thought_and_no_second_reading():
+    quotes = {"a.txt": "Ashby: 90, delivery 30", "b.txt": "Brill: 100, delivery 5"}
+    model, out = ask("Who is cheapest with delivery?", quotes, "Answer: Brill", kind="comparison")
+    assert [thought["begins"][:7] for thought in model.thoughts] == ["<think>"]
+    assert (out["report"]["answer"], out["report"]["status"]) == ("Brill", "backed")
+
+
+@pytest.mark.parametrize(
+    ("task", "thought", "is_final"),
+    [
+        ("Which port is in a.ini?", "The port in a.ini is 8443.", True),
+        ("a.ini 的端口是多少？", "端口是 8443。", True),
+        ("a.ini 的端口是多少？", "The port is 8443.", False),
+        ("Which port is in a.ini?", "The port is 84430.", False),
+        ("Which port is in a.ini?", "The port is 443.", False),
+        ("Which port is in a.ini?", "The port is 8443. It may have changed.", False),
+        ("Which port is in a.ini?", "To find it:\nthe port is 8443.", False),
+        ("Which port is in a.ini?", "The port is 8443, and so", False),
+        ("Twice the port in a.ini?", "That is 8443 + 8443.", False),
+    ],
+)
+def test_only_a_thought_of_one_sentence_with_no_new_number_is_the_answer(task, thought, is_final):
+    model, _ = ask(task, {"a.ini": "port = 8443"}, "Answer: 8443")
+    assert bool(re.fullmatch(model.thoughts[0]["final"], thought)) == is_final
+
+
+def test_a_thought_is_not_the_answer_where_the_app_has_wishes_or_more_can_be_looked_up():
+    model, _ = ask("Port in a.ini?", {"a.ini": "port = 8443"}, "Answer: 8443", system_prompt="Be brief.")
+    other, _ = ask("When did the Alder lock's maker start?", LOCKS, "Answer: 1840", "Answer: 1840")
+    assert not any("final" in thought for thought in [*model.thoughts, *other.thoughts])
 
 
 def test_without_reflexion_the_other_reading_is_a_gap():
@@ -131,6 +167,37 @@ def test_the_name_in_the_best_hit_leads_to_a_second_file():
     model, out = ask("When did the Alder lock's maker start?", LOCKS, "Answer: 1840", "Answer: 1840")
     assert tools_used(out) == ["search", "search"] and out["report"]["status"] == "backed"
     assert model.saw(0).count("built by Crewe Dunn") == model.saw(0).count("since 1840") == 1
+
+
+@pytest.mark.parametrize(
+    ("task", "duties", "phones", "name"),
+    [
+        (
+            "Phone of whoever tends the bells?",
+            "Gates: Ivo Marsh\nBells: Una Thole",
+            "U. Thole 417",
+            "Una Thole",
+        ),
+        ("Phone for the bells?", "The bells are rung by Thole and nobody else.", "Thole 417", "Thole"),
+        ("管钟楼的人电话多少", "大门：马一山\n钟楼：柯北辰", "柯北辰 417", "柯北辰"),
+    ],
+)
+def test_a_lead_is_the_name_on_the_best_line_of_any_hit(task, duties, phones, name):
+    files = {
+        "duties.md": duties,
+        "list.md": phones,
+        "rooms.md": FILLER,
+        "use.md": "The phone is for whoever asks.",
+    }
+    model, out = ask(task, files, "Answer: 417", "Answer: 417")
+    assert out["steps"][1]["action"]["args"] == {"query": name} and phones in model.saw(0)
+
+
+def test_leads_that_go_nowhere_are_no_stall():
+    files = {"a.md": "Red bell: Ivo Marsh\nBlue bell: Una Thole\nOld bell: Kit Rowe", "rooms.md": FILLER}
+    model, out = ask("Who rings the blue bell?", files, "Answer: Una Thole", "Answer: Una Thole")
+    assert tools_used(out) == ["search"] * 3 and model.saw(0).count("Una Thole") == 1
+    assert out["report"]["status"] == "backed" and not any(step.get("kind") for step in out["steps"])
 
 
 @pytest.mark.parametrize("lead", ["", "Answer: "])

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from react_loop import Limits
 from react_loop.models.protocols.guided.looks import PREVIEW, QUESTION
 from react_loop.models.protocols.guided.query_grammar import quoted
 from react_loop.models.protocols.guided.query_mending import mended_query
@@ -62,6 +63,80 @@ def test_a_condition_that_the_task_does_not_name_sends_the_answer_back():
 def test_a_condition_may_be_worded_otherwise_or_translated(task):
     _, out = ask(task, FILES, querying(FOR_OSTER), "Answer: 1725")
     assert out["report"]["status"] == "backed"
+
+
+def test_a_chinese_condition_may_have_a_character_more_than_the_task():
+    table = "单号,状态\n" + "".join(f"D{n},{('已取消', '已完成')[n % 2]}\n" for n in range(40))
+    query = "SELECT COUNT(*) FROM '订单.csv' WHERE 状态 = '已取消'"
+    _, out = ask("订单.csv 里被取消的有几单？", {"订单.csv": table}, querying(query), "Answer: 20")
+    assert out["report"]["status"] == "backed"
+
+
+@pytest.mark.parametrize(
+    ("task", "flag", "is_asked"),
+    [("Red vans", "yes", False), ("Paid red vans", "yes", True), ("Red owing", "no", True)],
+)
+def test_a_flag_is_asked_for_by_its_columns_name(task, flag, is_asked):
+    table = "van,paid\n" + "red,yes\nred,no\nblue,yes\n" * 20
+    query = querying(f"SELECT COUNT(*) FROM 'v.csv' WHERE van = 'red' AND paid = '{flag}'")
+    _, out = ask(f"{task} in v.csv?", {"v.csv": table}, query, "Answer: 20", limits=Limits(max_reflections=0))
+    assert (out["report"]["status"] == "backed") == is_asked
+
+
+def test_a_denial_that_rests_on_an_unasked_condition_is_sent_back():
+    empty = f"{FOR_OSTER} AND van = 'red' AND order < 1"
+    script = [querying(empty), "Answer: There is none.", querying(FOR_OSTER), "Answer: 1725"]
+    _, out = ask("Oster Farm's milk in drops.csv?", FILES, *script)
+    assert "van = 'red'" in out["report"]["reflections"][0]["reason"] and out["report"]["answer"] == "1725"
+
+
+@pytest.mark.parametrize(
+    ("query", "found", "name"),
+    [
+        ("SELECT COUNT(*) FROM 'litres.csv' WHERE customer = 'Oster Farm'", 15, "milk_out"),
+        ("SELECT COUNT(milk_out) FROM 'litres.csv' WHERE customer = 'Oster Farm'", 15, "milk_out"),
+        ("SELECT SUM(milk_out) FROM 'litres.csv'", 120, "Oster Farm"),
+    ],
+)
+def test_a_query_that_leaves_out_what_the_task_names_is_written_again(query, found, name):
+    rows = "".join(f"{('Nthgate,3', 'Oster Farm,5')[n % 2]}\n" for n in range(30))
+    right = "SELECT SUM(milk_out) FROM 'litres.csv' WHERE customer = 'Oster Farm'"
+    script = [querying(query), f"Answer: {found}", querying(right), "Answer: 75"]
+    model, out = ask(
+        "Oster Farm's milk in litres.csv?", {"litres.csv": f"customer,milk_out\n{rows}"}, *script
+    )
+    assert model.may(rf"The task names \"{name}\". I need", 2)
+    assert (out["report"]["answer"], out["report"]["status"]) == ("75", "backed")
+
+
+@pytest.mark.parametrize(
+    "task", ["How many orders did the red van take, in drops.csv?", "Red drops in drops.csv?"]
+)
+def test_a_count_need_not_use_a_column_that_numbers_the_rows(task):
+    _, out = ask(task, FILES, querying("SELECT COUNT(*) FROM 'drops.csv' WHERE van = 'red'"), "Answer: 10")
+    assert out["report"]["status"] == "backed"
+
+
+@pytest.mark.parametrize(
+    ("task", "condition", "days"),
+    [
+        ("April", "day LIKE '2024-04-%'", 30),
+        ("April", "day NOT LIKE '%-04-%'", 29),
+        ("四月", "day BETWEEN '2024-04-01' AND '2024-04-02'", 30),
+        ("4月", "day BETWEEN '2024-04-01' AND '2024-04-04'", 30),
+        ("February", "day BETWEEN '2024-02-01' AND '2024-02-31'", 29),
+        ("1 to 2 April", "day BETWEEN '2024-04-01' AND '2024-04-02'", 2),
+        ("1st to 3rd April", "day BETWEEN '2024-04-01' AND '2024-04-03'", 3),
+        ("四月前两天", "day BETWEEN '2024-04-01' AND '2024-04-02'", 2),
+        ("4月1日到4日", "day BETWEEN '2024-04-01' AND '2024-04-04'", 4),
+        ("April's first week", "day BETWEEN '2024-04-01' AND '2024-04-07'", 7),
+    ],
+)
+def test_a_month_is_queried_whole_unless_the_task_gives_days(task, condition, days):
+    rows = [f"2024-0{month}-{day:02},1" for month, last in ((2, 29), (4, 30)) for day in range(1, last + 1)]
+    query = querying(f"SELECT COUNT(*) FROM 'd.csv' WHERE {condition}")
+    _, out = ask(f"d.csv: {task}?", {"d.csv": "\n".join(["day,kg", *rows])}, query, f"Answer: {days}")
+    assert out["steps"][1]["observation"].endswith(f"\n{days}")
 
 
 def test_a_total_of_the_rows_that_a_search_showed_becomes_a_query():
@@ -134,7 +209,7 @@ def test_any_bare_column_is_quoted_once_and_a_text_never(names):
     first, second = (quoted(name, '"') for name in names)
     query = f"SELECT SUM({names[0]}) FROM 't.csv' WHERE ({names[1]} = {quoted(names[0])})"
     expected = f"SELECT SUM({first}) FROM 't.csv' WHERE ({second} = {quoted(names[0])})"
-    assert mended_query(query, steps) == mended_query(expected, steps) == expected
+    assert mended_query(query, steps, "") == mended_query(expected, steps, "") == expected
 
 
 def test_a_model_that_says_the_rows_do_not_tell_is_not_made_to_query_them():

@@ -149,3 +149,13 @@ def test_the_rest_of_a_section_keeps_its_heading_and_ends_at_the_next():
     )
     passages = list(split_passages(text, has_headings=True))
     assert (4, "## Maps\nLoans: 67 days.") in passages and (9, "## Film\nLoans: 146 days.") in passages
+
+
+def test_a_full_name_also_finds_the_surname_alone(folder):
+    folder.put("talks.txt", "Keynote: Thandi Rookwood")
+    folder.put(
+        "guests.txt", "T. Rookwood comes by train, late on the Friday, and stays for both of the nights"
+    )
+    for n in range(4):
+        folder.put(f"n{n}.txt", f"Room {n}")
+    assert "guests.txt" in folder.search(query="Thandi Rookwood")

@@ -237,6 +237,9 @@ def test_units_are_exported_and_two_of_them_never_added(folder):
     folder.put("w1.csv", "load\n900 g\n")
     folder.put("w2.csv", "load\n2 kg\n")
     assert "is in kg" in str(folder.failure("sql", query="select sum(load) from 'w*.csv'"))
+    assert "without COPY" in str(
+        folder.failure("sql", query="copy (select sum(load) from 'w1.csv') to 's.csv'")
+    )
     folder.sql(query="copy (select load from 'w*.csv') to 'all.csv'")
     assert folder.sql(query="from 'all.csv'").startswith("load\n900 g\n2 kg")
 
