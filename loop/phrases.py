@@ -60,6 +60,10 @@ _PHRASES = {
         'The task names "{detail}", which the query leaves out.',
         "任务提到了“{detail}”，而查询没有用到它。",
     ),
+    "query.stand_in": (
+        'The figure is from the column "{detail}", which may not be what the task asks about.',
+        "这个数字来自“{detail}”列，未必是任务所问的内容。",
+    ),
     "query.unasked": (
         "The query keeps only rows with {detail}, which the task does not say.",
         "查询只保留了 {detail} 的行，而任务里没有这样说。",

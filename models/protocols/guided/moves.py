@@ -10,14 +10,12 @@ from .display import named_values, shows_some_rows
 from .grammar import ANSWERED, Moves
 from .looks import (
     goes_well,
-    hits_in,
     is_change,
     is_question,
     is_read_all,
     is_setback,
     is_unasked,
     path_of,
-    previewed,
     without_leads,
 )
 from .narrowing import (
@@ -59,17 +57,20 @@ def next_moves(view: View) -> list[Moves]:
     tools = without(narrowed(view), _barred(view.steps)) or list(view.tools)
     if is_question(view.steps):
         tools = without(tools, [*_INTENTS, "chart"])
+    if last["ok"] and last["action"]["tool"] == "edit_file":  # blind, it would edit the same line on and on
+        tools = without(tools, ["edit_file"])
     if _has_seen_everything(view):  # it would open the files again, one by one
         tools = without(tools, _LOOKING)
     if _detour_led_nowhere(view):  # it would go on asking for the same in other ways
         return [Moves(answer=True)]
     harmless = harmless_of(tools)
     if view.sent_back and (name := overlooked(view.steps, view.task)) and only(tools, ["sql"]):
-        return [Moves(only(tools, ["sql"]), thought=f'The task names "{name}". I need')]
+        is_an_amount = any(name in names for names in columns_of(view.steps).values())
+        thought = f'The task names "{name}". I need' + " the sum of" * is_an_amount  # it would count again
+        return [Moves(only(tools, ["sql"]), thought=thought)]
     if harmless and view.sent_back:  # it would give the same answer, or repeat the correction
         return [Moves(_sparing(tools, view), thought=REFLECTING)]
-    # An answer now would be a guess from those rows.
-    if harmless and _has_seen_only_some_rows(view.steps) and not _has_given_up_on_the_table(view.steps):
+    if harmless and _has_seen_only_some_rows(view.steps):  # an answer now would be a guess from them
         if last["action"]["tool"] == "sql" and is_question(view.steps):
             values = " and ".join(f'"{value}"' for value in named_values(view.steps, view.task))
             thought = f"The task names {values}. I need" * ('" and "' in values)  # it would filter by one
@@ -189,13 +190,6 @@ def _missed_a_named_file(view: View, step: Step) -> bool:
 
 def _has_seen_only_some_rows(steps: Sequence[Step]) -> bool:
     return any(map(shows_some_rows, takewhile(lambda step: is_unasked(step) or not step["ok"], steps[::-1])))
-
-
-def _has_given_up_on_the_table(steps: Sequence[Step]) -> bool:
-    """It saw the columns, and none has what is asked for. Made to query, it would add up another."""
-    before = list(takewhile(lambda step: step.get("kind") != "probe", steps))
-    seen = (hit.path for step in before for hit in hits_in(step["observation"]) if hit.line == "1")
-    return len(before) < len(steps) and previewed(steps[-1]) in seen
 
 
 def _is_text(step: Step) -> bool:

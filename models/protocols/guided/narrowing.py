@@ -19,6 +19,7 @@ MOST_PATHS = 40
 _MOST_HINTED = 15
 _OPENING = re.compile(r"^[\[#]|[{\[:]$")  # of a section or a block
 _VALUE = re.compile(r"(?:：|: |= )(\S.*)")  # of a labelled line
+_ITEM = re.compile(r"^(?:[-*]|\d+\.) ([^[].*)")  # of a list, but for one with a box to tick
 
 
 def narrowed(view: View) -> list[ToolSpec]:
@@ -135,7 +136,7 @@ def _with_editor(tools: Sequence[ToolSpec], last: Step) -> list[ToolSpec]:
     repeated = [(above, line) for above, line, below in found if counts[line] > 1 and not below]
     leads = {line.strip() for above, _ in repeated for line in above.split("\n")}
     alone = [line for line in counts if counts[line] == 1 and not (line in leads and _OPENING.search(line))]
-    values = [value[1] for line in alone if (value := _VALUE.search(line))]
+    values = [value[1] for line in alone for part in (_VALUE, _ITEM) if (value := part.search(line))]
     alone += [value for value in values if last["observation"].count(value) == 1]
     editors = with_arguments(editor, "edit_file", path=path, old={"enum": alone}) if alone else []
     for above, line in repeated:

@@ -40,5 +40,6 @@ def pages_in(steps: Sequence[Mapping[str, Any]]) -> dict[str, Page]:
 
 
 def is_named(value: str, task: str) -> bool:
-    word = rf"(?<![a-z0-9]){re.escape(value.lower())}(?![a-z0-9])"
+    words = "[ _-]".join(map(re.escape, re.split(r"[ _-]", value.lower())))
+    word = rf"(?<![a-z0-9]){words}(?![a-z0-9])"
     return len(value) > 1 and not value[0].isdigit() and re.search(word, task.lower()) is not None

@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from pathlib import PurePosixPath
 
 from ....rules.relevance import terms
 from ....rules.text import has_han
 from ....state.records import Step
-from .looks import is_empty, is_own_query, is_question, texts_in
+from .looks import hits_in, is_empty, is_own_query, is_question, texts_in
 from .pages import Page, is_named, pages_in
 from .paths import is_table
 
 _FILTER = re.compile(r"""("[^"]+"|\w+) ?= ?'([^']*[^\W\d_][^']*)'""")
 _YES, _NO = {"yes", "y", "true", "是"}, {"no", "n", "false", "否"}
 _AMOUNT = re.compile(r"-?\d+(?:\.\d+)?")
+_ADDED_UP = re.compile(r'(?:SUM|AVG)\("?([^"()]+)')
 _COUNTED = re.compile(r"count\((?!distinct)[^()]*\)")  # which makes no use of the amounts
 
 
@@ -45,6 +47,17 @@ def overlooked(steps: Sequence[Step], task: str) -> str:
     return next(names, "")
 
 
+def stand_in(steps: Sequence[Step], task: str) -> str:
+    """The column that it added up, unnamed by the task, having given up with the header before its eyes."""
+    before = list(takewhile(lambda step: step.get("kind") != "probe", steps))
+    seen = [hit.path for step in before for hit in hits_in(step["observation"]) if hit.line == "1"]
+    for step in _queries(steps)[-1:] if not pages_in(before) and len(before) < len(steps) else ():
+        query = step["action"]["args"]["query"]
+        if (found := _ADDED_UP.search(query)) and any(path in query for path in seen):
+            return "" if terms(found[1].replace("_", " ")) & terms(task) else found[1]
+    return ""
+
+
 def _is_said(value: str, said: str) -> bool:
     """In Chinese, one character more makes one term more: 被取消 says 已取消."""
     found, lacking = terms(value) & terms(said), terms(value) - terms(said)
@@ -70,6 +83,7 @@ def _is_a_numbering(values: Sequence[str], page: Page) -> bool:
 
 
 def _queries(steps: Sequence[Step]) -> list[Step]:
-    """Those that found something or, if none did, all."""
+    """Those that found something new or, if none found anything, all."""
     queries = [step for step in steps if is_own_query(step) and step["ok"] and is_question(steps)]
-    return [step for step in queries if not is_empty(step)] or queries
+    first = {step["observation"]: step for step in reversed(queries) if not is_empty(step)}
+    return [step for step in queries if first.get(step["observation"]) is step] or queries

@@ -359,3 +359,11 @@ def test_the_line_that_opens_a_block_is_edited_only_with_the_line_in_it():
     text = '{\n"editor": {\n"size": 13\n},\n"term": {\n"size": 13\n}\n}'
     model, _ = run("Set the term's size to 16 in p.json", {"p.json": text}, *["Answer: No."] * 3)
     assert model.may(r'"\"\\\"term\\\": {\\n', 0) and not model.may(r'"\"\\\"term\\\": {\""', 0)
+
+
+def test_an_item_is_edited_without_its_bullet_and_the_file_is_read_before_another_edit():
+    files = {"rota.md": "# Rota\n- Thu: Lin\n- Fri: Wen\n- [ ] sweep\n"}
+    edit = 'Action: edit_file(path="rota.md", old="Thu: Lin", new="Thu: Yu")'
+    model, _ = run("Put Yu on Thu in rota.md", files, edit, "Answer: I changed rota.md.")
+    assert model.may(r'"\"Thu: Lin\""', 0) and not model.may(r'"\"sweep\""', 0)
+    assert "read_file" in model.after("Thought", 1) and "edit_file" not in model.after("Thought", 1)

@@ -18,6 +18,7 @@ FEE = "what's our pet fee?"
 GIVING_UP = ["Read: n0.txt", "Answer: The fee is not mentioned."]
 FOUND = ["Search: animal charge\nRead: every file", "Answer: 37", "Answer: 37"]
 NORTH = "Action: sql(query=\"SELECT COUNT(*) FROM 's.csv' WHERE region = 'Northern'\")"
+QUERY = "Action: sql(query=\"SELECT SUM(amount) FROM 's.csv' WHERE region = 'North'\")"
 
 
 def probes(out):
@@ -56,16 +57,16 @@ def test_from_a_named_file_only_the_files_that_it_names_are_tried(text, read):
     assert [probe["args"]["path"] for probe in probes(out)] == read
 
 
-def test_a_table_whose_columns_it_gave_up_on_need_not_be_queried_after_the_detour():
+@pytest.mark.parametrize(("asked", "status"), [("fee", "unbacked"), ("amount", "backed")])
+def test_a_total_of_a_table_that_it_had_given_up_on_must_be_of_a_column_that_is_named(asked, status):
     files = {
-        "s.csv": SALES[:900],
+        "s.csv": "\n".join(SALES.split("\n")[:41]),
         "vets.md": "The vet of the North region is paid monthly.",
         "rooms.md": FILLER,
     }
-    script = ["Answer: That is not mentioned.", "Search: vet\nRead: s.csv", "Answer: That is not mentioned."]
-    model, out = ask("What was the North region's vet paid?", files, *script)
-    assert tools_used(out)[-1] == "sql" and model.may_answer(2)
-    assert out["report"]["answer"] == "That is not mentioned."
+    script = ["Answer: That is not mentioned.", "Search: vet\nRead: s.csv", QUERY, "Answer: 20380"]
+    _, out = ask(f"What {asked} was the North region's vet paid?", files, *script)
+    assert (out["report"]["answer"], out["report"]["status"]) == ("20380", status)
 
 
 def test_a_value_that_the_table_spells_otherwise_is_chosen_from_its_own():

@@ -83,6 +83,21 @@ def test_a_flag_is_asked_for_by_its_columns_name(task, flag, is_asked):
     assert (out["report"]["status"] == "backed") == is_asked
 
 
+def test_a_query_that_is_reworded_to_the_same_result_is_still_doubted():
+    files = {"p.csv": "kind,in_stock,cost\n" + "chain,2,5\ntyre,1,7\n" * 20}
+    query = "SELECT SUM(cost) FROM 'p.csv' WHERE kind = 'chain'"
+    script = [querying(query), "Answer: 100", querying(f"{query} AND in_stock > 0"), "Answer: 100"]
+    _, out = ask("Worth of the chain stock in p.csv?", files, *script)
+    assert out["report"]["gaps"] == ['The task names "in_stock", which the query leaves out.']
+
+
+def test_a_value_is_named_with_a_space_for_its_hyphen():
+    table = "account,gb\n" + "amber-finch,2\namber-fox,1\n" * 20
+    script = [querying("SELECT SUM(gb) FROM 'u.csv'"), "Answer: 60"]
+    _, out = ask("Amber Finch's use in u.csv?", {"u.csv": table}, *script, limits=Limits(max_reflections=0))
+    assert out["report"]["gaps"] == ['The task names "amber-finch", which the query leaves out.']
+
+
 def test_a_denial_that_rests_on_an_unasked_condition_is_sent_back():
     empty = f"{FOR_OSTER} AND van = 'red' AND order < 1"
     script = [querying(empty), "Answer: There is none.", querying(FOR_OSTER), "Answer: 1725"]
