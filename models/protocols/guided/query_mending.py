@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from ....rules.numerals import NUMBER, read_number
 from ....state.records import Step
 from .looks import is_question
+from .pages import pages_in
 from .queries import columns_of
 from .query_grammar import NAME_MARK, quoted
 
@@ -19,6 +20,8 @@ _EXTREME = re.compile(
 )
 _LIKE_A_DATE = re.compile(r"""("[^"]+"|\b(?!NOT )[\w.]+)(?=(?: NOT)? LIKE '[%\d-]+')""")
 _FROM_THE_FIRST = re.compile(r"(BETWEEN '([1-9]\d{3})-(0[1-9]|1[0-2])-01' AND '\2-\3-)(\d\d)'")
+_YEAR = re.compile(r"\b\d{4}(?=-\d\d-\d\d)")
+_YEAR_OF_A_DATE = re.compile(r"(?<=')\d{4}(?=-\d\d(?:-\d\d|-?%)?')")
 _WEEK = 7
 _ORDERS = {"MAX": "DESC", "MIN": "ASC"}
 _SELECTED = r"(?:(?<=\()|(?<=SELECT )|(?<=BY )|(?<=[-+] ))"  # where a year is a column, and no number
@@ -34,11 +37,20 @@ def mended_query(query: str, steps: Sequence[Step], task: str) -> str:
         return query
     query = _with_join(_with_quoted_columns(query, columns), columns_of(steps))
     query = _LIKE_A_DATE.sub(r"CAST(\1 AS VARCHAR)", query)  # DuckDB has no LIKE for dates
+    query = _in_the_tables_year(query, steps, task)
     query = _FROM_THE_FIRST.sub(lambda found: _to_the_months_end(found, task), query)
     if extreme := _EXTREME.fullmatch(query):  # asked which row has the most, it selects how much that is
         function, column, rows = extreme.groups()
         return f"SELECT *{rows} ORDER BY {column} {_ORDERS[function]} LIMIT 1"
     return query
+
+
+def _in_the_tables_year(query: str, steps: Sequence[Step], task: str) -> str:
+    """Given only a month, it guesses the year."""
+    years = {year for page in pages_in(steps).values() for year in _YEAR.findall("\n".join(page.rows))}
+    if len(years) != 1 or re.search(r"\d{4}|year|年", task, re.I):
+        return query
+    return _YEAR_OF_A_DATE.sub(years.pop(), query)
 
 
 def _to_the_months_end(found: re.Match[str], task: str) -> str:

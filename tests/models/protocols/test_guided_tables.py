@@ -137,6 +137,9 @@ def test_a_count_need_not_use_a_column_that_numbers_the_rows(task):
     [
         ("April", "day LIKE '2024-04-%'", 30),
         ("April", "day NOT LIKE '%-04-%'", 29),
+        ("April", "day LIKE '2021-04-%'", 30),
+        ("April 2021", "day LIKE '2021-04-%'", 0),
+        ("April last year", "day LIKE '2021-04-%'", 0),
         ("四月", "day BETWEEN '2024-04-01' AND '2024-04-02'", 30),
         ("4月", "day BETWEEN '2024-04-01' AND '2024-04-04'", 30),
         ("February", "day BETWEEN '2024-02-01' AND '2024-02-31'", 29),
