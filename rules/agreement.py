@@ -15,7 +15,7 @@ def agree(one: str, other: str, question: str, observed: str) -> bool:
     verdicts = {found[1].lower() for answer in (one, other) if (found := _YES_OR_NO.match(answer))}
     if verdicts:
         return len(verdicts) == 1
-    mine, theirs = (_numbers(answer) - _numbers(question) for answer in (one, other))
+    mine, theirs = (numbers_in(answer) - numbers_in(question) for answer in (one, other))
     if mine and theirs:
         names = [_names(answer) & _names(observed) - _names(question) for answer in (one, other)]
         if all(names) and names[0].isdisjoint(names[1]):  # May 2025 and June 2025
@@ -36,7 +36,7 @@ def _names(text: str) -> set[str]:
     return {before or after for before, after in _NAME_BY_A_NUMBER.findall(text)}
 
 
-def _numbers(text: str) -> set[float]:
+def numbers_in(text: str) -> set[float]:
     return {float(number.replace(",", "")) for number in _NUMBER.findall(text)}
 
 

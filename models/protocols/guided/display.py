@@ -11,7 +11,18 @@ from ....rules.excerpt import excerpt, one_line
 from ....rules.focus import focused
 from ....rules.relevance import terms
 from ...tokens import text_tokens
-from .looks import FOLLOW, READ, SEARCH_WITHIN, files_in, hits_in, is_read_all, look_of, path_of, previewed
+from .looks import (
+    FOLLOW,
+    READ,
+    SEARCH_WITHIN,
+    Hit,
+    files_in,
+    hits_in,
+    is_read_all,
+    look_of,
+    path_of,
+    previewed,
+)
 from .pages import Page, is_named, pages_in
 from .queries import pattern_for
 
@@ -41,7 +52,8 @@ def displayed(looks: Sequence[Observation], task: str) -> Iterator[Observation]:
             replaced.add(path_of(step))
     is_all_read = any(is_read_all(step) for step, _ in looks)
     shown = ""
-    for step, text in looks:
+    for at, (step, text) in enumerate(looks):
+        searched = [hit for _, earlier in looks[:at] for hit in hits_in(earlier)]
         if look_of(step) in (FOLLOW, SEARCH_WITHIN) and (step.get("miss") or not step["ok"]):
             continue
         if is_all_read and step.get("miss"):
@@ -57,7 +69,7 @@ def displayed(looks: Sequence[Observation], task: str) -> Iterator[Observation]:
                 tables,
             )
         elif look_of(step) == FOLLOW:
-            text = "" if tables or is_all_read else _leads(step, text, shown, task)
+            text = "" if tables or is_all_read else _leads(step, text, searched, shown, task)
         elif step["action"]["tool"] == "read_file" and (is_all_read or path_of(step) in replaced):
             continue
         elif step["action"]["tool"] == "search" and (is_all_read or tables or shown) and hits_in(text):
@@ -102,13 +114,18 @@ def _by_file(matches: str, hits: Sequence[str], tables: Mapping[str, str]) -> st
     return "\n\n".join(f"{path}:1: {files[path]}" for path in order if path not in tables) or matches
 
 
-def _leads(step: Mapping[str, Any], found: str, shown: str, task: str) -> str:
+def _leads(step: Mapping[str, Any], found: str, searched: Sequence[Hit], shown: str, task: str) -> str:
+    """The passages that have the name, but for those of the best hit's own file and those shown before."""
     query = step["action"]["args"]["query"]
-    names = terms(query) - terms(task)
-    leads = [str(hit) for hit in hits_in(found) if hit.text not in shown and names & terms(hit.text)]
-    best = "".join(hit.path for hit in hits_in(shown)[:1])
-    leads = [lead for lead in leads if not lead.startswith(f"{best}:")][:_MOST_LEADS]
-    return focused("\n\n".join(leads), f"{query} {task}", _LEAD_TOKENS, text_tokens) if leads else ""
+    names, own = terms(query) - terms(task), [hit.path for hit in searched[:1]]
+    leads = [hit for hit in hits_in(found) if hit.path not in own and names & terms(hit.text)]
+    leads = [hit for hit in leads if not _is_shown(hit, names, shown)][:_MOST_LEADS]
+    text = "\n\n".join(map(str, leads))
+    return focused(text, f"{query} {task}", _LEAD_TOKENS, text_tokens) if leads else ""
+
+
+def _is_shown(hit: Hit, names: set[str], shown: str) -> bool:
+    return all(line in shown for line in hit.text.split("\n") if names & terms(line))
 
 
 def _like_another(path: str, pages: Mapping[str, str], steps: Sequence[Mapping[str, Any]]) -> str:

@@ -31,7 +31,7 @@ from .narrowing import (
 )
 from .opening import QUERY_CHARS
 from .paths import likeliest, respelt
-from .queries import columns_of, misspelt
+from .queries import columns_of, misspelt, quarter_named
 from .query_checks import overlooked
 
 REFLECTING = "That answer was wrong, because "
@@ -72,9 +72,7 @@ def next_moves(view: View) -> list[Moves]:
         return [Moves(_sparing(tools, view), thought=REFLECTING)]
     if harmless and _has_seen_only_some_rows(view.steps):  # an answer now would be a guess from them
         if last["action"]["tool"] == "sql" and is_question(view.steps):
-            values = " and ".join(f'"{value}"' for value in named_values(view.steps, view.task))
-            thought = f"The task names {values}. I need" * ('" and "' in values)  # it would filter by one
-            return [Moves(only(tools, ["sql"]) or harmless, thought=thought)]
+            return [Moves(only(tools, ["sql"]) or harmless, thought=_before_a_query(view))]
         return [Moves(without(harmless, ["calculator"]) or harmless)]
     is_first_miss = last.get("miss") and not any(map(is_setback, view.steps[:-1]))
     if is_first_miss and hint(view) and (readers := only(tools, ["read_file"])):
@@ -134,6 +132,14 @@ def _after_reading(tools: Sequence[ToolSpec], view: View, answer: bool) -> Moves
     return Moves(
         thought="The text says ", conclusions=[each for each in conclusions if each.tools or each.answer]
     )
+
+
+def _before_a_query(view: View) -> str:
+    """How its thought begins. It would filter by only one of two values, and mistake a quarter's months."""
+    values = " and ".join(f'"{value}"' for value in named_values(view.steps, view.task))
+    if condition := quarter_named(view.steps, view.task):
+        return f"The task names {f'{values} and ' * bool(values)}a quarter, so {condition}. I need"
+    return f"The task names {values}. I need" * ('" and "' in values)
 
 
 def _sparing(tools: Sequence[ToolSpec], view: View) -> list[ToolSpec]:

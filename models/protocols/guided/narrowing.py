@@ -47,7 +47,7 @@ def narrowed(view: View) -> list[ToolSpec]:
         tools = with_arguments(tools, "read_file", path={"enum": unread}, **paging)
     else:
         tools = without(tools, ["read_file"])
-    if not any(map(is_table, paths)):
+    if not (any(map(is_table, paths)) or columns_of(view.steps)):
         tools = without(tools, ["sql", "chart"])
     elif is_question(view.steps) and (tables := columns_of(view.steps)) and not _needs_an_option(view):
         tools = with_arguments(tools, "sql", query={QUERY_OF: tables})

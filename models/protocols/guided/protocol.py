@@ -92,12 +92,13 @@ def _plain_reply(text: str, view: View) -> Reply | None:
         return detour_reply(text, view)
     if not (reply := reading_reply(text)):
         return None
-    move = text.rstrip().rpartition("\n")[2]
+    used, offered = {step["action"]["tool"] for step in view.steps}, {tool.name for tool in view.tools}
+    if "calculator" in offered - used:
+        reply = recalculated(reply, "\n".join([view.task, *(step["observation"] for step in view.steps)]))
+    move = reply.answer or " ".join(value for call in reply.calls for value in call.args.values())
     if view.purpose == "act" and (look := table_behind(view, move)):
         return Reply(look[0], [look[1]])
-    used, offered = {step["action"]["tool"] for step in view.steps}, {tool.name for tool in view.tools}
-    known = "\n".join([view.task, *(step["observation"] for step in view.steps)])
-    return recalculated(reply, known) if "calculator" in offered - used else reply
+    return reply
 
 
 def _with_examples(view: View, *, grammar: bool) -> Prompt:
@@ -111,8 +112,8 @@ def _with_examples(view: View, *, grammar: bool) -> Prompt:
     # The task goes last: a small model answers what it read last, even a correction.
     asides = map(HumanMessage, [*late, *view.notes])
     wishes = _wishes(view) if view.steps else ""
-    if is_question(view.steps) and has_han(view.task) and not is_unasked(view.steps[-1]):
-        wishes = wishes or "请用中文回答。"  # or it goes on in the English of its thought
+    if is_question(view.steps) and not is_unasked(view.steps[-1]):  # or it takes an example's language
+        wishes = wishes or ("请用中文回答。" if has_han(view.task) else "Answer in the task's language.")
     closing = map(HumanMessage, [wishes, _CLOSING.get(view.purpose, "")])
     turns = [HumanMessage(_standing_text(view)), *turns, *asides, question, *closing]
     options = {"fixed_messages": len(fixed), **({"grammar": _grammar(view)} if grammar else {})}

@@ -23,7 +23,8 @@ def unasked_filter(steps: Sequence[Step], task: str) -> str:
     """A condition of the last query whose value comes from neither the task, a text nor another query."""
     queries = _queries(steps)
     texts = [text for path, text in texts_in(steps) if not is_table(path)]
-    said = "\n".join([task, *texts, *(step["observation"] for step in queries[:-1] if not is_empty(step))])
+    lines = [line for text in texts for line in _bearing_on(task, text)]
+    said = "\n".join([task, *lines, *(step["observation"] for step in queries[:-1] if not is_empty(step))])
     for step in queries[-1:]:
         for found in _FILTER.finditer(step["action"]["args"]["query"]):
             # A flag is asked for by its column's name. Its negation has too many wordings.
@@ -56,6 +57,16 @@ def stand_in(steps: Sequence[Step], task: str) -> str:
         if (found := _ADDED_UP.search(query)) and any(path in query for path in seen):
             return "" if terms(found[1].replace("_", " ")) & terms(task) else found[1]
     return ""
+
+
+def _bearing_on(task: str, text: str) -> list[str]:
+    """The lines with a word of the task, and those that follow one. A list of staff asks for nobody."""
+    lines, asked = text.split("\n"), terms(task)
+    if has_han(text) != has_han(task):
+        return lines
+    return [
+        line for before, line in zip(["", *lines], lines, strict=False) if asked & terms(f"{before} {line}")
+    ]
 
 
 def _is_said(value: str, said: str) -> bool:

@@ -18,10 +18,12 @@ comparison ::= " "? ("=" | "<>" | "!=" | ">" | ">=" | "<" | "<=") " "?
 predicate ::= " " "I"? "LIKE " text | " BETWEEN " compared " AND " compared | " IN (" (query | listed) ")"
 listed ::= compared (", " compared){0,8}
 compared ::= formula | text
-formula ::= part (" " [-+*/] " " part){0,5}
+formula ::= part operation{0,5}
+operation ::= " " [-+*/] " " part
 part ::= field | amount | "COUNT(*)" | call | "(" (formula | query) ")" | case | cast
-call ::= function "(" "DISTINCT "? formula (", " listed)? ")" | calendar "(" field ")"
-function ::= "SUM" | "AVG" | "COUNT" | "MIN" | "MAX" | "MEDIAN" | "ROUND" | "ABS" | "REPLACE"
+call ::= function "(" "DISTINCT "? formula (", " listed)? ")" | calendar "(" field ")" | total
+total ::= ("SUM(" | "AVG(") (amount " * ")? (field | call | "(" formula ")" | case | cast) operation{0,5} ")"
+function ::= "COUNT" | "MIN" | "MAX" | "MEDIAN" | "ROUND" | "ABS" | "REPLACE"
 calendar ::= "year" | "quarter" | "month" | "day" | "dayname" | "YEAR" | "MONTH"
 case ::= "CASE WHEN " condition " THEN " compared (" ELSE " compared)? " END"
 cast ::= "CAST(" formula " AS " ("DOUBLE" | "INTEGER" | "DATE") ")"

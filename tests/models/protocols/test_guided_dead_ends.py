@@ -69,6 +69,12 @@ def test_a_total_of_a_table_that_it_had_given_up_on_must_be_of_a_column_that_is_
     assert (out["report"]["answer"], out["report"]["status"]) == ("20380", status)
 
 
+def test_a_table_that_only_the_detour_found_is_queried():
+    script = [*GIVING_UP, "Search: a\nSearch: b\nRead: s.csv", QUERY, "Answer: 239800"]
+    model, _ = ask(FEE, {**NOTES, "s.csv": SALES}, *script, *GIVING_UP[1:] * 2)
+    assert model.after("Thought", 3) == {"sql"}
+
+
 def test_a_value_that_the_table_spells_otherwise_is_chosen_from_its_own():
     script = [NORTH, "Answer: None.", "Value: 'North'", "Answer: 200"]
     model, out = ask("Rows for Northern in s.csv?", {"s.csv": SALES}, *script)

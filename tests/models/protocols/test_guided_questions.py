@@ -140,6 +140,20 @@ def test_a_thought_is_not_the_answer_where_the_app_has_wishes_or_more_can_be_loo
     assert not any("final" in thought for thought in [*model.thoughts, *other.thoughts])
 
 
+@pytest.mark.parametrize(("second", "status"), [("Answer: 6,454", "backed"), ("Answer: 385", "unbacked")])
+def test_a_second_readings_own_sum_is_no_match_for_the_calculator(second, status):
+    script = ["Calculate: 385 * 17", "Answer: 6545", second]
+    files = {"q.txt": "Day rate: 385\nDays: 17"}
+    _, out = ask("What does the job in q.txt cost?", files, *script, limits=Limits(max_reflections=0))
+    assert out["report"]["status"] == status
+
+
+def test_a_passage_is_not_shown_again_for_a_lead():
+    log = f"{FILLER}The propeller was freed by diver Senna Mal.\n{FILLER}"
+    model, _ = ask("Who freed the propeller?", {"log.txt": log, "b.txt": "1"}, *["Answer: Senna Mal"] * 2)
+    assert model.saw(0).count("Senna Mal") == 1
+
+
 def test_without_reflexion_the_other_reading_is_a_gap():
     _, out = ask(WHO, ROTA, "Answer: Corwen", "Answer: Peverell", limits=Limits(max_reflections=0))
     assert out["report"]["status"] == "unbacked"

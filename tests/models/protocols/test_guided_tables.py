@@ -12,7 +12,7 @@ from react_loop.models.protocols.guided.looks import PREVIEW, QUESTION
 from react_loop.models.protocols.guided.query_grammar import quoted
 from react_loop.models.protocols.guided.query_mending import mended_query
 from support.agents import tools_used
-from support.guided import FILLER, run
+from support.guided import FILLER, SALES, run
 
 ask = partial(run, kind="question")
 DROPS = "Ticket #,order,Milk (L),customer,van\n" + "".join(
@@ -96,6 +96,40 @@ def test_a_value_is_named_with_a_space_for_its_hyphen():
     script = [querying("SELECT SUM(gb) FROM 'u.csv'"), "Answer: 60"]
     _, out = ask("Amber Finch's use in u.csv?", {"u.csv": table}, *script, limits=Limits(max_reflections=0))
     assert out["report"]["gaps"] == ['The task names "amber-finch", which the query leaves out.']
+
+
+@pytest.mark.parametrize(
+    ("asked", "quarter"),
+    [
+        ("Q2", 2),
+        ("第三季度", 3),
+        ("the first quarter", 1),
+        ("Q1 and Q2", 0),
+        ("前三季度", 0),
+        ("part Q2-7", 0),
+    ],
+)
+def test_the_thought_begins_with_the_condition_for_a_quarter(asked, quarter):
+    model, _ = ask(f"s.csv: {asked}?", {"s.csv": SALES}, *["Answer: No."] * 3)
+    assert model.may(f"so quarter(day) = {quarter or ''}", 0) == bool(quarter)
+
+
+@pytest.mark.parametrize(
+    ("note", "status"), [("Top seller: red", "backed"), ("Vans\n\nred 4452", "unbacked")]
+)
+def test_a_condition_may_come_only_from_a_line_that_bears_on_the_task(note, status):
+    script = [querying("SELECT COUNT(*) FROM 'drops.csv' WHERE van = 'red'"), "Answer: 10"]
+    task = "How often did the top seller go, by n.txt and drops.csv?"
+    _, out = ask(task, {**FILES, "n.txt": note}, *script, limits=Limits(max_reflections=0))
+    assert out["report"]["status"] == status
+
+
+def test_a_sum_in_its_head_of_rows_that_a_lead_showed_becomes_a_query():
+    files = {**FILES, "codes.md": "The dairy herd in the hills: Oster", "rooms.md": FILLER}
+    query = FOR_OSTER.replace("= 'Oster Farm'", "LIKE 'Oster%'")
+    script = ["Thought: 101 + 103 = 240\nAnswer: 240", querying(query), "Answer: 1725"]
+    _, out = ask("What did the dairy herd in the hills give?", files, *script)
+    assert "calculator" not in tools_used(out) and out["report"]["answer"] == "1725"
 
 
 def test_a_denial_that_rests_on_an_unasked_condition_is_sent_back():

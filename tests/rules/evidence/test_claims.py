@@ -266,3 +266,16 @@ def test_a_setting_that_is_commented_out_does_not_stand_for_the_live_one(old):
     config = f"[admin]\nport = 7418\n\n[metrics]\n{old}\nport = 9362"
     assert check("The metrics section uses port 9362.", config).backed
     assert check("The metrics section uses port 9320.", config).faults
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_backed"),
+    [
+        ("Noor has translated 27510 words.", True),
+        ("Noor has translated 25710 words.", False),
+        ("Here it is in about 50 words: Noor has 27510.", True),
+        ("Noor has 27510. (3 words)", True),
+    ],
+)
+def test_a_count_of_words_is_a_claim_unless_it_is_the_answers_length(answer, is_backed):
+    assert check(answer, read("a.txt", "Noor: 27510")).backed == is_backed
