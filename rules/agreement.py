@@ -6,7 +6,7 @@ from .admissions import denies
 from .relevance import terms
 
 _NUMBER = re.compile(r"(?<![A-Za-z\d.])\d[\d,]*(?:\.\d+)?")
-_NAME_BY_A_NUMBER = re.compile(r"\b([A-Z][a-z]+)(?= \d)|(?<=\d )([A-Z][a-z]+)")
+_NAMES_BY_A_NUMBER = (re.compile(r"\b[A-Z][a-z]+(?= \d)"), re.compile(r"(?<=\d )[A-Z][a-z]+"))
 _YES_OR_NO = re.compile(r"\W*(yes|no)\b(?! \w)", re.I)
 
 
@@ -17,8 +17,7 @@ def agree(one: str, other: str, question: str, observed: str) -> bool:
         return len(verdicts) == 1
     mine, theirs = (numbers_in(answer) - numbers_in(question) for answer in (one, other))
     if mine and theirs:
-        names = [_names(answer) & _names(observed) - _names(question) for answer in (one, other)]
-        if all(names) and names[0].isdisjoint(names[1]):  # May 2025 and June 2025
+        if _names_differ(one, other, observed):
             return False
         scales = (1, 100) if "%" in one + other else (1,)
         return _are_among(mine, theirs, scales) or _are_among(theirs, mine, scales)
@@ -32,8 +31,13 @@ def agree(one: str, other: str, question: str, observed: str) -> bool:
     return len(first & second) * 3 > min(len(first), len(second)) * 2 or not (first and second)
 
 
-def _names(text: str) -> set[str]:
-    return {before or after for before, after in _NAME_BY_A_NUMBER.findall(text)}
+def _names_differ(one: str, other: str, observed: str) -> bool:
+    """Such as May 2025 and June 2025."""
+    for beside in _NAMES_BY_A_NUMBER:
+        mine, theirs = (set(beside.findall(text)) & set(beside.findall(observed)) for text in (one, other))
+        if mine and theirs and mine.isdisjoint(theirs):
+            return True
+    return False
 
 
 def numbers_in(text: str) -> set[float]:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from react_loop.rules.agreement import agree
 
 OBSERVED = "Osric Pellowe, Osric Vandermoor, Triton, Neptune, Corwen feeds cats. 司机：阚青崖 司机：郗望舒"
-OBSERVED += " Due September 2025 or October 2025. Ashby Storage Ltd, Brill Storage Ltd"
+OBSERVED += " Friday 14 March. Due September 2025 or October 2025. Ashby Storage Ltd, Brill Storage Ltd"
 
 
 @pytest.mark.parametrize(
@@ -22,6 +22,7 @@ OBSERVED += " Due September 2025 or October 2025. Ashby Storage Ltd, Brill Stora
         ("When?", "It is due in October 2025.", "October 2025", True),
         ("When?", "It is due in October 2025.", "2025", True),
         ("Cheapest?", "Ashby Storage Ltd", "Brill Storage Ltd", False),
+        ("When?", "It is on 14 March.", "Friday 14", True),
         ("Cheapest?", "Ashby Storage Ltd is.", "Ashby", True),
         ("When?", "At 10:15.", "10:47", False),
         ("Share?", "It is 25%.", "0.25", True),

@@ -49,7 +49,8 @@ def mended(call: Call, steps: Sequence[Step], task: str) -> Call:
 def recalculated(reply: Reply, known: str) -> Reply:
     """An answer that rests on a sum in the model's head becomes that sum, for the calculator."""
     sums: dict[str, str] = {}
-    thought = _WITH_UNITS.sub(_without_units, re.sub(r"[$£€¥]", "", _THOUSANDS.sub("", reply.thought)))
+    said = f"{reply.thought} {reply.answer}"
+    thought = _WITH_UNITS.sub(_without_units, re.sub(r"[$£€¥]", "", _THOUSANDS.sub("", said)))
     for expression, result in _SUM.findall(thought):
         parts = [f"({sums[part]})" if part in sums else part for part in expression.split(" ")]
         sums[result] = " ".join(parts)[: _LONGEST_SUM + 1]

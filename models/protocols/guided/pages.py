@@ -8,6 +8,7 @@ from .looks import previewed
 
 _SEPARATOR = " | "
 _MOST_VALUES = 9
+_CODE_CHARS = 3
 
 
 class Page(NamedTuple):
@@ -40,6 +41,8 @@ def pages_in(steps: Sequence[Mapping[str, Any]]) -> dict[str, Page]:
 
 
 def is_named(value: str, task: str) -> bool:
-    words = "[ _-]".join(map(re.escape, re.split(r"[ _-]", value.lower())))
-    word = rf"(?<![a-z0-9]){words}(?![a-z0-9])"
-    return len(value) > 1 and not value[0].isdigit() and re.search(word, task.lower()) is not None
+    """A short value in capitals must be in capitals there too: IN is a country, and "in" is not."""
+    words = "[ _-]".join(map(re.escape, re.split(r"[ _-]", value)))
+    case = re.NOFLAG if value.isupper() and len(value) <= _CODE_CHARS else re.I
+    found = re.search(rf"(?<![A-Za-z0-9]){words}(?![A-Za-z0-9])", task, case)
+    return len(value) > 1 and not value[0].isdigit() and found is not None

@@ -31,6 +31,7 @@ _DESCRIPTION_CHARS = 240
 _REMINDER_CHARS = 300
 _ECHO_CHARS = 20
 _RETRY_TEMPERATURE = 0.7
+_ENGLISH = re.compile(r"\b(?:the|how|what|which|who|when)\b", re.I)
 _SENTENCE_START = re.compile(r"(?<=[.。]) |^Reason: ")
 # The loop adds these in mid-run. Listing them first would have the whole prompt processed again.
 _OFFERED_LATE = ("recall",)
@@ -78,6 +79,8 @@ class GuidedProtocol:
     def parse(self, message: AIMessage, view: View) -> Reply:
         reply = _plain_reply(message.text, view) if is_question(view.steps) else None
         reply = reply or parse_reply(message.text, view.tools, many=view.purpose == "branch")
+        if is_question(view.steps) and view.purpose == "act":
+            reply = _with_the_calculator(reply, view)
         if not reply.answer:
             return replace(reply, calls=[mended(call, view.steps, view.task) for call in reply.calls])
         answer = _before_any_echo(reply.answer, [*view.notes, *_CLOSING.values()])
@@ -92,13 +95,17 @@ def _plain_reply(text: str, view: View) -> Reply | None:
         return detour_reply(text, view)
     if not (reply := reading_reply(text)):
         return None
-    used, offered = {step["action"]["tool"] for step in view.steps}, {tool.name for tool in view.tools}
-    if "calculator" in offered - used:
-        reply = recalculated(reply, "\n".join([view.task, *(step["observation"] for step in view.steps)]))
+    reply = _with_the_calculator(reply, view)
     move = reply.answer or " ".join(value for call in reply.calls for value in call.args.values())
     if view.purpose == "act" and (look := table_behind(view, move)):
         return Reply(look[0], [look[1]])
     return reply
+
+
+def _with_the_calculator(reply: Reply, view: View) -> Reply:
+    used, offered = {step["action"]["tool"] for step in view.steps}, {tool.name for tool in view.tools}
+    known = "\n".join([view.task, *(step["observation"] for step in view.steps)])
+    return recalculated(reply, known) if "calculator" in offered - used else reply
 
 
 def _with_examples(view: View, *, grammar: bool) -> Prompt:
@@ -113,11 +120,17 @@ def _with_examples(view: View, *, grammar: bool) -> Prompt:
     asides = map(HumanMessage, [*late, *view.notes])
     wishes = _wishes(view) if view.steps else ""
     if is_question(view.steps) and not is_unasked(view.steps[-1]):  # or it takes an example's language
-        wishes = wishes or ("请用中文回答。" if has_han(view.task) else "Answer in the task's language.")
+        wishes = wishes or _language_of(view.task)
     closing = map(HumanMessage, [wishes, _CLOSING.get(view.purpose, "")])
     turns = [HumanMessage(_standing_text(view)), *turns, *asides, question, *closing]
     options = {"fixed_messages": len(fixed), **({"grammar": _grammar(view)} if grammar else {})}
     return Prompt([*fixed, *_alternating(turns)], stop=["\n<observation"], options=options)
+
+
+def _language_of(task: str) -> str:
+    if has_han(task):
+        return "请用中文回答。"
+    return "Answer in English." if _ENGLISH.search(task) else ""
 
 
 def _wishes(view: View) -> str:

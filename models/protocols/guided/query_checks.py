@@ -15,6 +15,8 @@ from .paths import is_table
 _FILTER = re.compile(r"""("[^"]+"|\w+) ?= ?'([^']*[^\W\d_][^']*)'""")
 _YES, _NO = {"yes", "y", "true", "是"}, {"no", "n", "false", "否"}
 _AMOUNT = re.compile(r"-?\d+(?:\.\d+)?")
+_KEY = re.compile(r"(?<![a-z])(?:id|no|number|code)$|号$", re.I)
+_NO_COLUMN = "total number count"  # in a question, these say what is to be done
 _ADDED_UP = re.compile(r'(?:SUM|AVG)\("?([^"()]+)')
 _COUNTED = re.compile(r"count\((?!distinct)[^()]*\)")  # which makes no use of the amounts
 
@@ -25,14 +27,15 @@ def unasked_filter(steps: Sequence[Step], task: str) -> str:
     texts = [text for path, text in texts_in(steps) if not is_table(path)]
     lines = [line for text in texts for line in _bearing_on(task, text)]
     said = "\n".join([task, *lines, *(step["observation"] for step in queries[:-1] if not is_empty(step))])
-    for step in queries[-1:]:
-        for found in _FILTER.finditer(step["action"]["args"]["query"]):
-            # A flag is asked for by its column's name. Its negation has too many wordings.
-            value = found[1].strip('"').replace("_", " ") if found[2].lower() in _YES else found[2]
-            is_translated = has_han(value) != has_han(task)
-            is_a_code = value.lower() in _NO or re.search(r"\d", value)
-            if not (_is_said(value, said) or is_translated or is_a_code):
-                return found[0]
+    query = queries[-1]["action"]["args"]["query"] if queries else ""
+    for found in _FILTER.finditer(query):
+        column, value = found[1].strip('"').replace("_", " "), found[2]
+        if value.lower() in _NO or (value.lower() in _YES and " AND " not in query):
+            continue  # these have too many wordings
+        asked = column if value.lower() in _YES else value
+        is_translated = has_han(asked) != has_han(task)
+        if not (_is_said(asked, said) or is_translated or re.search(r"\d", asked)):
+            return found[0]
     return ""
 
 
@@ -43,20 +46,21 @@ def overlooked(steps: Sequence[Step], task: str) -> str:
     used = _COUNTED.sub("", "\n".join([written, *(step["observation"] for step in queries)]).lower())
     pages = pages_in(steps)
     for path in pages:
-        task = task.replace(path, " ").replace(PurePosixPath(path).name, " ")
+        name = f"{re.escape(path)}|{re.escape(PurePosixPath(path).name)}"
+        task = re.sub(rf"(?:^\w+ )?(?:{name})", " ", task)  # with the verb of "Open a.csv"
     names = (name for path in pages if path in written for name in _unused(pages[path], path, task, used))
     return next(names, "")
 
 
 def stand_in(steps: Sequence[Step], task: str) -> str:
     """The column that it added up, unnamed by the task, having given up with the header before its eyes."""
-    before = list(takewhile(lambda step: step.get("kind") != "probe", steps))
+    before, queries = list(takewhile(lambda step: step.get("kind") != "probe", steps)), _queries(steps)
+    if not queries or pages_in(before) or len(before) == len(steps):
+        return ""
     seen = [hit.path for step in before for hit in hits_in(step["observation"]) if hit.line == "1"]
-    for step in _queries(steps)[-1:] if not pages_in(before) and len(before) < len(steps) else ():
-        query = step["action"]["args"]["query"]
-        if (found := _ADDED_UP.search(query)) and any(path in query for path in seen):
-            return "" if terms(found[1].replace("_", " ")) & terms(task) else found[1]
-    return ""
+    query = queries[-1]["action"]["args"]["query"]
+    found = _ADDED_UP.search(query) if any(path in query for path in seen) else None
+    return found[1] if found and not _words(found[1]) & terms(task) else ""
 
 
 def _bearing_on(task: str, text: str) -> list[str]:
@@ -72,11 +76,14 @@ def _bearing_on(task: str, text: str) -> list[str]:
 def _is_said(value: str, said: str) -> bool:
     """In Chinese, one character more makes one term more: 被取消 says 已取消."""
     found, lacking = terms(value) & terms(said), terms(value) - terms(said)
-    return value.lower() in said.lower() or (bool(found) and len(lacking) <= has_han(value))
+    spare = 1 if has_han(value) else 0
+    return value.lower() in said.lower() or (bool(found) and len(lacking) <= spare)
 
 
 def _unused(page: Page, path: str, task: str, used: str) -> Iterator[str]:
-    asked = terms(task) - terms(re.sub(r"[\W_]", " ", PurePosixPath(path).stem))  # "orders" are its rows
+    # The words of the file's name are what its rows are, and those of a column in use are accounted for.
+    spent = [PurePosixPath(path).stem, *(name for name in page.names if name.lower() in used), _NO_COLUMN]
+    asked = terms(task) - _words(" ".join(spent))
     for name, values in page.columns():
         if name.lower() in used:
             continue
@@ -84,8 +91,12 @@ def _unused(page: Page, path: str, task: str, used: str) -> Iterator[str]:
             yield from (
                 value for value in values if is_named(value, task) and value.lower() not in _YES | _NO
             )
-        elif asked & terms(name.replace("_", " ")) and not _is_a_numbering(values, page):
+        elif asked & _words(name) and not (_KEY.search(name) or _is_a_numbering(values, page)):
             yield name
+
+
+def _words(name: str) -> set[str]:
+    return terms(re.sub(r"[\W_]", " ", name))
 
 
 def _is_a_numbering(values: Sequence[str], page: Page) -> bool:

@@ -4,7 +4,6 @@ import re
 from calendar import monthrange
 from collections.abc import Collection, Mapping, Sequence
 
-from ....rules.numerals import NUMBER, read_number
 from ....state.records import Step
 from .looks import is_question
 from .pages import pages_in
@@ -18,9 +17,13 @@ _RESERVED = {"order", "group", "from", "to", "end", "table", "desc", "limit", "c
 _EXTREME = re.compile(
     r"""SELECT (MAX|MIN)\((\w+|"[^"]+")\)( FROM '[^']+'(?: WHERE (?:(?! BY | LIMIT ).)+)?)"""
 )
-_LIKE_A_DATE = re.compile(r"""("[^"]+"|\b(?!NOT )[\w.]+)(?=(?: NOT)? LIKE '[%\d-]+')""")
+_LIKE_A_DATE = re.compile(
+    r"""(?<![\w."])((?:\w+\.)?(?:"[^"]+"|(?!NOT |END )\w+))(?=(?: NOT)? LIKE '[%\d-]+')"""
+)
 _FROM_THE_FIRST = re.compile(r"(BETWEEN '([1-9]\d{3})-(0[1-9]|1[0-2])-01' AND '\2-\3-)(\d\d)'")
-_YEAR = re.compile(r"\b\d{4}(?=-\d\d-\d\d)")
+_DATE = re.compile(r"\b\d{4}-\d\d-\d\d")
+_A_YEAR = re.compile(r"\d{4}|'\d\d|year|年", re.I)
+_SOME_DAYS = re.compile(r"(?<!\d)\d\d?(?!\d| ?月)|\bday|week|first|start|early|[天日号周初旬]|eve\b", re.I)
 _YEAR_OF_A_DATE = re.compile(r"(?<=')\d{4}(?=-\d\d(?:-\d\d|-?%)?')")
 _WEEK = 7
 _ORDERS = {"MAX": "DESC", "MIN": "ASC"}
@@ -46,20 +49,20 @@ def mended_query(query: str, steps: Sequence[Step], task: str) -> str:
 
 
 def _in_the_tables_year(query: str, steps: Sequence[Step], task: str) -> str:
-    """Given only a month, it guesses the year."""
-    years = {year for page in pages_in(steps).values() for year in _YEAR.findall("\n".join(page.rows))}
-    if len(years) != 1 or re.search(r"\d{4}|year|年", task, re.I):
+    """Given only a month, it guesses a year before the first row of a table that is in order of date."""
+    dates = [date for page in pages_in(steps).values() for date in _DATE.findall("\n".join(page.rows))]
+    guessed = set(_YEAR_OF_A_DATE.findall(query))
+    if len(guessed) != 1 or not dates or dates != sorted(dates) or _A_YEAR.search(task):
         return query
-    return _YEAR_OF_A_DATE.sub(years.pop(), query)
+    first, last = dates[0][:4], dates[-1][:4]
+    return _YEAR_OF_A_DATE.sub(first, query) if guessed.pop() < first == last else query
 
 
 def _to_the_months_end(found: re.Match[str], task: str) -> str:
-    """For a month, it writes a day that the month lacks, or one of the sample rows' first days."""
+    """For a month, it writes a day that the month lacks, or ends on one of its first days."""
     year, month, day = map(int, found.groups()[1:])
     last = monthrange(year, month)[1]
-    said = list(map(read_number, re.findall(NUMBER, task.lower())))
-    is_a_slip = day > last or (day < _WEEK and said.count(day) <= (day == month))
-    return f"{found[1]}{last}'" if is_a_slip else found[0]
+    return f"{found[1]}{last}'" if day > last or (day < _WEEK and not _SOME_DAYS.search(task)) else found[0]
 
 
 def _with_join(query: str, tables: Mapping[str, Sequence[str]]) -> str:

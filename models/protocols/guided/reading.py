@@ -129,7 +129,9 @@ def _plain_answer(shown: str, task: str) -> str:
     """The pattern of one short sentence with no new number. Asked for its answer, the model repeats it."""
     numbers = "".join(rf"|{number}(?!\d)" for number in dict.fromkeys(re.findall(r"\d+", shown)))
     ends = "。" if has_han(task) else "."
-    return rf"(?!.*(?:[.!?] |。.))(?:[^\d\n=+*×]{numbers}){{1,{_ANSWER_CHARS}}}[{ends}]"
+    return (
+        rf"(?!I |We need|Let|To |我|让|.*(?:[.!?] |。.))(?:[^\d\n=+*×]{numbers}){{1,{_ANSWER_CHARS}}}[{ends}]"
+    )
 
 
 def _stating(result: str, task: str) -> str:

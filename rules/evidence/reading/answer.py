@@ -22,7 +22,7 @@ _NUMBERING = r"""(?ix) \b(?:option|step|part|case|scenario|approach|method|phase
     | (?<=[#*]\ |\*\*)[a-z]+\ \d(?=:) | (?:\bout\ of\ |(?<=\.\d)/|(?<=\b\d)/)(?:5|10)(?:\.0)?(?![\d/]|[.,]\d
         |\ ?=)
     | \b(?:top|day|flight)\ \d\b(?![.,]\d) | (?<![\w)$])\(\d\)(?=\ ?[^\W\d]) | \[\^?\d{1,2}\](?!\()
-    | (?:\(|\b(?:in|under|within|than|summary\ of)\ )(?:[a-z]+\ |~)?\d+\ words\b
+    | (?:\(|\b(?:in|under|within|than|count:|summary(?:[,:]|\ of))\ )(?:[a-z]+\ |~)?\d+\ words\b
     | (?:方案|选项|步骤)\ ?\d{1,2} | \d\ufe0f?\u20e3 | 第[一二三四五六七八九十]+
         | 第\ ?\d\d?(?=\ ?[个条项种]) | \\[a-z]+(?=\{)"""
 _ADVICE = r"""(?x) \b(?:for\ (?:example|instance)|e\.g|suppose|i(?:'d|\ would)?\ (?:suggest|recommend|advise)

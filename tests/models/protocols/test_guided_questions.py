@@ -126,6 +126,7 @@ def test_a_comparison_gets_a_long_thought_and_no_second_reading():
         ("Which port is in a.ini?", "The port is 8443. It may have changed.", False),
         ("Which port is in a.ini?", "To find it:\nthe port is 8443.", False),
         ("Which port is in a.ini?", "The port is 8443, and so", False),
+        ("Twice the port in a.ini?", "I need to calculate that.", False),
         ("Twice the port in a.ini?", "That is 8443 + 8443.", False),
     ],
 )

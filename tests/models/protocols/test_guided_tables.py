@@ -105,6 +105,8 @@ def test_a_value_is_named_with_a_space_for_its_hyphen():
         ("第三季度", 3),
         ("the first quarter", 1),
         ("Q1 and Q2", 0),
+        ("before Q3", 0),
+        ("1-3季度", 0),
         ("前三季度", 0),
         ("part Q2-7", 0),
     ],
@@ -130,6 +132,28 @@ def test_a_sum_in_its_head_of_rows_that_a_lead_showed_becomes_a_query():
     script = ["Thought: 101 + 103 = 240\nAnswer: 240", querying(query), "Answer: 1725"]
     _, out = ask("What did the dairy herd in the hills give?", files, *script)
     assert "calculator" not in tools_used(out) and out["report"]["answer"] == "1725"
+
+
+@pytest.mark.parametrize(
+    ("task", "selected", "found"),
+    [
+        ("How many units were sold in s.csv?", "SUM(units) FROM 's.csv'", 60),
+        ("The total number of orders in s.csv?", "COUNT(*) FROM 's.csv'", 40),
+        ("Open s.csv and count the rows", "COUNT(*) FROM 's.csv'", 40),
+        ("How many are available in s.csv?", "COUNT(*) FROM 's.csv' WHERE stocked = 'yes'", 20),
+    ],
+)
+def test_a_word_that_only_resembles_a_column_or_a_value_is_not_held_against_a_query(task, selected, found):
+    rows = "7,open,IN,1,5,5,yes\n3,closed,US,2,4,8,no\n" * 20
+    files = {"s.csv": f"order_id,status,land,units,unit_price,total,stocked\n{rows}"}
+    _, out = ask(task, files, querying(f"SELECT {selected}"), f"Answer: {found}")
+    assert out["report"]["status"] == "backed"
+
+
+def test_a_product_that_an_answer_works_out_from_a_query_goes_to_the_calculator():
+    script = [querying(FOR_OSTER), "Answer: 1725 * $0.43 = $741.85", "Answer: $741.75"]
+    model, out = ask("What is Oster Farm's milk in drops.csv worth at $0.43?", FILES, *script)
+    assert out["steps"][-1]["observation"] == "741.75" and model.saw().endswith("Answer in English.")
 
 
 def test_a_denial_that_rests_on_an_unasked_condition_is_sent_back():
@@ -181,6 +205,10 @@ def test_a_count_need_not_use_a_column_that_numbers_the_rows(task):
         ("1st to 3rd April", "day BETWEEN '2024-04-01' AND '2024-04-03'", 3),
         ("四月前两天", "day BETWEEN '2024-04-01' AND '2024-04-02'", 2),
         ("4月1日到4日", "day BETWEEN '2024-04-01' AND '2024-04-04'", 4),
+        ("April 1-4", "day BETWEEN '2024-04-01' AND '2024-04-04'", 4),
+        ("the first weekend of April", "day BETWEEN '2024-04-01' AND '2024-04-02'", 2),
+        ("the latest April", "day LIKE '2025-04-%'", 0),
+        ("December to April", "day BETWEEN '2023-12-01' AND '2024-04-30'", 59),
         ("April's first week", "day BETWEEN '2024-04-01' AND '2024-04-07'", 7),
     ],
 )

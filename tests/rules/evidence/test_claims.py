@@ -275,7 +275,8 @@ def test_a_setting_that_is_commented_out_does_not_stand_for_the_live_one(old):
         ("Noor has translated 25710 words.", False),
         ("Here it is in about 50 words: Noor has 27510.", True),
         ("Noor has 27510. (3 words)", True),
+        ("Noor has 27510. Word count: 3 words", True),
     ],
 )
 def test_a_count_of_words_is_a_claim_unless_it_is_the_answers_length(answer, is_backed):
-    assert check(answer, read("a.txt", "Noor: 27510")).backed == is_backed
+    assert check(answer, read("Noor: 27510")).backed == is_backed
