@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from .excerpt import one_line
 from .relevance import terms
@@ -63,7 +64,7 @@ def best_pieces(text: str, question: str) -> list[str]:
 
 
 def _pieces(text: str) -> Iterator[_Piece]:
-    lines = text.split("\n")
+    lines = list(_lines(text))
     count = 0
     passage: tuple[int, ...] = ()
     heading: tuple[int, ...] = ()
@@ -89,6 +90,14 @@ def _pieces(text: str) -> Iterator[_Piece]:
             heading = (count - 1,)
         elif cells and not header and not any(map(str.isdigit, line)):
             header, header_cells = (count - 1,), cells
+
+
+def _lines(text: str) -> Iterator[str]:
+    """A short Markdown table counts as one: the row for 18,000 shares no word with a question about it."""
+    for is_a_table, run in groupby(text.split("\n"), lambda line: line.startswith("|")):
+        lines = list(run)
+        table = "\n".join(lines) if is_a_table else ""
+        yield from [table] if 0 < len(table) <= _LONGEST_PIECE else lines
 
 
 def _scores(pieces: Sequence[_Piece], wanted: set[str]) -> list[float]:

@@ -47,3 +47,9 @@ def test_with_no_match_the_start_is_shown():
 def test_nothing_is_made_up_or_reordered(text, question, room):
     rest = iter(text)
     assert all(char in rest for char in "".join(focused(text, question, room).replace(GAP, "").split()))
+
+
+def test_a_short_table_is_shown_whole():
+    table = "| Value | Approver |\n|---|---|\n| Up to 750 | Lead |\n| To 20,000 | Head |\n| More | Board |"
+    text = "The yard is swept daily.\n" * 40 + f"{table}\n" + "The gate is locked at six.\n" * 40
+    assert table in focused(text, "Who is the approver for 18,000?", 60)

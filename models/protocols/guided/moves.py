@@ -31,8 +31,9 @@ from .narrowing import (
 )
 from .opening import QUERY_CHARS
 from .paths import likeliest, respelt
-from .queries import columns_of, misspelt, quarter_named
-from .query_checks import overlooked
+from .queries import columns_of, misspelt
+from .query_checks import overlooked, unasked_filter
+from .query_dates import quarter_named
 
 REFLECTING = "That answer was wrong, because "
 # The tools that change things, each with the verbs of which the model must first say one.
@@ -64,9 +65,7 @@ def next_moves(view: View) -> list[Moves]:
     if _detour_led_nowhere(view):  # it would go on asking for the same in other ways
         return [Moves(answer=True)]
     harmless = harmless_of(tools)
-    if view.sent_back and (name := overlooked(view.steps, view.task)) and only(tools, ["sql"]):
-        is_an_amount = any(name in names for names in columns_of(view.steps).values())
-        thought = f'The task names "{name}". I need' + " the sum of" * is_an_amount  # it would count again
+    if view.sent_back and (thought := _before_a_better_query(view)) and only(tools, ["sql"]):
         return [Moves(only(tools, ["sql"]), thought=thought)]
     if harmless and view.sent_back:  # it would give the same answer, or repeat the correction
         return [Moves(_sparing(tools, view), thought=REFLECTING)]
@@ -140,6 +139,14 @@ def _before_a_query(view: View) -> str:
     if condition := quarter_named(view.steps, view.task):
         return f"The task names {f'{values} and ' * bool(values)}a quarter, so {condition}. I need"
     return f"The task names {values}. I need" * ('" and "' in values)
+
+
+def _before_a_better_query(view: View) -> str:
+    """Only told what was wrong, it writes the same query again."""
+    if condition := unasked_filter(view.steps, view.task):
+        return f"The task does not say {condition}, so I leave that out. I need"
+    name = overlooked(view.steps, view.task)
+    return name and f'The task names "{name}". I need the sum of'
 
 
 def _sparing(tools: Sequence[ToolSpec], view: View) -> list[ToolSpec]:

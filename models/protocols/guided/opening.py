@@ -24,6 +24,7 @@ from .looks import (
     previewed,
 )
 from .paths import is_table, named
+from .query_dates import in_the_tables_year
 from .query_grammar import quoted
 
 QUERY_CHARS = 400
@@ -40,6 +41,8 @@ def opening(view: View) -> tuple[str, Call] | None:
         return None
     if all(is_unasked(step) and look_of(step) != SEARCH for step in view.steps):
         return _within_a_long_file(view) or _at_a_named_file(view)
+    if query := in_the_tables_year(view.steps, view.task):
+        return "No row has that year, so I take the table's.", Call("sql", {"query": query})
     return _at_a_small_folder(view) or _along_a_lead(view) or _at_a_found_table(view)
 
 

@@ -9,10 +9,10 @@ from ....rules.relevance import terms
 from ....rules.text import has_han
 from ....state.records import Step
 from .looks import hits_in, is_empty, is_own_query, is_question, texts_in
-from .pages import Page, is_named, pages_in
+from .pages import Page, pages_in
 from .paths import is_table
 
-_FILTER = re.compile(r"""("[^"]+"|\w+) ?= ?'([^']*[^\W\d_][^']*)'""")
+_FILTER = re.compile(r"""("[^"]+"|\w+)(?: ?= ?|(?<!NOT) IN \()'([^']*[^\W\d_][^']*)'(?:(?:, '[^']*')+\))?""")
 _YES, _NO = {"yes", "y", "true", "是"}, {"no", "n", "false", "否"}
 _AMOUNT = re.compile(r"-?\d+(?:\.\d+)?")
 _KEY = re.compile(r"(?<![a-z])(?:id|no|number|code)$|号$", re.I)
@@ -40,14 +40,13 @@ def unasked_filter(steps: Sequence[Step], task: str) -> str:
 
 
 def overlooked(steps: Sequence[Step], task: str) -> str:
-    """A column of amounts, or a value, that the task names and that no query uses."""
+    """A column of amounts that the task names and that no query uses."""
     queries = _queries(steps)
     written = "\n".join(step["action"]["args"]["query"] for step in queries)
     used = _COUNTED.sub("", "\n".join([written, *(step["observation"] for step in queries)]).lower())
     pages = pages_in(steps)
     for path in pages:
-        name = f"{re.escape(path)}|{re.escape(PurePosixPath(path).name)}"
-        task = re.sub(rf"(?:^\w+ )?(?:{name})", " ", task)  # with the verb of "Open a.csv"
+        task = task.replace(path, " ").replace(PurePosixPath(path).name, " ")
     names = (name for path in pages if path in written for name in _unused(pages[path], path, task, used))
     return next(names, "")
 
@@ -85,13 +84,8 @@ def _unused(page: Page, path: str, task: str, used: str) -> Iterator[str]:
     spent = [PurePosixPath(path).stem, *(name for name in page.names if name.lower() in used), _NO_COLUMN]
     asked = terms(task) - _words(" ".join(spent))
     for name, values in page.columns():
-        if name.lower() in used:
-            continue
-        if not all(map(_AMOUNT.fullmatch, values)):
-            yield from (
-                value for value in values if is_named(value, task) and value.lower() not in _YES | _NO
-            )
-        elif asked & _words(name) and not (_KEY.search(name) or _is_a_numbering(values, page)):
+        is_an_amount = all(map(_AMOUNT.fullmatch, values)) and not _KEY.search(name)
+        if is_an_amount and asked & _words(name) and not _is_a_numbering(values, page):
             yield name
 
 

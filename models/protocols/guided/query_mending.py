@@ -1,13 +1,12 @@
 """Slips in a small model's queries that have only one reading."""
 
 import re
-from calendar import monthrange
 from collections.abc import Collection, Mapping, Sequence
 
 from ....state.records import Step
 from .looks import is_question
-from .pages import pages_in
 from .queries import columns_of
+from .query_dates import with_whole_months
 from .query_grammar import NAME_MARK, quoted
 
 _QUOTED = r"""'[^']*'|"[^"]*\""""
@@ -17,15 +16,10 @@ _RESERVED = {"order", "group", "from", "to", "end", "table", "desc", "limit", "c
 _EXTREME = re.compile(
     r"""SELECT (MAX|MIN)\((\w+|"[^"]+")\)( FROM '[^']+'(?: WHERE (?:(?! BY | LIMIT ).)+)?)"""
 )
-_LIKE_A_DATE = re.compile(
-    r"""(?<![\w."])((?:\w+\.)?(?:"[^"]+"|(?!NOT |END )\w+))(?=(?: NOT)? LIKE '[%\d-]+')"""
+_UNNAMED_GROUP = re.compile(
+    r"""SELECT (?:SUM|AVG|COUNT)\((?:"[^"]+"|[^(),"]+)\) FROM (?:(?!SELECT ).)+"""
+    r""" GROUP BY ("[^"]+"|[\w.]+)(?: ORDER BY .*)?"""
 )
-_FROM_THE_FIRST = re.compile(r"(BETWEEN '([1-9]\d{3})-(0[1-9]|1[0-2])-01' AND '\2-\3-)(\d\d)'")
-_DATE = re.compile(r"\b\d{4}-\d\d-\d\d")
-_A_YEAR = re.compile(r"\d{4}|'\d\d|year|年", re.I)
-_SOME_DAYS = re.compile(r"(?<!\d)\d\d?(?!\d| ?月)|\bday|week|first|start|early|[天日号周初旬]|eve\b", re.I)
-_YEAR_OF_A_DATE = re.compile(r"(?<=')\d{4}(?=-\d\d(?:-\d\d|-?%)?')")
-_WEEK = 7
 _ORDERS = {"MAX": "DESC", "MIN": "ASC"}
 _SELECTED = r"(?:(?<=\()|(?<=SELECT )|(?<=BY )|(?<=[-+] ))"  # where a year is a column, and no number
 
@@ -39,30 +33,13 @@ def mended_query(query: str, steps: Sequence[Step], task: str) -> str:
     if not is_question(steps):  # only a question's grammar tells its keywords from its columns
         return query
     query = _with_join(_with_quoted_columns(query, columns), columns_of(steps))
-    query = _LIKE_A_DATE.sub(r"CAST(\1 AS VARCHAR)", query)  # DuckDB has no LIKE for dates
-    query = _in_the_tables_year(query, steps, task)
-    query = _FROM_THE_FIRST.sub(lambda found: _to_the_months_end(found, task), query)
+    query = with_whole_months(query, task)
+    if grouped := _UNNAMED_GROUP.fullmatch(query):  # it would guess which group the figure is of
+        return query.replace("SELECT ", f"SELECT {grouped[1]}, ", 1)
     if extreme := _EXTREME.fullmatch(query):  # asked which row has the most, it selects how much that is
         function, column, rows = extreme.groups()
         return f"SELECT *{rows} ORDER BY {column} {_ORDERS[function]} LIMIT 1"
     return query
-
-
-def _in_the_tables_year(query: str, steps: Sequence[Step], task: str) -> str:
-    """Given only a month, it guesses a year before the first row of a table that is in order of date."""
-    dates = [date for page in pages_in(steps).values() for date in _DATE.findall("\n".join(page.rows))]
-    guessed = set(_YEAR_OF_A_DATE.findall(query))
-    if len(guessed) != 1 or not dates or dates != sorted(dates) or _A_YEAR.search(task):
-        return query
-    first, last = dates[0][:4], dates[-1][:4]
-    return _YEAR_OF_A_DATE.sub(first, query) if guessed.pop() < first == last else query
-
-
-def _to_the_months_end(found: re.Match[str], task: str) -> str:
-    """For a month, it writes a day that the month lacks, or ends on one of its first days."""
-    year, month, day = map(int, found.groups()[1:])
-    last = monthrange(year, month)[1]
-    return f"{found[1]}{last}'" if day > last or (day < _WEEK and not _SOME_DAYS.search(task)) else found[0]
 
 
 def _with_join(query: str, tables: Mapping[str, Sequence[str]]) -> str:

@@ -92,10 +92,24 @@ def test_a_query_that_is_reworded_to_the_same_result_is_still_doubted():
 
 
 def test_a_value_is_named_with_a_space_for_its_hyphen():
-    table = "account,gb\n" + "amber-finch,2\namber-fox,1\n" * 20
-    script = [querying("SELECT SUM(gb) FROM 'u.csv'"), "Answer: 60"]
-    _, out = ask("Amber Finch's use in u.csv?", {"u.csv": table}, *script, limits=Limits(max_reflections=0))
-    assert out["report"]["gaps"] == ['The task names "amber-finch", which the query leaves out.']
+    table = "account,plan,gb\n" + "amber-finch,gold,2\namber-fox,free,1\n" * 20
+    model, _ = ask("Amber Finch's gold use in u.csv?", {"u.csv": table}, *["Answer: No."] * 3)
+    assert model.may(r"names \"amber-finch\" and \"gold\"", 0)
+
+
+def test_a_list_of_values_from_the_sample_rows_is_left_out_the_second_time():
+    script = [querying(f"{FOR_OSTER} AND van IN ('red', 'blue')"), "Answer: 1130", querying(FOR_OSTER)]
+    model, out = ask("Oster Farm's milk in drops.csv?", FILES, *script, "Answer: 1725")
+    assert (
+        model.may("does not say van IN ('red', 'blue'), so I leave", 2)
+        and out["report"]["status"] == "backed"
+    )
+
+
+def test_a_figure_for_each_group_comes_with_the_groups_name():
+    query = "SELECT SUM(Milk (L)) FROM 'drops.csv' GROUP BY customer ORDER BY SUM(Milk (L)) DESC LIMIT 1"
+    _, out = ask("Who took the most milk in drops.csv?", FILES, querying(query), "Answer: Oster Farm")
+    assert out["steps"][1]["observation"].endswith("\nOster Farm | 1725")
 
 
 @pytest.mark.parametrize(
@@ -168,7 +182,6 @@ def test_a_denial_that_rests_on_an_unasked_condition_is_sent_back():
     [
         ("SELECT COUNT(*) FROM 'litres.csv' WHERE customer = 'Oster Farm'", 15, "milk_out"),
         ("SELECT COUNT(milk_out) FROM 'litres.csv' WHERE customer = 'Oster Farm'", 15, "milk_out"),
-        ("SELECT SUM(milk_out) FROM 'litres.csv'", 120, "Oster Farm"),
     ],
 )
 def test_a_query_that_leaves_out_what_the_task_names_is_written_again(query, found, name):
@@ -207,7 +220,11 @@ def test_a_count_need_not_use_a_column_that_numbers_the_rows(task):
         ("4月1日到4日", "day BETWEEN '2024-04-01' AND '2024-04-04'", 4),
         ("April 1-4", "day BETWEEN '2024-04-01' AND '2024-04-04'", 4),
         ("the first weekend of April", "day BETWEEN '2024-04-01' AND '2024-04-02'", 2),
-        ("the latest April", "day LIKE '2025-04-%'", 0),
+        ("April", "day LIKE '2027-04-%'", 30),
+        ("April", "year(day) = 2027 AND month(day) = 4", 30),
+        ("April 2024", "day = '2024-04-01'", 30),
+        ("when we opened", "day = '2024-04-01'", 1),
+        ("1 April", "day = '2024-04-01'", 1),
         ("December to April", "day BETWEEN '2023-12-01' AND '2024-04-30'", 59),
         ("April's first week", "day BETWEEN '2024-04-01' AND '2024-04-07'", 7),
     ],
@@ -216,7 +233,7 @@ def test_a_month_is_queried_whole_unless_the_task_gives_days(task, condition, da
     rows = [f"2024-0{month}-{day:02},1" for month, last in ((2, 29), (4, 30)) for day in range(1, last + 1)]
     query = querying(f"SELECT COUNT(*) FROM 'd.csv' WHERE {condition}")
     _, out = ask(f"d.csv: {task}?", {"d.csv": "\n".join(["day,kg", *rows])}, query, f"Answer: {days}")
-    assert out["steps"][1]["observation"].endswith(f"\n{days}")
+    assert out["steps"][-1]["observation"].endswith(f"\n{days}")
 
 
 def test_a_total_of_the_rows_that_a_search_showed_becomes_a_query():
