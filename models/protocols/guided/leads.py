@@ -8,7 +8,7 @@ from ....rules.focus import best_pieces
 from ....rules.relevance import terms
 from .looks import Hit
 
-MOST_LEADS = 2
+_MOST_LEADS = 2
 _LINES_TRIED = 4
 # Capitalised words or a code. Alone at a sentence's start, a word must be a label or a cell.
 _NAME = re.compile(
@@ -22,7 +22,7 @@ _CHINESE_NAME = re.compile(r"(?<![\u3400-\u9fff])[\u3400-\u9fff]{2,6}(?![\u3400-
 
 def lead_queries(hits: Sequence[Hit], task: str) -> list[str]:
     """For each of the lines that fit the task best, the names in it. More words would drown them."""
-    return list(islice(_names_by_line(hits, task), MOST_LEADS))
+    return list(islice(_names_by_line(hits, task), _MOST_LEADS))
 
 
 def _names_by_line(hits: Sequence[Hit], task: str) -> Iterator[str]:

@@ -5,7 +5,7 @@ from calendar import monthrange
 from collections.abc import Sequence
 
 from ....state.records import Step
-from .looks import is_empty, is_own_query, is_question
+from .looks import is_empty, is_own_query, is_question, texts_in
 from .pages import pages_in
 
 _LIKE_A_DATE = re.compile(
@@ -28,7 +28,11 @@ _NOT_THAT_QUARTER = re.compile(
     r"before|after|since|until|exc[el]|fiscal|financial|之[前后]|以[前后来]|除|财年", re.I
 )
 _DATE = re.compile(r"\d{4}[-/.]\d")
-_A_MONTH = re.compile(r"\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)|月", re.I)
+_A_MONTH = re.compile(
+    r"\b(?:(?:jan|febr?)(?:uary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|oct(?:ober)?"
+    r"|(?:sept?|nov|dec)(?:ember)?)\b|月",
+    re.I,
+)
 
 
 def with_whole_months(query: str, task: str) -> str:
@@ -53,7 +57,8 @@ def in_the_tables_year(steps: Sequence[Step], task: str) -> str:
     query = last["action"]["args"]["query"] if has_missed and not _A_YEAR.search(task) else ""
     years = {year for page in pages_in(steps).values() for year in _YEAR.findall("\n".join(page.rows))}
     guessed = set(_GUESSED_YEAR.findall(query))
-    if len(years) != 1 or len(guessed) != 1 or years == guessed:
+    was_read = any(year in text for year in guessed for _, text in texts_in(steps))
+    if len(years) != 1 or len(guessed) != 1 or years == guessed or was_read:
         return ""
     return _GUESSED_YEAR.sub(years.pop(), query)
 

@@ -170,6 +170,13 @@ def test_a_product_that_an_answer_works_out_from_a_query_goes_to_the_calculator(
     assert out["steps"][-1]["observation"] == "741.75" and model.saw().endswith("Answer in English.")
 
 
+def test_a_year_that_a_file_gave_is_no_guess():
+    files = {"s.csv": SALES, "audit.txt": "The audit is of March 2021."}
+    query = querying("SELECT COUNT(*) FROM 's.csv' WHERE day LIKE '2021-03-%'")
+    _, out = ask("Rows of s.csv for audit.txt?", files, query, "Answer: 0")
+    assert out["steps"][-1]["observation"].endswith("\n0")
+
+
 def test_a_denial_that_rests_on_an_unasked_condition_is_sent_back():
     empty = f"{FOR_OSTER} AND van = 'red' AND order < 1"
     script = [querying(empty), "Answer: There is none.", querying(FOR_OSTER), "Answer: 1725"]
@@ -223,7 +230,7 @@ def test_a_count_need_not_use_a_column_that_numbers_the_rows(task):
         ("April", "day LIKE '2027-04-%'", 30),
         ("April", "year(day) = 2027 AND month(day) = 4", 30),
         ("April 2024", "day = '2024-04-01'", 30),
-        ("when we opened", "day = '2024-04-01'", 1),
+        ("when the market opened", "day = '2024-04-01'", 1),
         ("1 April", "day = '2024-04-01'", 1),
         ("December to April", "day BETWEEN '2023-12-01' AND '2024-04-30'", 59),
         ("April's first week", "day BETWEEN '2024-04-01' AND '2024-04-07'", 7),
