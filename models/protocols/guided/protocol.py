@@ -78,9 +78,10 @@ class GuidedProtocol:
 
     def parse(self, message: AIMessage, view: View) -> Reply:
         reply = _plain_reply(message.text, view) if is_question(view.steps) else None
-        reply = reply or parse_reply(message.text, view.tools, many=view.purpose == "branch")
-        if is_question(view.steps) and view.purpose == "act":
-            reply = _with_the_calculator(reply, view)
+        if not reply:
+            reply = parse_reply(message.text, view.tools, many=view.purpose == "branch")
+            if is_question(view.steps) and view.purpose == "act":
+                reply = _with_the_calculator(reply, view)
         if not reply.answer:
             return replace(reply, calls=[mended(call, view.steps, view.task) for call in reply.calls])
         answer = _before_any_echo(reply.answer, [*view.notes, *_CLOSING.values()])

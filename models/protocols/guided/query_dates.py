@@ -54,7 +54,9 @@ def in_the_tables_year(steps: Sequence[Step], task: str) -> str:
     """The last query with the table's year, if it found nothing in a year that the model guessed."""
     last = steps[-1]
     has_missed = is_question(steps) and is_own_query(last) and last["ok"] and is_empty(last)
-    query = last["action"]["args"]["query"] if has_missed and not _A_YEAR.search(task) else ""
+    if not has_missed or _A_YEAR.search(task):
+        return ""
+    query = last["action"]["args"]["query"]
     years = {year for page in pages_in(steps).values() for year in _YEAR.findall("\n".join(page.rows))}
     guessed = set(_GUESSED_YEAR.findall(query))
     was_read = any(year in text for year in guessed for _, text in texts_in(steps))
