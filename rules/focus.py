@@ -122,5 +122,5 @@ def _scores(pieces: Sequence[_Piece], wanted: set[str]) -> list[float]:
 
 
 def _stems(text: str) -> set[str]:
-    stems = {term[:_STEM] if term.isalpha() else term for term in terms(fold(text))}
+    stems = {term[:_STEM] if term.isalpha() else term for term in terms(fold(text).replace("_", " "))}
     return stems.union(_NUMBERED.findall(text))

@@ -22,6 +22,11 @@ def terms(text: str) -> set[str]:
     return found - _COMMON
 
 
+def name_terms(name: str) -> set[str]:
+    """Of the words in a file's, column's or setting's name."""
+    return terms(re.sub(r"[\W_]", " ", name))
+
+
 def most_relevant(query: str, texts: Sequence[str], limit: int) -> list[int]:
     """Indexes of the texts that share enough with the query, best first; ties keep their order."""
     wanted = terms(query)

@@ -32,7 +32,6 @@ _LEAD_TOKENS = 170
 _MOST_LEADS = 2
 _LEAST_SHARE = 0.7
 _EXCERPT_CHARS = 2000
-_WHOLE_ROWS = 8
 _SAMPLE_ROWS = 2
 _MOST_COLUMNS_EXPLAINED = 8
 _ROW_COUNT = re.compile(r"^\[Showing \d+ of ((?:over )?\d+) rows", re.M)
@@ -98,7 +97,7 @@ def _shortened(step: Mapping[str, Any], observation: str, task: str) -> str:
 
 
 def shows_some_rows(step: Mapping[str, Any]) -> bool:
-    return bool(step["ok"] and previewed(step)) and len(Page.of(step["observation"]).rows) > _WHOLE_ROWS
+    return bool(step["ok"] and previewed(step)) and not Page.of(step["observation"]).is_shown_whole
 
 
 def named_values(steps: Sequence[Mapping[str, Any]], task: str) -> list[str]:
@@ -130,22 +129,22 @@ def _is_shown(hit: Hit, names: set[str], shown: str) -> bool:
 
 def _like_another(path: str, pages: Mapping[str, str], steps: Sequence[Mapping[str, Any]]) -> str:
     """Shown one by one, tables with the same columns are never added up."""
-    header, rows = Page.of(pages[path])
-    alike = [other for other, page in pages.items() if Page.of(page).header == header]
-    if path == alike[0] or len(rows) <= _WHOLE_ROWS:
+    own = Page.of(pages[path])
+    alike = [other for other, page in pages.items() if Page.of(page).header == own.header]
+    if path == alike[0] or own.is_shown_whole:
         return ""
     note = f" Table '{pattern_for(alike, steps)}' is all of these together." if path == alike[-1] else ""
     return f"Table '{path}' has the same columns.{note}"
 
 
-def _table(path: str, page: str) -> str:
+def _table(path: str, preview: str) -> str:
     """The columns, a few rows, and the values that a query would have to spell right."""
-    header, rows = Page.of(page)
-    if len(rows) <= _WHOLE_ROWS:
+    header, rows = page = Page.of(preview)
+    if page.is_shown_whole:
         return excerpt("\n".join([f"Table '{path}':", header, *rows]), _EXCERPT_CHARS)
-    count = found[1] if (found := _ROW_COUNT.search(page)) else len(rows)
+    count = found[1] if (found := _ROW_COUNT.search(preview)) else len(rows)
     lines = [f"Table '{path}', {count} rows, starts:", header]
     lines += [one_line(row, 300) for row in rows[:_SAMPLE_ROWS]]
-    few = Page(header, rows).categories()
+    few = page.categories()
     lines += [one_line(f"{name}: {', '.join(values)}", 200) for name, values in few[:_MOST_COLUMNS_EXPLAINED]]
     return "\n".join(lines)

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from ....rules.admissions import denies
-from ....rules.relevance import terms
+from ....rules.relevance import name_terms, terms
 from ....state.records import Step
 from .looks import is_question, texts_in
 
 _VALUE = re.compile(r"[A-Za-z-]*\d(?:[\w.,:/-]*\w)?", re.A)
 _HEADING = re.compile(r"#+ (.+)|\[(.+)\]")
+_RECORD = re.compile(r"( *)- (?:[^:]+: )?(.+)")  # the first line of an item, as in YAML
 _KEY = re.compile(r"[-* ]*([^:：=,|]{1,40})[:：=,|]")
 _MOST_LINES = 400
 
@@ -20,14 +22,16 @@ class _Line(NamedTuple):
     place: tuple[str, str, str, str]  # its folder, file, heading and key, each of which may name its subject
     text: str
 
+    @property
+    def value(self) -> str:
+        return self.text.replace(self.place[-1], "", 1)
+
 
 def taken_from_another(steps: Sequence[Step], task: str, answer: str) -> tuple[str, str] | None:
     """What the answer's values stand under, and the like of it that the task names instead."""
-    values = set(_VALUE.findall(answer)) - set(_VALUE.findall(task))
-    lines = list(dict.fromkeys(_lines(steps))) if values and is_question(steps) else []
-    sources = [line for line in lines if values <= set(_VALUE.findall(line.text))]
-    asked = terms(task)
-    if len(sources) != 1 or len(lines) > _MOST_LINES or not asked & terms(sources[0].text):
+    lines, asked = list(dict.fromkeys(_lines(steps))) if is_question(steps) else [], terms(task)
+    sources = _sources(answer, task, lines) if len(lines) <= _MOST_LINES else []
+    if len(sources) != 1 or not asked & name_terms(sources[0].text):
         return None
     [(place, _)] = sources
     for depth, own in enumerate(place):
@@ -42,8 +46,16 @@ def taken_from_another(steps: Sequence[Step], task: str, answer: str) -> tuple[s
     return None
 
 
+def _sources(answer: str, task: str, lines: Sequence[_Line]) -> list[_Line]:
+    """The lines with all the figures that the answer adds to the task or, with none, all the words."""
+    if figures := set(_VALUE.findall(answer)) - set(_VALUE.findall(task)):
+        return [line for line in lines if figures <= set(_VALUE.findall(line.text))]
+    words = (terms(answer) - terms(task)) & terms("\n".join(line.text for line in lines))
+    return [line for line in lines if words and words <= terms(line.value)]
+
+
 def _is_meant(other: str, own: str, asked: set[str]) -> bool:
-    theirs, mine = (terms(re.sub(r"[_-]", " ", name)) for name in (other, own))
+    theirs, mine = name_terms(other), name_terms(own)
     return bool(theirs - mine) and theirs <= asked and not (mine - theirs) & asked
 
 
@@ -58,8 +70,10 @@ def _are_alike(mine: Sequence[_Line], theirs: Sequence[_Line], own: str, depth: 
 def _lines(steps: Sequence[Step]) -> Iterator[_Line]:
     for name, text in texts_in(steps):
         path, heading = PurePosixPath(name), ""
-        for line in text.split("\n"):
+        for line, below in pairwise([*text.split("\n"), ""]):
             if found := _HEADING.fullmatch(line.strip()):
                 heading = found[1] or found[2]
+            elif (found := _RECORD.fullmatch(line)) and below.startswith(f"{found[1]}  "):
+                heading = found[2]
             key = found[1].strip() if (found := _KEY.match(line)) else ""
             yield _Line((str(path.parent), path.stem, heading, key), line)

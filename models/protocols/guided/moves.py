@@ -11,6 +11,7 @@ from .grammar import ANSWERED, Moves
 from .looks import (
     goes_well,
     is_change,
+    is_own_query,
     is_question,
     is_read_all,
     is_setback,
@@ -31,11 +32,12 @@ from .narrowing import (
 )
 from .opening import QUERY_CHARS
 from .paths import likeliest, respelt
-from .queries import columns_of, misspelt
+from .queries import columns_of
 from .query_checks import overlooked, unasked_filter
 from .query_dates import quarter_named
 
 REFLECTING = "That answer was wrong, because "
+_UNASKED = "The task does not say"
 # The tools that change things, each with the verbs of which the model must first say one.
 _INTENTS = {
     "edit_file": ("edit", "change", "replace", "update", "fix", "add", "append", "remove"),
@@ -62,7 +64,7 @@ def next_moves(view: View) -> list[Moves]:
         tools = without(tools, ["edit_file"])
     if _has_seen_everything(view):  # it would open the files again, one by one
         tools = without(tools, _LOOKING)
-    if _detour_led_nowhere(view):  # it would go on asking for the same in other ways
+    if _queries_led_nowhere(view.steps):  # it would go on asking for the same in other ways
         return [Moves(answer=True)]
     harmless = harmless_of(tools)
     if view.sent_back and (thought := _before_a_better_query(view)) and only(tools, ["sql"]):
@@ -73,6 +75,8 @@ def next_moves(view: View) -> list[Moves]:
         if last["action"]["tool"] == "sql" and is_question(view.steps):
             return [Moves(only(tools, ["sql"]) or harmless, thought=_before_a_query(view))]
         return [Moves(without(harmless, ["calculator"]) or harmless)]
+    if is_own_query(last) and last["ok"] and last["thought"].startswith(_UNASKED):
+        return [Moves(tools, answer=True, thought="The query gave ")]  # it would copy the correction
     is_first_miss = last.get("miss") and not any(map(is_setback, view.steps[:-1]))
     if is_first_miss and hint(view) and (readers := only(tools, ["read_file"])):
         return [Moves(readers)]  # it would give up, or search in the same words
@@ -144,7 +148,7 @@ def _before_a_query(view: View) -> str:
 def _before_a_better_query(view: View) -> str:
     """Only told what was wrong, it writes the same query again."""
     if condition := unasked_filter(view.steps, view.task):
-        return f"The task does not say {condition}, so I leave that out. I need"
+        return f"{_UNASKED} {condition}, so I leave that out. I need"
     name = overlooked(view.steps, view.task)
     return name and f'The task names "{name}". I need the sum of'
 
@@ -186,10 +190,13 @@ def _first_moves(view: View) -> list[Moves]:
     return [Moves(tools or view.tools, answer=not view.needs_tool, thought=thought), *others]
 
 
-def _detour_led_nowhere(view: View) -> bool:
-    *earlier, last = view.steps
-    is_a_detour = last.get("kind") == "probe" and any(map(misspelt, earlier[-1:]))
-    return is_a_detour and bool(last.get("miss"))
+def _queries_led_nowhere(steps: Sequence[Step]) -> bool:
+    """A question's query was repeated, or the detour after it found nothing either."""
+    *earlier, last = steps
+    if not (is_question(steps) and any(is_own_query(step) and step["ok"] for step in earlier)):
+        return False
+    is_in_vain = last.get("kind") == "probe" and is_setback(last)
+    return is_in_vain or any(step["action"] == last["action"] for step in earlier)
 
 
 def _has_seen_everything(view: View) -> bool:

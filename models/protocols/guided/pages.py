@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from .looks import previewed
 
 _SEPARATOR = " | "
+_WHOLE_ROWS = 8
 _MOST_VALUES = 9
 _CODE_CHARS = 3
 
@@ -24,16 +25,33 @@ class Page(NamedTuple):
     def names(self) -> list[str]:
         return self.header.split(_SEPARATOR)
 
+    @property
+    def is_shown_whole(self) -> bool:
+        return len(self.rows) <= _WHOLE_ROWS
+
     def columns(self) -> list[tuple[str, list[str]]]:
         """Each with its different values."""
-        cells = (row.split(_SEPARATOR) for row in self.rows)
-        whole = [row for row in cells if len(row) == len(self.names)]  # a long page is cut in mid-row
-        return [(name, list(dict.fromkeys(values))) for name, *values in zip(self.names, *whole, strict=True)]
+        columns = zip(self.names, *self._cells(), strict=True)
+        return [(name, list(dict.fromkeys(values))) for name, *values in columns]
 
     def categories(self) -> list[tuple[str, list[str]]]:
         """The columns with few different values."""
         most = min(_MOST_VALUES, len(self.rows) // 2)
         return [(name, values) for name, values in self.columns() if len(values) <= most]
+
+    def key_columns(self) -> list[str]:
+        """The columns in which no value is repeated."""
+        count = len(self._cells())
+        return [name for name, values in self.columns() if len(values) == count]
+
+    def own_cells(self, key: str) -> set[str]:
+        """What tells the row with this key from the others, such as a name."""
+        shared = {value for _, values in self.categories() for value in values}
+        return {cell for row in self._cells() if key in row for cell in row} - shared
+
+    def _cells(self) -> list[list[str]]:
+        rows = (row.split(_SEPARATOR) for row in self.rows)
+        return [row for row in rows if len(row) == len(self.names)]  # a long page is cut in mid-row
 
 
 def pages_in(steps: Sequence[Mapping[str, Any]]) -> dict[str, Page]:

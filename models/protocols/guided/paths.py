@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from pathlib import PurePosixPath
 
-from ....rules.relevance import terms
+from ....rules.relevance import name_terms, terms
 from ....rules.text import fold
 
 _EXTENSIONS = (
@@ -53,7 +53,7 @@ def likeliest(task: str, files: Collection[str], limit: int) -> list[str]:
     if len(files) <= limit:
         return list(files)
     wanted = terms(task)
-    shared = {path: len(wanted & terms(re.sub(r"[._/-]", " ", path))) for path in files}
+    shared = {path: len(wanted & name_terms(path)) for path in files}
     return sorted(files, key=lambda path: -shared[path])[:limit]
 
 

@@ -23,6 +23,7 @@ from .mending import mended, recalculated
 from .moves import branches, is_retrying, next_moves, useful_tools
 from .narrowing import hint
 from .opening import opening, table_behind
+from .queries import over_all_parts
 from .reading import is_for_reading, reading_prompt, reading_reply
 from .routing import first_looks, route
 
@@ -78,10 +79,9 @@ class GuidedProtocol:
 
     def parse(self, message: AIMessage, view: View) -> Reply:
         reply = _plain_reply(message.text, view) if is_question(view.steps) else None
-        if not reply:
-            reply = parse_reply(message.text, view.tools, many=view.purpose == "branch")
-            if is_question(view.steps) and view.purpose == "act":
-                reply = _with_the_calculator(reply, view)
+        reply = reply or parse_reply(message.text, view.tools, many=view.purpose == "branch")
+        if is_question(view.steps) and view.purpose == "act":
+            reply = _with_the_calculator(_with_all_parts(reply, view), view)
         if not reply.answer:
             return replace(reply, calls=[mended(call, view.steps, view.task) for call in reply.calls])
         answer = _before_any_echo(reply.answer, [*view.notes, *_CLOSING.values()])
@@ -103,6 +103,12 @@ def _plain_reply(text: str, view: View) -> Reply | None:
     return reply
 
 
+def _with_all_parts(reply: Reply, view: View) -> Reply:
+    if reply.answer and (query := over_all_parts(view.steps, view.task)):
+        return Reply("That is one table, and I need them all.", [Call("sql", {"query": query})])
+    return reply
+
+
 def _with_the_calculator(reply: Reply, view: View) -> Reply:
     used, offered = {step["action"]["tool"] for step in view.steps}, {tool.name for tool in view.tools}
     known = "\n".join([view.task, *(step["observation"] for step in view.steps)])
@@ -120,7 +126,7 @@ def _with_examples(view: View, *, grammar: bool) -> Prompt:
     # The task goes last: a small model answers what it read last, even a correction.
     asides = map(HumanMessage, [*late, *view.notes])
     wishes = _wishes(view) if view.steps else ""
-    if is_question(view.steps) and not is_unasked(view.steps[-1]):  # or it takes an example's language
+    if view.steps and not is_unasked(view.steps[-1]):  # or it takes an example's language
         wishes = wishes or _language_of(view.task)
     closing = map(HumanMessage, [wishes, _CLOSING.get(view.purpose, "")])
     turns = [HumanMessage(_standing_text(view)), *turns, *asides, question, *closing]

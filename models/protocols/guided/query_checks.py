@@ -1,11 +1,11 @@
 """Compares the query behind an answer with the task: what it adds, and what it leaves out."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import takewhile
 from pathlib import PurePosixPath
 
-from ....rules.relevance import terms
+from ....rules.relevance import name_terms, terms
 from ....rules.text import has_han
 from ....state.records import Step
 from .looks import hits_in, is_empty, is_own_query, is_question, texts_in
@@ -14,6 +14,7 @@ from .paths import is_table
 
 _FILTER = re.compile(r"""("[^"]+"|\w+)(?: ?= ?|(?<!NOT) IN \()'([^']*[^\W\d_][^']*)'(?:(?:, '[^']*')+\))?""")
 _YES, _NO = {"yes", "y", "true", "是"}, {"no", "n", "false", "否"}
+_DIGITS = re.compile(r"\d+")
 _AMOUNT = re.compile(r"-?\d+(?:\.\d+)?")
 _KEY = re.compile(r"(?<![a-z])(?:id|no|number|code)$|号$", re.I)
 _NO_COLUMN = "total number count"  # in a question, these say what is to be done
@@ -34,7 +35,10 @@ def unasked_filter(steps: Sequence[Step], task: str) -> str:
             continue  # these have too many wordings
         asked = column if value.lower() in _YES else value
         is_translated = has_han(asked) != has_han(task)
-        if not (_is_said(asked, said) or is_translated or re.search(r"\d", asked)):
+        if _DIGITS.search(asked):
+            if _is_a_copied_key(found[1].strip('"'), value, said, pages_in(steps).values()):
+                return found[0]
+        elif not (_is_said(asked, said) or is_translated):
             return found[0]
     return ""
 
@@ -59,7 +63,7 @@ def stand_in(steps: Sequence[Step], task: str) -> str:
     seen = [hit.path for step in before for hit in hits_in(step["observation"]) if hit.line == "1"]
     query = queries[-1]["action"]["args"]["query"]
     found = _ADDED_UP.search(query) if any(path in query for path in seen) else None
-    return found[1] if found and not _words(found[1]) & terms(task) else ""
+    return found[1] if found and not name_terms(found[1]) & terms(task) else ""
 
 
 def _bearing_on(task: str, text: str) -> list[str]:
@@ -72,6 +76,16 @@ def _bearing_on(task: str, text: str) -> list[str]:
     ]
 
 
+def _is_a_copied_key(column: str, key: str, said: str, pages: Collection[Page]) -> bool:
+    """In place of a join, the model takes the key of a sample row, whoever's it is."""
+    numbers = {digits.lstrip("0") for digits in _DIGITS.findall(said)}
+    if _DIGITS.findall(key)[-1].lstrip("0") in numbers:
+        return False
+    owners = [page for page in pages if not page.is_shown_whole and column in page.key_columns()]
+    names = (cell for page in owners for cell in page.own_cells(key))
+    return bool(owners) and not any(terms(name) & terms(said) for name in names)
+
+
 def _is_said(value: str, said: str) -> bool:
     """In Chinese, one character more makes one term more: 被取消 says 已取消."""
     found, lacking = terms(value) & terms(said), terms(value) - terms(said)
@@ -82,15 +96,11 @@ def _is_said(value: str, said: str) -> bool:
 def _unused(page: Page, path: str, task: str, used: str) -> Iterator[str]:
     # The words of the file's name are what its rows are, and those of a column in use are accounted for.
     spent = [PurePosixPath(path).stem, *(name for name in page.names if name.lower() in used), _NO_COLUMN]
-    asked = terms(task) - _words(" ".join(spent))
+    asked = terms(task) - name_terms(" ".join(spent))
     for name, values in page.columns():
         is_an_amount = all(map(_AMOUNT.fullmatch, values)) and not _KEY.search(name)
-        if is_an_amount and asked & _words(name) and not _is_a_numbering(values, page):
+        if is_an_amount and asked & name_terms(name) and not _is_a_numbering(values, page):
             yield name
-
-
-def _words(name: str) -> set[str]:
-    return terms(re.sub(r"[\W_]", " ", name))
 
 
 def _is_a_numbering(values: Sequence[str], page: Page) -> bool:

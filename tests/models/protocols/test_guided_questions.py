@@ -11,7 +11,7 @@ from support.agents import stock, tools_used
 from support.guided import FILLER, SALES, agent_in, replayed, run
 
 ask = partial(run, kind="question")
-ROTA = {"rota.txt": "Wed evening: Corwen\nThu morning: Dagny\nThu evening: Peverell"}
+ROTA = {"rota.txt": "Corwen is on Wed evening\nDagny is on Thu morning\nPeverell is on Thu evening"}
 WHO = "who is on thu evening"
 LOCKS = {
     "locks.md": "The Alder lock was built by Crewe Dunn.",
@@ -284,6 +284,19 @@ def test_a_run_with_a_formula_and_three_readings_replays_as_it_went():
 def test_a_value_of_the_subjects_neighbour_is_sent_back_and_then_doubted(files, own):
     model, out = ask("What is the dryer's serial?", files, *["Answer: It is 904471."] * 2)
     assert f'given for "{own}"' in model.saw(1) and out["report"]["status"] == "unbacked"
+
+
+@pytest.mark.parametrize(
+    ("text", "own"),
+    [
+        ("Washer owner: Corwen\nDryer owner: Dagny", "Washer owner"),
+        ("- name: washer\n  owner: Corwen\n- name: dryer\n  owner: Dagny", "washer"),
+    ],
+)
+def test_a_name_may_be_a_neighbours_too(text, own):
+    model, out = ask("Who is the dryer's owner in a.yml?", {"a.yml": text}, "Answer: Corwen", "Answer: Dagny")
+    assert f'given for "{own}"' in model.saw(1)
+    assert (out["report"]["answer"], out["report"]["status"]) == ("Dagny", "backed")
 
 
 @pytest.mark.parametrize(

@@ -321,3 +321,39 @@ def test_a_model_that_says_the_rows_do_not_tell_is_not_made_to_query_them():
     script = ["Answer: The vet's fee is not mentioned."] * 2
     _, out = ask("What did the vet of the dairy herd in the hills cost per ticket?", files, *script)
     assert "sql" not in tools_used(out) and "not mentioned" in out["report"]["answer"]
+
+
+def test_a_query_that_is_repeated_ends_the_querying():
+    script = [querying(FOR_OSTER), querying(FOR_OSTER), "Answer: 1725"]
+    model, _ = ask("Oster Farm's milk in drops.csv?", FILES, *script)
+    assert "sql" in model.after("Thought", 1) and model.after("Thought", 2) == {"answer"}
+
+
+@pytest.mark.parametrize(
+    ("task", "thought", "rows"),
+    [
+        ("Rows in d_east.csv and d_west.csv?", "I count.", 60),
+        ("Rows for every van and customer?", "I need both tables.", 60),
+        ("Rows for every van and customer of the east?", "I count.", 30),
+    ],
+)
+def test_an_answer_from_one_of_the_tables_that_were_meant_becomes_a_query_of_all(task, thought, rows):
+    files = dict.fromkeys(["d_east.csv", "d_west.csv"], DROPS)
+    query = querying("SELECT COUNT(*) FROM 'd_east.csv'")
+    _, out = ask(task, files, f"Thought: {thought}\n{query}", "Answer: 30", "Answer: 60")
+    assert out["steps"][-1]["observation"].endswith(f"\n{rows}") and out["report"]["answer"] == str(rows)
+
+
+@pytest.mark.parametrize(
+    ("asked", "status"), [("Ode", "backed"), ("member 1", "backed"), ("Ria Voss", "unbacked")]
+)
+def test_a_key_must_be_of_the_row_that_the_task_names(asked, status):
+    names = ["Ann Birk", "Jon Ode", *(f"Guest {letter * 3}" for letter in "abcdefghijklmnop"), "Ria Voss"]
+    files = {
+        "members.csv": "id,name\n" + "".join(f"M{n:02},{name}\n" for n, name in enumerate(names)),
+        "loans.csv": "id,book\n" + "".join(f"M{n % 19:02},B{n}\n" for n in range(57)),
+    }
+    script = [querying("SELECT COUNT(*) FROM 'loans.csv' WHERE id = 'M01'"), "Answer: 3"]
+    task = f"How often did {asked} borrow? See loans.csv and members.csv"
+    _, out = ask(task, files, *script, limits=Limits(max_reflections=0))
+    assert out["report"]["status"] == status
