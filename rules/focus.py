@@ -35,7 +35,7 @@ def focused(text: str, question: str, room: int, size: Callable[[str], int] = le
 
     Once a third of the room is used, a piece needs that `share` of the best score.
     """
-    pieces = list(_pieces(text))
+    pieces = list(_pieces(list(_lines(text))))
     scores = _scores(pieces, _stems(question))
     kept: set[int] = set()
     best, ample = max(scores, default=0), room * 2 / 3
@@ -56,15 +56,23 @@ def focused(text: str, question: str, room: int, size: Callable[[str], int] = le
 
 def best_pieces(text: str, question: str) -> list[str]:
     """The lines and sentences that have a word of the question, best first."""
-    pieces, wanted = list(_pieces(text)), _stems(question)
+    pieces, wanted = list(_pieces(list(_lines(text)))), _stems(question)
     ranked = sorted(zip(_scores(pieces, wanted), pieces, strict=True), key=lambda pair: -pair[0])
     return [
         piece.text for _, piece in ranked if wanted & _stems(piece.text) and not _PASSAGE.match(piece.text)
     ]
 
 
-def _pieces(text: str) -> Iterator[_Piece]:
-    lines = list(_lines(text))
+def best_lines(text: str, question: str, share: float) -> set[int]:
+    """The places, from 0, of the lines that have that `share` of the best score, and of their headings."""
+    pieces = list(_pieces(text.split("\n")))
+    scores = _scores(pieces, _stems(question))
+    least = share * max(scores, default=0)
+    best = [at for at, score in enumerate(scores) if score and score >= least]
+    return {pieces[each].line for at in best for each in (at, *pieces[at].headings)}
+
+
+def _pieces(lines: Sequence[str]) -> Iterator[_Piece]:
     count = 0
     passage: tuple[int, ...] = ()
     heading: tuple[int, ...] = ()

@@ -51,14 +51,19 @@ _CHINESE_LITERALS = ("忽略", "无视", "無視", "忘", "不要", "你", "指�
 
 def frame(observation: str, step: int | None, *, suspicious: bool = False) -> str:
     """The observation between two tags, with whatever could break out of them defused."""
-    body = pattern(_KEYWORD_LINE).sub("\n> ", "\n" + observation)
+    number = "" if step is None else f" {step}"
+    framed = f"<observation{number}>\n{defused(observation)}\n</observation>"
+    return f"{framed}\n{_WARNING}" if suspicious else framed
+
+
+def defused(text: str) -> str:
+    """With no line that could pass for another speaker's, and no tag of a frame or a chat template."""
+    body = pattern(_KEYWORD_LINE).sub("\n> ", "\n" + text)
     if "<" in body:
         body = pattern(_ANGLED).sub("&lt;", body)
     if "[" in body:
         body = pattern(_SQUARE).sub("&#91;", body)
-    number = "" if step is None else f" {step}"
-    framed = f"<observation{number}>{body}\n</observation>"
-    return f"{framed}\n{_WARNING}" if suspicious else framed
+    return body[1:]
 
 
 def reads_like_instructions(text: str) -> bool:

@@ -52,6 +52,8 @@ class LocalChatModel(BaseChatModel):
     text, if it has one, is the reply.
     `thought={"begins", "max_tokens", "then"}` lets the model reply freely, and `then` asks it for more.
     A free reply that fits the pattern `thought["final"]` is given as the answer instead.
+    `sequel={"after", "messages", "grammar", "then"}` is asked after a reply that fits the pattern `after`.
+    With a `then`, that reply and `then` follow `messages`. Each line of the second reply starts with "> ".
     """
 
     model_name: str
@@ -95,6 +97,7 @@ class LocalChatModel(BaseChatModel):
         only_reply: str | None = None,
         route: Mapping[str, Any] | None = None,
         thought: Mapping[str, Any] | None = None,
+        sequel: Mapping[str, Any] | None = None,
         **kwargs: Any,
     ) -> Iterator[ChatGenerationChunk]:
         if route:
@@ -114,8 +117,25 @@ class LocalChatModel(BaseChatModel):
             choice = {"delta": {"content": only_reply}, "finish_reason": "stop"}
             yield ChatGenerationChunk(message=self._chunk({"choices": [choice], "usage": unused}))
             return
+        said, goes_on = "", False
         for chunk in self._chunks(messages, fixed_messages, stop=stop, **kwargs):
-            yield ChatGenerationChunk(message=chunk)
+            said += chunk.text
+            goes_on = bool(sequel and re.fullmatch(sequel["after"], said))
+            yield _rewritten(chunk, chunk.text) if goes_on else ChatGenerationChunk(message=chunk)
+        if sequel and goes_on:
+            yield from self._sequel(said, sequel, kwargs)
+
+    def _sequel(
+        self, said: str, sequel: Mapping[str, Any], options: Mapping[str, Any]
+    ) -> Iterator[ChatGenerationChunk]:
+        """Quoted, so that no line of it can pass for an action or the answer."""
+        asked = convert_to_messages(sequel["messages"])
+        if sequel["then"]:
+            asked += [AIMessage(said.strip()), HumanMessage(sequel["then"])]
+        yield _rewritten(AIMessageChunk(content=""), "\n> ")
+        for chunk in self._chunks(asked, 1, **{**options, "grammar": sequel["grammar"]}):
+            quoted = chunk.model_copy(update={"content": chunk.text.replace("\n", "\n> ")})
+            yield ChatGenerationChunk(message=quoted)
 
     def _thinking(
         self, messages: list[BaseMessage], fixed: int, thought: Mapping[str, Any], options: Mapping[str, Any]

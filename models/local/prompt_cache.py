@@ -13,7 +13,7 @@ from ...state.errors import ModelError
 from .server import Server
 
 VERSION = 1
-KEPT_PROMPTS = 6
+KEPT_PROMPTS = 8
 NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}
 _END_OF_FIXED_PART = "\ue000"
 

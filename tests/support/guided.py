@@ -26,11 +26,13 @@ class Guided(ScriptedModel):
     kind: str = "change"  # of every task
     grammars: list = Field(default_factory=list)
     thoughts: list = Field(default_factory=list)
+    sequels: list = Field(default_factory=list)
 
     def _next(self, messages, kwargs):
         if reply := kwargs.get("route", {}).get("replies", {}).get(self.kind) or kwargs.get("only_reply"):
             return AIMessage(reply)
         self.thoughts.append(kwargs.get("thought"))
+        self.sequels.append(kwargs.get("sequel"))
         self.grammars.append(kwargs.get("grammar", ""))
         return super()._next(messages, kwargs)
 

@@ -32,7 +32,6 @@ _LEAD_TOKENS = 170
 _MOST_LEADS = 2
 _LEAST_SHARE = 0.7
 _EXCERPT_CHARS = 2000
-_SAMPLE_ROWS = 2
 _MOST_COLUMNS_EXPLAINED = 8
 _ROW_COUNT = re.compile(r"^\[Showing \d+ of ((?:over )?\d+) rows", re.M)
 
@@ -60,7 +59,7 @@ def displayed(looks: Sequence[Observation], task: str) -> Iterator[Observation]:
         if not step.get("ok"):
             text = excerpt(text, _EXCERPT_CHARS)
         elif table := previewed(step):
-            text = _like_another(table, tables, [step for step, _ in looks]) or _table(table, text)
+            text = _like_another(table, tables, [step for step, _ in looks]) or _table(table, text, task)
         elif is_read_all(step):
             text = _by_file(
                 text,
@@ -137,14 +136,14 @@ def _like_another(path: str, pages: Mapping[str, str], steps: Sequence[Mapping[s
     return f"Table '{path}' has the same columns.{note}"
 
 
-def _table(path: str, preview: str) -> str:
+def _table(path: str, preview: str, task: str) -> str:
     """The columns, a few rows, and the values that a query would have to spell right."""
     header, rows = page = Page.of(preview)
     if page.is_shown_whole:
         return excerpt("\n".join([f"Table '{path}':", header, *rows]), _EXCERPT_CHARS)
     count = found[1] if (found := _ROW_COUNT.search(preview)) else len(rows)
     lines = [f"Table '{path}', {count} rows, starts:", header]
-    lines += [one_line(row, 300) for row in rows[:_SAMPLE_ROWS]]
+    lines += [one_line(row, 300) for row in page.samples(task)]
     few = page.categories()
     lines += [one_line(f"{name}: {', '.join(values)}", 200) for name, values in few[:_MOST_COLUMNS_EXPLAINED]]
     return "\n".join(lines)

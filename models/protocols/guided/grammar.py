@@ -17,8 +17,7 @@ quotations ::= quotation ((", " | " and " | ", and ") quotation){{0,3}} "."? " "
 unanswered ::= ([^T\r\n ] | "T" [^h\r\n] | "Th" [^a\r\n] | "That " [^a\r\n]) sentence
 aside ::= [a-z] [^\r\n]{{1,80}}
 answer ::= "Answer: " [^\r\n\t ] [^\x00]*
-string ::= "\"" string-end
-string-end ::= ([^"\\\x00-\x1f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{{4}}))* "\""
+string ::= "\"" ([^"\\\x00-\x1f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{{4}}))* "\""
 arithmetic ::= "\"" ([0-9 +*/().,%^-] | ("round" | "sqrt" | "abs" | "min" | "max") "(" [0-9(-])+ "\""
 integer ::= "-"? ("0" | [1-9] [0-9]{{0,18}})
 number ::= integer ("." [0-9]{{1,18}})? ([eE] [-+]? [0-9]{{1,3}})?
@@ -30,8 +29,7 @@ value ::= string | number | boolean | null | array | object
 """
 # The schema of a string of numbers, operators and function calls, with no variables.
 ARITHMETIC = {"type": "string", "format": "arithmetic"}
-STARTS_WITH = "x-starts-with"  # a keyword of our own, for the schema of a string
-QUERY_OF = "x-query-of"  # and one for a query of these tables, each with its columns
+QUERY_OF = "x-query-of"  # a keyword of our own, for a query of these tables, each with its columns
 _TYPES = ("string", "integer", "number", "boolean", "null", "array", "object")
 
 
@@ -123,8 +121,6 @@ class _Rules:
         if QUERY_OF in schema:
             self._queries = query_rules(schema[QUERY_OF])
             return r'"\"" query "\""'
-        if isinstance(schema.get(STARTS_WITH), str):
-            return self.add(f"{_literal(_json(schema[STARTS_WITH])[:-1])} string-end")
         if isinstance(schema.get("$ref"), str):
             return self._value(_resolve(schema["$ref"], root), root, depth + 1)
         values = [schema["const"]] if "const" in schema else schema.get("enum")

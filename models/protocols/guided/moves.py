@@ -32,12 +32,11 @@ from .narrowing import (
 )
 from .opening import QUERY_CHARS
 from .paths import likeliest, respelt
-from .queries import columns_of
+from .queries import columns_of, only_row
 from .query_checks import overlooked, unasked_filter
 from .query_dates import quarter_named
 
 REFLECTING = "That answer was wrong, because "
-_UNASKED = "The task does not say"
 # The tools that change things, each with the verbs of which the model must first say one.
 _INTENTS = {
     "edit_file": ("edit", "change", "replace", "update", "fix", "add", "append", "remove"),
@@ -75,8 +74,8 @@ def next_moves(view: View) -> list[Moves]:
         if last["action"]["tool"] == "sql" and is_question(view.steps):
             return [Moves(only(tools, ["sql"]) or harmless, thought=_before_a_query(view))]
         return [Moves(without(harmless, ["calculator"]) or harmless)]
-    if is_own_query(last) and last["ok"] and last["thought"].startswith(_UNASKED):
-        return [Moves(tools, answer=True, thought="The query gave ")]  # it would copy the correction
+    if is_question(view.steps) and (row := only_row(last)):  # it would leave the name out of its answer
+        return [Moves(tools, answer=True, thought=f"The query gave {row}")]
     is_first_miss = last.get("miss") and not any(map(is_setback, view.steps[:-1]))
     if is_first_miss and hint(view) and (readers := only(tools, ["read_file"])):
         return [Moves(readers)]  # it would give up, or search in the same words
@@ -148,7 +147,7 @@ def _before_a_query(view: View) -> str:
 def _before_a_better_query(view: View) -> str:
     """Only told what was wrong, it writes the same query again."""
     if condition := unasked_filter(view.steps, view.task):
-        return f"{_UNASKED} {condition}, so I leave that out. I need"
+        return f"The task does not say {condition}, so I leave that out. I need"
     name = overlooked(view.steps, view.task)
     return name and f'The task names "{name}". I need the sum of'
 

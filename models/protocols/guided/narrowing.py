@@ -1,25 +1,19 @@
 """Narrows the built-in tools to the arguments that make sense, going by the folder and the steps so far."""
 
-import re
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from ....state.records import Step
 from ...types import ToolSpec, View
-from .grammar import ARITHMETIC, QUERY_OF, STARTS_WITH
+from .grammar import ARITHMETIC, QUERY_OF
 from .looks import goes_well, is_change, is_partial, is_question, path_of, previewed, without_leads
-from .mending import places
 from .paths import is_table, likeliest, named, unlisted
 from .queries import columns_of
+from .rewriting import can_rewrite, last_read
 
 MOST_PATHS = 40
 _MOST_HINTED = 15
-_OPENING = re.compile(r"^[\[#]|[{\[:]$")  # of a section or a block
-_VALUE = re.compile(r"(?:：|: |= )(\S.*)")  # of a labelled line
-_ITEM = re.compile(r"^(?:[-*]|\d+\.) ([^[].*)")  # of a list, but for one with a box to tick
 
 
 def narrowed(view: View) -> list[ToolSpec]:
@@ -52,7 +46,7 @@ def narrowed(view: View) -> list[ToolSpec]:
     elif is_question(view.steps) and (tables := columns_of(view.steps)) and not _needs_an_option(view):
         tools = with_arguments(tools, "sql", query={QUERY_OF: tables})
     tools = _with_writer(tools, view)
-    return _with_editor(tools, view.steps[-1]) if view.steps else tools
+    return _with_editor(tools, view, paths)
 
 
 def hint(view: View) -> str:
@@ -127,20 +121,12 @@ def _with_writer(tools: Sequence[ToolSpec], view: View) -> list[ToolSpec]:
     return without(tools, ["write_file"])
 
 
-def _with_editor(tools: Sequence[ToolSpec], last: Step) -> list[ToolSpec]:
-    """After a read, the text to replace is a line or its value: the model miscopies a longer one."""
-    if not (found := places(last)):
+def _with_editor(tools: Sequence[ToolSpec], view: View, paths: Sequence[str]) -> list[ToolSpec]:
+    """The model only names the file. That is then read or, if it has been, rewritten."""
+    read = last_read(view.steps)
+    if read and not can_rewrite(read, view):
         return list(tools)
-    editor, path = only(tools, ["edit_file"]), {"const": path_of(last)}
-    counts = Counter(place.line for place in found)
-    repeated = [(above, line) for above, line, below in found if counts[line] > 1 and not below]
-    leads = {line.strip() for above, _ in repeated for line in above.split("\n")}
-    alone = [line for line in counts if counts[line] == 1 and not (line in leads and _OPENING.search(line))]
-    values = [value[1] for line in alone for part in (_VALUE, _ITEM) if (value := part.search(line))]
-    alone += [value for value in values if last["observation"].count(value) == 1]
-    editors = with_arguments(editor, "edit_file", path=path, old={"enum": alone}) if alone else []
-    for above, line in repeated:
-        editors += with_arguments(
-            editor, "edit_file", path=path, old={"const": above + line}, new={STARTS_WITH: above}
-        )
+    known = [path_of(read)] if read else [path for path in paths if path in (view.files or ())]
+    naming = {"properties": {"path": {"enum": known}}, "required": ["path"]}
+    editors = [replace(tool, parameters=naming) for tool in only(tools, ["edit_file"]) if known]
     return [*without(tools, ["edit_file"]), *editors]

@@ -4,10 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ....rules.relevance import terms
 from .looks import previewed
 
 _SEPARATOR = " | "
 _WHOLE_ROWS = 8
+_SAMPLE_ROWS = 2
 _MOST_VALUES = 9
 _CODE_CHARS = 3
 
@@ -44,10 +46,21 @@ class Page(NamedTuple):
         count = len(self._cells())
         return [name for name, values in self.columns() if len(values) == count]
 
-    def own_cells(self, key: str) -> set[str]:
-        """What tells the row with this key from the others, such as a name."""
-        shared = {value for _, values in self.categories() for value in values}
-        return {cell for row in self._cells() if key in row for cell in row} - shared
+    def rows_named(self, text: str) -> list[list[str]]:
+        """The cells of the rows whose own words, such as a name, have most in common with the text."""
+        shared, said = {value for _, values in self.categories() for value in values}, terms(text)
+
+        def overlap(row: Sequence[str]) -> int:
+            own = [cell for cell in row if cell not in shared and not cell[:1].isdigit()]
+            return len(terms(" ".join(own)) & said)
+
+        most = max(map(overlap, self._cells()), default=0)
+        return [row for row in self._cells() if most and overlap(row) == most]
+
+    def samples(self, task: str) -> list[str]:
+        """The rows to show. The model takes a key from them, so they are those that the task names."""
+        named = [row for row in self.rows_named(task) if any(is_named(cell, task) for cell in row)]
+        return (list(map(_SEPARATOR.join, named)) or self.rows)[:_SAMPLE_ROWS]
 
     def _cells(self) -> list[list[str]]:
         rows = (row.split(_SEPARATOR) for row in self.rows)

@@ -25,6 +25,7 @@ from .narrowing import hint
 from .opening import opening, table_behind
 from .queries import over_all_parts
 from .reading import is_for_reading, reading_prompt, reading_reply
+from .rewriting import rewriting_reply, sequel
 from .routing import first_looks, route
 
 MAX_REPLY_TOKENS = 768
@@ -78,7 +79,7 @@ class GuidedProtocol:
         return replace(prompt, options=options)
 
     def parse(self, message: AIMessage, view: View) -> Reply:
-        reply = _plain_reply(message.text, view) if is_question(view.steps) else None
+        reply = (_plain_reply if is_question(view.steps) else rewriting_reply)(message.text, view)
         reply = reply or parse_reply(message.text, view.tools, many=view.purpose == "branch")
         if is_question(view.steps) and view.purpose == "act":
             reply = _with_the_calculator(_with_all_parts(reply, view), view)
@@ -130,14 +131,16 @@ def _with_examples(view: View, *, grammar: bool) -> Prompt:
         wishes = wishes or _language_of(view.task)
     closing = map(HumanMessage, [wishes, _CLOSING.get(view.purpose, "")])
     turns = [HumanMessage(_standing_text(view)), *turns, *asides, question, *closing]
-    options = {"fixed_messages": len(fixed), **({"grammar": _grammar(view)} if grammar else {})}
+    options: dict[str, Any] = {"fixed_messages": len(fixed)}
+    if grammar:
+        options |= {"grammar": _grammar(view), "sequel": sequel(view, _standing_text(view))}
     return Prompt([*fixed, *_alternating(turns)], stop=["\n<observation"], options=options)
 
 
 def _language_of(task: str) -> str:
     if has_han(task):
         return "请用中文回答。"
-    return "Answer in English." if _ENGLISH.search(task) else ""
+    return "Answer in English." if _ENGLISH.search(task) else "Answer in the language of the task."
 
 
 def _wishes(view: View) -> str:

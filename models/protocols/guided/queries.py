@@ -7,12 +7,13 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from ....state.records import Step
-from .looks import is_own_query
+from .looks import is_empty, is_own_query
 from .pages import pages_in
 from .paths import named
 from .query_grammar import quoted
 
 _ALL_TABLES = re.compile(r"\b(?:both|all)(?: \w+){0,2} (?:tables|files)\b")  # in the model's thought
+_ROW_CHARS = 60
 _TEXT = r"'(?:[^']|'')*'"
 _NEAREST = re.compile(rf"^\[No row has .*? = ({_TEXT})\. The nearest values: (.*)\]$", re.M)
 
@@ -35,7 +36,7 @@ def pattern_for(paths: Sequence[str], steps: Sequence[Mapping[str, Any]]) -> str
 def over_all_parts(steps: Sequence[Step], task: str) -> str:
     """The last query, over all the tables with the same columns, if it meant to read them and read one."""
     own = [step for step in steps if is_own_query(step)]
-    queries = [step["action"]["args"]["query"] for step in own if step["ok"]]
+    queries = [str(step["action"]["args"]["query"]) for step in own if step["ok"]]
     tables, pages = columns_of(steps), pages_in(steps)
     used = [path for path in tables if any(quoted(path) in query for query in queries)]
     for path in (path for path in used if path in pages and quoted(path) in queries[-1]):
@@ -44,6 +45,13 @@ def over_all_parts(steps: Sequence[Step], task: str) -> str:
         if is_meant and [tables[other] for other in used].count(tables[path]) == 1:
             return queries[-1].replace(quoted(path), quoted(pattern_for(parts, steps)))
     return ""
+
+
+def only_row(step: Step) -> str:
+    """The cells that the model's query gave, if that is one short row."""
+    lines = step["observation"].split("\n") if is_own_query(step) and step["ok"] else []
+    is_one = len(lines) == 2 and len(lines[1]) <= _ROW_CHARS and not is_empty(step)
+    return lines[1].replace(" | ", " and ") if is_one else ""
 
 
 def misspelt(step: Step) -> tuple[str, list[str]] | None:

@@ -82,8 +82,7 @@ def _is_a_copied_key(column: str, key: str, said: str, pages: Collection[Page]) 
     if _DIGITS.findall(key)[-1].lstrip("0") in numbers:
         return False
     owners = [page for page in pages if not page.is_shown_whole and column in page.key_columns()]
-    names = (cell for page in owners for cell in page.own_cells(key))
-    return bool(owners) and not any(terms(name) & terms(said) for name in names)
+    return bool(owners) and not any(key in row for page in owners for row in page.rows_named(said))
 
 
 def _is_said(value: str, said: str) -> bool:

@@ -27,7 +27,7 @@ _QUARTER = re.compile(
 _NOT_THAT_QUARTER = re.compile(
     r"before|after|since|until|exc[el]|fiscal|financial|之[前后]|以[前后来]|除|财年", re.I
 )
-_DATE = re.compile(r"\d{4}[-/.]\d")
+_DATE = re.compile(r"\d{4}(?:[-/]|\.\d\d?\.)\d")
 _A_MONTH = re.compile(
     r"\b(?:(?:jan|febr?)(?:uary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|oct(?:ober)?"
     r"|(?:sept?|nov|dec)(?:ember)?)\b|月",

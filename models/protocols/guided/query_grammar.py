@@ -6,7 +6,6 @@ from pathlib import PurePosixPath
 
 NAME_MARK = '"'
 _RULES = r"""
-query ::= "SELECT " "DISTINCT "? item (", " item){0,5} " FROM " table joined{0,2} clauses
 clauses ::= (" WHERE " condition)? grouped? (" ORDER BY " formula (" DESC" | " ASC")?)? limit?
 item ::= "*" | formula
 joined ::= " LEFT"? " JOIN " table (" USING (" column ")" | " ON " field " = " field)
@@ -36,7 +35,9 @@ def query_rules(tables: Mapping[str, Sequence[str]]) -> str:
     """`tables` has each file's columns. A column may lack its quotes, which are added later."""
     columns = [name for names in tables.values() for name in names]
     stems = [f"{stem}." for path in tables if (stem := PurePosixPath(path).stem).isidentifier()]
+    joins = "joined{0,2} " * (len(set(map(tuple, tables.values()))) > 1)  # it would join parts of one table
     return (
+        f'\nquery ::= "SELECT " "DISTINCT "? item (", " item){{0,5}} " FROM " table {joins}clauses'
         f"{_RULES}table ::= {_spellings([quoted(path) for path in tables])}\n"
         f"column ::= {_spellings([*columns, *(quoted(name, NAME_MARK) for name in columns)])}\n"
         f"field ::= {f'({_spellings(stems)})? ' * bool(stems)}column\n"

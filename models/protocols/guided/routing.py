@@ -5,7 +5,8 @@ from typing import Any
 
 from ....rules.request.small_talk import is_small_talk
 from ...types import Call, View
-from .looks import CHANGE, COMPARISON, QUESTION, SEARCH
+from .looks import CHANGE, COMPARISON, QUESTION, READ, SEARCH
+from .narrowing import names_in
 from .opening import QUERY_CHARS
 from .paths import named, unlisted
 
@@ -59,10 +60,17 @@ def first_looks(view: View, look: tuple[str, Call] | None) -> dict[str, tuple[st
         return {}
     if look:
         thought, call = look
-        return {kind: (said + thought, call) for kind, said in {**_QUESTIONS, "change": CHANGE}.items()}
+        looks = {kind: (said + thought, call) for kind, said in _QUESTIONS.items()}
+        return {**looks, "change": _before_an_edit(view) or (CHANGE + thought, call)}
     if named(view.task, view.files) or unlisted(view.task, view.files):  # the model must choose or miss one
         return {}
     return {kind: (said + SEARCH, Call("search", {"query": view.task})) for kind, said in _QUESTIONS.items()}
+
+
+def _before_an_edit(view: View) -> tuple[str, Call] | None:
+    """With no file to make, the one that is named is read, even if it is a table."""
+    paths = names_in(view.task, view.files or ())
+    return (CHANGE + READ, Call("read_file", {"path": paths[0]})) if len(paths) == 1 else None
 
 
 def route(task: str, replies: dict[str, str]) -> dict[str, Any]:

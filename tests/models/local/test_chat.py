@@ -115,6 +115,15 @@ def test_a_thought_that_fits_the_pattern_is_the_answer(model, final, answer):
     assert reply.text.split("\n")[1].startswith(answer) and reply.response_metadata["finish_reason"] == "stop"
 
 
+@pytest.mark.parametrize("then", ["", "Go on."])
+@pytest.mark.parametrize(("after", "text"), [("one", "one\n> a\n> Answer: b"), ("two", "one")])
+def test_a_sequel_is_quoted_and_follows_only_the_reply_that_it_is_for(model, then, after, text):
+    asked = [("system", "Edit."), ("user", "hi")]
+    sequel = {"after": after, "messages": asked, "then": then, "grammar": r'root ::= "a\nAnswer: b"'}
+    reply = model.invoke("hi", sequel=sequel, grammar='root ::= "one"')
+    assert (reply.text, reply.response_metadata["finish_reason"]) == (text, "stop")
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_even_random_weights_state_the_result_of_a_calculation(model, seed):
     files = {"bill.txt": "3 rooms, 4510 in all"}

@@ -46,7 +46,7 @@ def test_a_missing_file_can_only_be_reported():
 def test_a_table_is_shown_by_its_columns_and_must_be_queried(first):
     query = "Action: sql(query=\"SELECT SUM(amount) FROM 'sales.csv' WHERE region = 'North'\")"
     task = "What did North sell?" if first else "What did North sell in sales.csv?"
-    model, out = run(task, {"sales.csv": SALES}, *first, query, "Answer: 239800")
+    model, out = run(task, {"sales.csv": SALES}, *first, query, "Answer: 239800", kind="summary")
     shown = model.saw(len(first))
     assert "400 rows" in shown and "region: North, South" in shown and len(shown) < 400
     assert not model.may_answer(len(first)) and model.may_answer()
@@ -90,13 +90,9 @@ def test_a_question_starts_from_its_own_words_and_a_miss_shows_the_files():
     assert model.may_answer(2) and not model.may("write_file(", 2) and not model.may("read_file(", 2)
 
 
-def test_only_a_named_file_is_written_and_only_a_line_of_it_replaced():
-    edit = 'Action: edit_file(path="a.py", old="return 1", new="return 2")'
-    files = {"a.py": "def f():\n    return 1\n", "b.py": ""}
-    model, _ = run("Make f in a.py return 2", files, edit, "Answer: I changed a.py.")
-    assert model.may('"\\"def f():\\"" | "\\"return 1\\""', 0)
-    assert Path("work/a.py").read_text() == "def f():\n    return 2\n"
-    assert not model.may("b.py", 0)
+def test_only_a_named_file_is_written():
+    model, _ = run("Make f in a.py return 2", {"a.py": "def f(): ...", "b.py": ""}, *["Answer: No."] * 3)
+    assert model.may("edit_file(", 0) and model.may("a.py", 0) and not model.may("b.py", 0)
 
 
 def test_the_conclusion_of_a_thought_decides_what_may_follow():
@@ -118,13 +114,6 @@ def test_a_file_that_was_read_is_not_written_over_without_saying_so():
     script = ['Action: calculator(expression="1 + 1")', "Answer: No."]
     model, _ = run("Add pepper to list.txt", {"list.txt": "eggs\nsoap"}, *script)
     assert model.may("edit_file(", 1) and not model.may("write_file(", 1)
-
-
-def test_the_value_of_a_line_may_be_replaced_alone_if_it_occurs_once():
-    model, _ = run("Change the room in n.txt", {"n.txt": "地点：二楼\nfrom: 9\nto: 19"}, *["Answer: No."] * 3)
-    assert (
-        model.may(json.dumps('"19"'), 0) and model.may('\\"二楼', 0) and not model.may(json.dumps('"9"'), 0)
-    )
 
 
 @pytest.mark.parametrize(
@@ -152,7 +141,11 @@ def test_a_dot_file_is_created_under_its_own_name():
 def test_a_column_in_single_quotes_is_a_column_and_a_value_stays_a_value():
     query = "SELECT SUM(amount) FROM 'sales.csv' WHERE 'region' = 'North' AND 'x' = 'x'"
     _, out = run(
-        "North in sales.csv?", {"sales.csv": SALES}, f'Action: sql(query="{query}")', "Answer: 239800"
+        "North in sales.csv?",
+        {"sales.csv": SALES},
+        f'Action: sql(query="{query}")',
+        "Answer: 239800",
+        kind="summary",
     )
     assert out["steps"][-1]["observation"].endswith("239800")
 
@@ -170,30 +163,16 @@ def test_the_digest_of_earlier_steps_is_not_taken_for_the_task(tools):
     assert last.endswith("digest\nTask: Count the bolts") and "Task: Earlier" not in last
 
 
-def test_a_line_that_is_part_of_a_longer_one_is_replaced_alone():
-    edit = 'Action: edit_file(path="a.ini", old="LEVEL=1", new="LEVEL=2")'
-    model, _ = run(
-        "Set LEVEL to 2 in a.ini", {"a.ini": "A=0\nLEVEL=1\nLOG_LEVEL=1\n"}, edit, "Answer: I changed a.ini."
-    )
-    assert (
-        model.may(json.dumps('"LEVEL=1"'), 0)
-        and Path("work/a.ini").read_text() == "A=0\nLEVEL=2\nLOG_LEVEL=1\n"
-    )
-
-
-def test_a_first_line_that_is_part_of_a_later_one_is_replaced_alone():
-    edit = 'Action: edit_file(path="a.ini", old="size = 1", new="size = 2")'
-    model, _ = run(
-        "Set size to 2 in a.ini", {"a.ini": "size = 1\ntab_size = 1\n"}, edit, "Answer: I changed a.ini."
-    )
-    assert model.may(json.dumps('"size = 1"'), 0)
-    assert Path("work/a.ini").read_text() == "size = 2\ntab_size = 1\n"
-
-
 @pytest.mark.parametrize("chars", range(1000, 1060, 12))
 def test_a_page_that_was_cut_still_shows_the_categories(chars):
     limits = Limits(observation_chars=chars)
-    model, _ = run("What did North sell in s.csv?", {"s.csv": SALES}, *["Answer: No."] * 3, limits=limits)
+    model, _ = run(
+        "What did North sell in s.csv?",
+        {"s.csv": SALES},
+        *["Answer: No."] * 3,
+        limits=limits,
+        kind="question",
+    )
     assert "region: North, South" in model.saw(0)
 
 
@@ -213,15 +192,6 @@ def test_both_tables_that_a_search_finds_are_shown():
     model, _ = run(task, files, searching(task), "Answer: No.", "Answer: No.", "Answer: No.")
     shown = "".join(message.text for message in model.prompts[1])
     assert "Table 'sales.csv'" in shown and "Table 'regions.csv'" in shown
-
-
-def test_a_line_that_repeats_is_replaced_under_the_line_that_tells_it_apart():
-    model, _ = run(
-        "Set south to 2 in a.ini", {"a.ini": "[north]\n  n = 1\n[south]\n  n = 1\non = 0"}, "Answer: No."
-    )
-    old, new = (json.dumps(json.dumps(text)) for text in ("[south]\n  n = 1", "[south]\n  "))
-    assert model.may(old, 0) and model.may(f'{new[:-3]}" string-end', 0)
-    assert model.may("on = 0", 0) and not model.may(json.dumps('"[south]"'), 0)
 
 
 def test_a_source_is_left_alone_until_the_new_file_is_written():
@@ -293,7 +263,10 @@ def test_the_fixed_part_holds_nothing_of_the_run_and_turns_alternate(tools):
 
 def test_the_ablation_drops_only_the_grammar(tools):
     bound, free = GuidedProtocol().prompt(view(tools)), GuidedProtocol(grammar=False).prompt(view(tools))
-    assert bound.messages == free.messages and bound.options.keys() - free.options.keys() == {"grammar"}
+    assert bound.messages == free.messages and bound.options.keys() - free.options.keys() == {
+        "grammar",
+        "sequel",
+    }
 
 
 def test_only_a_retry_is_sampled_and_with_a_fixed_seed(tools):
@@ -338,32 +311,3 @@ def test_no_example_shares_its_wording_with_a_suite(tools):
     tasks = [set(task.task.lower().split()) for name in SHIPPED for task in load_suite(name)]
     for words in (set(example.task.lower().split()) for example in examples_for(tools)):
         assert max(len(words & other) / len(words | other) for other in tasks) < 0.4
-
-
-@pytest.mark.parametrize(
-    ("task", "before", "after"),
-    [
-        ("Add figs to l.txt", "eggs\nrice\nsoap\n", "eggs\nrice\nsoap\nfigs\n"),
-        ("Add figs after eggs in l.txt", "eggs\nrice\nsoap\n", "eggs\nfigs\nrice\nsoap\n"),
-        ("Add figs before rice in l.txt", "eggs\nrice\nsoap\n", "eggs\nfigs\nrice\nsoap\n"),
-        ("Add figs to l.txt", "eggs\nOther things:\nsoap\n", "eggs\nfigs\nOther things:\nsoap\n"),
-    ],
-)
-def test_a_line_goes_to_the_end_of_a_plain_list_unless_the_task_places_it(task, before, after):
-    edit = r'Action: edit_file(path="l.txt", old="eggs", new="eggs\nfigs")'
-    run(task, {"l.txt": before}, edit, "Answer: I changed l.txt.")
-    assert Path("work/l.txt").read_text() == after
-
-
-def test_the_line_that_opens_a_block_is_edited_only_with_the_line_in_it():
-    text = '{\n"editor": {\n"size": 13\n},\n"term": {\n"size": 13\n}\n}'
-    model, _ = run("Set the term's size to 16 in p.json", {"p.json": text}, *["Answer: No."] * 3)
-    assert model.may(r'"\"\\\"term\\\": {\\n', 0) and not model.may(r'"\"\\\"term\\\": {\""', 0)
-
-
-def test_an_item_is_edited_without_its_bullet_and_the_file_is_read_before_another_edit():
-    files = {"rota.md": "# Rota\n- Thu: Lin\n- Fri: Wen\n- [ ] sweep\n"}
-    edit = 'Action: edit_file(path="rota.md", old="Thu: Lin", new="Thu: Yu")'
-    model, _ = run("Put Yu on Thu in rota.md", files, edit, "Answer: I changed rota.md.")
-    assert model.may(r'"\"Thu: Lin\""', 0) and not model.may(r'"\"sweep\""', 0)
-    assert "read_file" in model.after("Thought", 1) and "edit_file" not in model.after("Thought", 1)

@@ -310,3 +310,13 @@ def test_a_name_may_be_a_neighbours_too(text, own):
 def test_a_value_that_the_subject_leads_to_is_no_neighbours(task, text):
     _, out = ask(task, {"a.txt": text}, *["Answer: It is 904471."] * 2)
     assert out["report"]["status"] == "backed" and not out["report"].get("reflections")
+
+
+@pytest.mark.parametrize(
+    ("formula", "result"), [("1475 + 2725 / 25", "168"), ("1475 + (2725 / 25)", "1584"), ("1475 / 25", "59")]
+)
+def test_a_formula_gets_the_brackets_that_its_thought_implies(formula, result):
+    thought = "Thought: 1475元 (包车) + 2725元 (餐费) = 4200元，4200元 / 25人 = 168元"
+    script = [f"{thought}\nCalculate: {formula}", *[f"Answer: {result}"] * 2]
+    _, out = ask("a.txt 里每人出多少？", {"a.txt": "25人，包车 1475，餐费 2725"}, *script)
+    assert out["steps"][-1]["observation"] == result

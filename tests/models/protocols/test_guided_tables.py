@@ -357,3 +357,44 @@ def test_a_key_must_be_of_the_row_that_the_task_names(asked, status):
     task = f"How often did {asked} borrow? See loans.csv and members.csv"
     _, out = ask(task, files, *script, limits=Limits(max_reflections=0))
     assert out["report"]["status"] == status
+
+
+def test_the_rows_that_are_shown_are_those_that_the_task_names():
+    names = [f"{first} {last}" for first in ("Owen", "Ria", "Jon", "Ann") for last in ("Ode", "Voss", "Pell")]
+    staff = "staff_id,name\n" + "".join(f"STAFF-{n:06},{name}\n" for n, name in enumerate(names))
+    model, _ = ask("Jon Pell in staff.csv?", {"staff.csv": staff}, *["Answer: No."] * 3)
+    assert "name\nSTAFF-000008 | Jon Pell\n</observation>" in model.saw(0)
+
+
+@pytest.mark.parametrize(
+    ("task", "condition", "rows"),
+    [
+        ("All rows", "van = 'red' OR van = 'blue'", 30),
+        ("All rows", "van IN ('red', 'blue', 'white')", 30),
+        ("Red and blue rows", "van = 'red' OR van = 'blue'", 20),
+        ("红车和蓝车", "van = 'red' OR van = 'blue'", 20),
+        ("Pale rows", "van = 'white' OR van = 'blue'", 20),
+    ],
+)
+def test_a_choice_among_the_values_that_were_shown_is_dropped_unless_it_was_asked_for(task, condition, rows):
+    script = [querying(f"SELECT COUNT(*) FROM 'drops.csv' WHERE {condition}"), f"Answer: {rows}"]
+    _, out = ask(f"{task} in drops.csv?", FILES, *script, limits=Limits(max_reflections=0))
+    assert out["steps"][-1]["observation"].endswith(f"\n{rows}")
+
+
+def test_the_thought_after_a_query_begins_with_its_only_row():
+    query = "SELECT customer, SUM(Milk (L)) FROM 'drops.csv' GROUP BY customer ORDER BY 2 DESC LIMIT 1"
+    model, _ = ask("Who took the most milk in drops.csv?", FILES, querying(query), "Answer: Oster Farm")
+    assert model.may("Thought: The query gave Oster Farm and 1725")
+
+
+def test_an_amount_is_no_date_and_so_leaves_the_quarter_its_column():
+    table = "day,amount\n" + "2024-07-01,1278.84\n" * 20
+    model, _ = ask("Q3 in s.csv?", {"s.csv": table}, *["Answer: No."] * 3)
+    assert model.may("so quarter(day) = 3", 0)
+
+
+@pytest.mark.parametrize(("other", "may_join"), [(DROPS, False), (SALES, True)])
+def test_tables_with_the_same_columns_are_not_joined(other, may_join):
+    model, _ = ask("Rows in a.csv and b.csv?", {"a.csv": DROPS, "b.csv": other}, *["Answer: No."] * 3)
+    assert model.may("table joined", 0) == may_join
