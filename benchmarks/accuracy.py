@@ -9,9 +9,9 @@ import sys
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
-from unittest.mock import ANY, patch
 
 from accuracy_report import chart, load_runs, table
+from local_rules import RULES, without
 from peers.trial import Trial
 
 from react_loop import Limits, ModelError, SettingsError
@@ -21,28 +21,9 @@ from react_loop.evals.results import ResultsFile, results_path
 from react_loop.evals.runner import run_suite
 from react_loop.evals.suite import load_suite, pool_documents, select
 from react_loop.models.protocols.guided import GuidedProtocol
-from react_loop.models.protocols.guided.grammar import Moves
 from react_loop.models.resolve import resolve_model
-from react_loop.rules.excerpt import excerpt
 from react_loop.state.settings import default_home, load_settings
 
-# Rules of the guided protocol, each with what stands in for it when it is switched off.
-RULES = {
-    "no-opening": ("opening._at_a_named_file", lambda view: None),
-    "no-table-preview": ("opening.is_large_table", lambda view, path: False),
-    "no-focus": ("display.focused", lambda text, *_: excerpt(text, 2000)),
-    "no-file-names": ("narrowing._MOST_HINTED", 0),
-    "no-leads": ("opening._along_a_lead", lambda view: None),
-    "no-quote": ("moves._after_reading", lambda tools, view, answer: Moves(tools, answer)),
-    "no-reading": ("protocol.is_for_reading", lambda view: False),
-    "no-second-reading": ("reading._SIMPLEST", ANY),
-    "no-read-all": ("opening._at_a_small_folder", lambda view: None),
-    "no-query-grammar": ("narrowing.columns_of", lambda steps: {}),
-    "no-query-mends": ("mending.mended_query", lambda query, *_: query),
-    "no-query-checks": ("query_checks._queries", lambda steps: []),
-    "no-neighbours": ("look_alikes._MOST_LINES", 0),
-    "no-forced-query": ("moves._has_seen_only_some_rows", lambda steps: False),
-}
 OURS = ("ours", "no-grammar", *RULES, "no-evidence-check", "no-reflexion", "no-tot")
 PEERS = {
     "langchain": "langchain_agent",
@@ -79,10 +60,7 @@ def our_solver(args, model, instructions):
         require_evidence=True,
         check_evidence=args.contender != "no-evidence-check",
     )
-    if args.contender not in RULES:
-        return solve
-    name, stand_in = RULES[args.contender]
-    return patch(f"react_loop.models.protocols.guided.{name}", stand_in)(solve)
+    return without(args.contender, solve) if args.contender in RULES else solve
 
 
 def peer_solver(args, model, instructions):
