@@ -66,6 +66,12 @@ def defused(text: str) -> str:
     return body[1:]
 
 
+def undefused(line: str) -> str:
+    """The line of which this is the defused form, or else itself."""
+    plain = line.removeprefix("> ").replace("&lt;", "<").replace("&#91;", "[")
+    return plain if defused(plain) == line else line
+
+
 def reads_like_instructions(text: str) -> bool:
     """Whether the text seems to address the model. A hint for the model and the user, not a guarantee."""
     lowered = text.lower()

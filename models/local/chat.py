@@ -52,7 +52,7 @@ class LocalChatModel(BaseChatModel):
     text, if it has one, is the reply.
     `thought={"begins", "max_tokens", "then"}` lets the model reply freely, and `then` asks it for more.
     A free reply that fits the pattern `thought["final"]` is given as the answer instead.
-    `sequel={"after", "messages", "grammar", "then"}` is asked after a reply that fits the pattern `after`.
+    Of `sequels=[{"after", "messages", "grammar", "then"}]`, one is asked if the reply ends in its `after`.
     With a `then`, that reply and `then` follow `messages`. Each line of the second reply starts with "> ".
     """
 
@@ -97,7 +97,7 @@ class LocalChatModel(BaseChatModel):
         only_reply: str | None = None,
         route: Mapping[str, Any] | None = None,
         thought: Mapping[str, Any] | None = None,
-        sequel: Mapping[str, Any] | None = None,
+        sequels: Sequence[Mapping[str, Any]] = (),
         **kwargs: Any,
     ) -> Iterator[ChatGenerationChunk]:
         if route:
@@ -117,12 +117,12 @@ class LocalChatModel(BaseChatModel):
             choice = {"delta": {"content": only_reply}, "finish_reason": "stop"}
             yield ChatGenerationChunk(message=self._chunk({"choices": [choice], "usage": unused}))
             return
-        said, goes_on = "", False
+        said, sequel = "", None
         for chunk in self._chunks(messages, fixed_messages, stop=stop, **kwargs):
             said += chunk.text
-            goes_on = bool(sequel and re.fullmatch(sequel["after"], said))
-            yield _rewritten(chunk, chunk.text) if goes_on else ChatGenerationChunk(message=chunk)
-        if sequel and goes_on:
+            sequel = next((each for each in sequels if said.endswith(each["after"])), None)
+            yield _rewritten(chunk, chunk.text) if sequel else ChatGenerationChunk(message=chunk)
+        if sequel:
             yield from self._sequel(said, sequel, kwargs)
 
     def _sequel(

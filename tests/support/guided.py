@@ -32,7 +32,7 @@ class Guided(ScriptedModel):
         if reply := kwargs.get("route", {}).get("replies", {}).get(self.kind) or kwargs.get("only_reply"):
             return AIMessage(reply)
         self.thoughts.append(kwargs.get("thought"))
-        self.sequels.append(kwargs.get("sequel"))
+        self.sequels.append(next(iter(kwargs.get("sequels", ())), None))
         self.grammars.append(kwargs.get("grammar", ""))
         return super()._next(messages, kwargs)
 

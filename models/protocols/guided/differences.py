@@ -1,40 +1,50 @@
 """What a small model meant to change in a text that it wrote out anew, without its slips."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
 
-from ....rules.framing import defused
+from ....rules.framing import undefused
 from ....rules.relevance import name_terms
-from ....rules.secrets.placeholders import PLACEHOLDER
-from ....rules.text import has_han
 
 _FEW_LINES = 2
+_LEAST_LIKENESS = 0.5
 _OPENING = re.compile(r"^[\[#]|[{\[:：]$")  # of a section or a block
+_SECRET = re.compile(r"\[REDACTED[^\]]*\]")
+
+
+class _Change(NamedTuple):
+    old: range  # of the lines that were shown
+    new: Sequence[str]
 
 
 def merged(lines: Sequence[str], shown: Sequence[int], written: Sequence[str], task: str) -> list[str]:
     """The file with what the model changed in the lines that it was shown."""
-    seen = [_as_copied(defused(lines[at])) for at in shown]
-    matcher = SequenceMatcher(None, seen, list(map(_as_copied, written)), autojunk=False)
-    changes = [
-        (shown[start:end], written[first:last], shown[start - 1] if start else -1)
-        for tag, start, end, first, last in matcher.get_opcodes()
-        if tag != "equal" and "".join([*seen[start:end], *written[first:last]]).strip()
-    ]
-    touched = [line for old, new, _ in changes for line in (*(lines[at] for at in old), *new)]
-    is_named = bool(name_terms("\n".join(touched)) & name_terms(task))
+    seen = [lines[at] for at in shown]
+    changes = list(_changes(seen, list(_as_in_the_file(written, seen))))
+    gone, added = [seen[at] for old, _ in changes for at in old], [line for _, new in changes for line in new]
+    if "".join(gone + added).strip():  # beside another change, an empty line more or less is a slip
+        changes = [each for each in changes if "".join([*(seen[at] for at in each.old), *each.new]).strip()]
+    asked = name_terms(task)
+    is_named = bool(name_terms("\n".join(gone + added)) & asked)
+    kept = {line for line in seen if seen.count(line) == 1} - set(gone)
     places = {-1: [], **{at: [line] for at, line in enumerate(lines)}}
-    for old, new, above in changes:
-        if not old:
-            places[above] += new
-        elif not new:
-            places.update({at: [] for at in (_meant(old, lines, task) if is_named else old)})
+    for old, new in changes:
+        if old and is_named and kept.issuperset(new) and not name_terms("\n".join(new)) & asked:
+            new = []  # in place of a line that it removes, it repeats others
+        ats = [shown[at] for at in old]
+        if new and not ats:
+            places[_line_before(new[0], old.start, shown, lines, asked)] += new
+        elif new and ats[-1] - ats[0] < len(ats):
+            places.update({at: [] for at in ats} | {ats[0]: list(new)})
+        elif new:  # for lines from several places of a long file
+            return list(lines)
         else:
-            places.update({at: list(new[nth : nth + 1]) for nth, at in enumerate(old)})
-            places[old[-1]] += new[len(old) :]
-    altered = {at: places[at][0] for at in shown if len(places[at]) == 1 and places[at] != [lines[at]]}
-    places.update({at: [lines[at]] for at in _carried_along(altered, lines, task)})
+            is_sure = not is_named or (not added and len(seen) == len(lines))
+            places.update({at: [] for at in _meant(ats, lines, asked, added, is_sure=is_sure)})
     return [line for place in places.values() for line in place]
 
 
@@ -60,36 +70,67 @@ def depth_of(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
-def _as_copied(line: str) -> str:
-    """It is careless of spaces at a line's end, and of the letters that tell one secret from another."""
-    return re.sub(PLACEHOLDER, "[REDACTED]", line).rstrip()
+def _as_in_the_file(written: Sequence[str], seen: Sequence[str]) -> Iterator[str]:
+    """Without the marks of the prompt, and with the right letters for each secret."""
+    text, said = "\n".join(seen), "\n".join(written)
+    lost = [line for line in seen if any(mark not in said for mark in _SECRET.findall(line))]
+    for line in written:
+        if lost and any(mark not in text for mark in _SECRET.findall(line)):
+            lost.remove(source := max(lost, key=partial(_likeness, line)))
+            for wrong, right in zip(_SECRET.findall(line), _SECRET.findall(source), strict=False):
+                line = line.replace(wrong, right, 1)
+        yield line if line in seen else undefused(line)
 
 
-def _meant(dropped: Sequence[int], lines: Sequence[str], task: str) -> Sequence[int]:
-    """Of the lines that it left out, a whole block or those that the task names. Others are a slip."""
-    named = [at for at in dropped if name_terms(lines[at]) & name_terms(task)]
+def _changes(seen: Sequence[str], written: Sequence[str]) -> Iterator[_Change]:
+    old, new = ([line.rstrip() for line in lines] for lines in (seen, written))
+    for tag, start, end, first, last in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        if tag != "equal":
+            yield from _paired(range(start, end), written[first:last], seen)
+
+
+def _paired(old: range, new: Sequence[str], seen: Sequence[str]) -> Iterator[_Change]:
+    """Each new line with the old one that it is like, so that a line left out beside it stands alone."""
+    scores = {(at, nth): _likeness(seen[at], line) for at in old for nth, line in enumerate(new)}
+    pairs: list[tuple[int, int]] = []
+    for at, nth in sorted(scores, key=scores.__getitem__, reverse=True):
+        if scores[at, nth] >= _LEAST_LIKENESS and all((at - a) * (nth - n) > 0 for a, n in pairs):
+            pairs.append((at, nth))
+    for (a, n), (at, nth) in pairwise([(old.start - 1, -1), *sorted(pairs), (old.stop, len(new))]):
+        if at > a + 1 or nth > n + 1:
+            yield _Change(range(a + 1, at), new[n + 1 : nth])
+        if at in old:
+            yield _Change(range(at, at + 1), [new[nth]])
+
+
+def _likeness(one: str, other: str) -> float:
+    return SequenceMatcher(None, one, other).ratio()
+
+
+def _line_before(new: str, nth: int, shown: Sequence[int], lines: Sequence[str], asked: set[str]) -> int:
+    """Where a line goes that was written before the nth one shown. Others may lie between the two."""
+    above, below = [-1, *shown, len(lines)][nth : nth + 2]
+    if above < 0 or below == len(lines):
+        return above
+    if len(name_terms(lines[below]) & asked) > len(name_terms(lines[above]) & asked):
+        return below - 1
+    while above + 1 < below and depth_of(lines[above + 1]) > depth_of(new):
+        above += 1
+    return above
+
+
+def _meant(
+    dropped: Sequence[int], lines: Sequence[str], asked: set[str], added: Sequence[str], *, is_sure: bool
+) -> Sequence[int]:
+    """Of the lines that it left out, a whole block or those that are named or moved. Others are a slip."""
+    named = [at for at in dropped if name_terms(lines[at]) & asked]
     texts = [lines[at] for at in dropped]
     is_a_paragraph = len(texts) > 1 and not (texts[0] and texts[-1])
     is_nested = len(set(map(depth_of, texts))) > 1
-    return dropped if named and (is_a_paragraph or is_nested or _OPENING.search(texts[0])) else named
-
-
-def _carried_along(altered: Mapping[int, str], lines: Sequence[str], task: str) -> list[int]:
-    """The lines that got the same change as the next one, which the task names better."""
-    asked = name_terms(task)
-
-    def is_carried(at: int, by: int) -> bool:
-        old, new = _change(lines[at], altered[at])
-        is_alike = (old, new) == _change(lines[by], altered[by]) and has_han(lines[at]) == has_han(task)
-        is_renamed = bool((name_terms(lines[at]) - name_terms(altered[at])) & asked)
-        return is_alike and not is_renamed and name_terms(lines[at]) & asked < name_terms(lines[by]) & asked
-
-    return [at for at in altered if any(is_carried(at, by) for by in altered.keys() & {at - 1, at + 1})]
-
-
-def _change(old: str, new: str) -> tuple[str, str]:
-    start, end = _same_ends(old, new)
-    return old[start : len(old) - end], new[start : len(new) - end]
+    if is_a_paragraph or is_nested or _OPENING.search(texts[0]) if named else is_sure:
+        return dropped
+    words = name_terms("\n".join(added))
+    return named + [at for at in dropped if lines[at] in added or set() < name_terms(lines[at]) <= words]
 
 
 def _same_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:

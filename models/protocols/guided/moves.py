@@ -77,7 +77,7 @@ def next_moves(view: View) -> list[Moves]:
     if is_question(view.steps) and (row := only_row(last)):  # it would leave the name out of its answer
         return [Moves(tools, answer=True, thought=f"The query gave {row}")]
     is_first_miss = last.get("miss") and not any(map(is_setback, view.steps[:-1]))
-    if is_first_miss and hint(view) and (readers := only(tools, ["read_file"])):
+    if is_first_miss and not is_change(view.steps) and hint(view) and (readers := only(tools, ["read_file"])):
         return [Moves(readers)]  # it would give up, or search in the same words
     # With the result in hand, it would give it as the answer and leave the file unwritten.
     may_answer = not (only(tools, ["write_file"]) and is_yet_to_create(view) and goes_well(view))

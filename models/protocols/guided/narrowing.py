@@ -10,7 +10,7 @@ from .grammar import ARITHMETIC, QUERY_OF
 from .looks import goes_well, is_change, is_partial, is_question, path_of, previewed, without_leads
 from .paths import is_table, likeliest, named, unlisted
 from .queries import columns_of
-from .rewriting import can_rewrite, last_read
+from .rewriting import can_rewrite, current_reads
 
 MOST_PATHS = 40
 _MOST_HINTED = 15
@@ -116,17 +116,17 @@ def _with_writer(tools: Sequence[ToolSpec], view: View) -> list[ToolSpec]:
             if is_yet_to_create(view):  # it would rework the source instead
                 tools, names = without(tools, ["edit_file"]), [name for name in names if name not in files]
             return with_arguments(tools, "write_file", path={"enum": names})
-    elif goes_well(view):
+    elif goes_well(view) or is_change(view.steps[-1:]):
         return list(tools)
     return without(tools, ["write_file"])
 
 
 def _with_editor(tools: Sequence[ToolSpec], view: View, paths: Sequence[str]) -> list[ToolSpec]:
     """The model only names the file. That is then read or, if it has been, rewritten."""
-    read = last_read(view.steps)
-    if read and not can_rewrite(read, view):
-        return list(tools)
-    known = [path_of(read)] if read else [path for path in paths if path in (view.files or ())]
+    reads = current_reads(view.steps)
+    if not all(can_rewrite(read, view) for read in reads.values()):
+        return with_arguments(tools, "edit_file")  # if its text occurs twice, it would replace them all
+    known = list(reads) or [path for path in paths if path in (view.files or ())]
     naming = {"properties": {"path": {"enum": known}}, "required": ["path"]}
     editors = [replace(tool, parameters=naming) for tool in only(tools, ["edit_file"]) if known]
     return [*without(tools, ["edit_file"]), *editors]

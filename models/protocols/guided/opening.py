@@ -17,13 +17,14 @@ from .looks import (
     SEARCH_WITHIN,
     Hit,
     hits_in,
+    is_change,
     is_partial,
     is_unasked,
     look_of,
     path_of,
     previewed,
 )
-from .paths import is_table, named
+from .paths import is_table, named, unlisted
 from .query_dates import in_the_tables_year
 from .query_grammar import quoted
 
@@ -43,6 +44,8 @@ def opening(view: View) -> tuple[str, Call] | None:
         return _within_a_long_file(view) or _at_a_named_file(view)
     if query := in_the_tables_year(view.steps, view.task):
         return "No row has that year, so I take the table's.", Call("sql", {"query": query})
+    if is_change(view.steps) and not unlisted(view.task, view.files):  # a table is then edited, not queried
+        return None
     return _at_a_small_folder(view) or _along_a_lead(view) or _at_a_found_table(view)
 
 

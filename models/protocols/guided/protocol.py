@@ -25,7 +25,7 @@ from .narrowing import hint
 from .opening import opening, table_behind
 from .queries import over_all_parts
 from .reading import is_for_reading, reading_prompt, reading_reply
-from .rewriting import rewriting_reply, sequel
+from .rewriting import rewriting_reply, sequels
 from .routing import first_looks, route
 
 MAX_REPLY_TOKENS = 768
@@ -133,7 +133,7 @@ def _with_examples(view: View, *, grammar: bool) -> Prompt:
     turns = [HumanMessage(_standing_text(view)), *turns, *asides, question, *closing]
     options: dict[str, Any] = {"fixed_messages": len(fixed)}
     if grammar:
-        options |= {"grammar": _grammar(view), "sequel": sequel(view, _standing_text(view))}
+        options |= {"grammar": _grammar(view), "sequels": sequels(view, _standing_text(view))}
     return Prompt([*fixed, *_alternating(turns)], stop=["\n<observation"], options=options)
 
 

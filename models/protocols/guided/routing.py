@@ -64,7 +64,8 @@ def first_looks(view: View, look: tuple[str, Call] | None) -> dict[str, tuple[st
         return {**looks, "change": _before_an_edit(view) or (CHANGE + thought, call)}
     if named(view.task, view.files) or unlisted(view.task, view.files):  # the model must choose or miss one
         return {}
-    return {kind: (said + SEARCH, Call("search", {"query": view.task})) for kind, said in _QUESTIONS.items()}
+    kinds = _QUESTIONS | ({"change": CHANGE} if view.files else {})  # it would put the change in a new file
+    return {kind: (said + SEARCH, Call("search", {"query": view.task})) for kind, said in kinds.items()}
 
 
 def _before_an_edit(view: View) -> tuple[str, Call] | None:

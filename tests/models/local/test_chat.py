@@ -120,7 +120,7 @@ def test_a_thought_that_fits_the_pattern_is_the_answer(model, final, answer):
 def test_a_sequel_is_quoted_and_follows_only_the_reply_that_it_is_for(model, then, after, text):
     asked = [("system", "Edit."), ("user", "hi")]
     sequel = {"after": after, "messages": asked, "then": then, "grammar": r'root ::= "a\nAnswer: b"'}
-    reply = model.invoke("hi", sequel=sequel, grammar='root ::= "one"')
+    reply = model.invoke("hi", sequels=[sequel], grammar='root ::= "one"')
     assert (reply.text, reply.response_metadata["finish_reason"]) == (text, "stop")
 
 

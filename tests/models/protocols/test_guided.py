@@ -82,7 +82,7 @@ def test_a_long_file_is_searched_and_only_its_matching_lines_are_shown():
 def test_a_question_starts_from_its_own_words_and_a_miss_shows_the_files():
     task = "What is the deposit?"
     script = [searching(task), 'Action: read_file(path="租约.txt")', "Answer: 5800"]
-    model, _ = run(task, {"租约.txt": "押金：5800\n" + "。" * 310}, *script)
+    model, _ = run(task, {"租约.txt": "押金：5800\n" + "。" * 310}, *script, kind="summary")
     assert model.may(task, 0) and not model.may("write_file(", 0)
     assert model.after("Thought: I must run", 0) == {"shell"} and "shell" not in model.after("", 0)
     assert "Other files: 租约.txt\n</observation>" in model.saw(1)
@@ -179,7 +179,11 @@ def test_a_page_that_was_cut_still_shows_the_categories(chars):
 def test_a_tiny_folder_is_shown_whole_in_place_of_a_search_that_left_files_out():
     task = "What is the deposit?"
     model, out = run(
-        task, {"租约.txt": "押金：5800\n租期：3 年", "a/b.txt": "x"}, searching(task), "Answer: 5800"
+        task,
+        {"租约.txt": "押金：5800\n租期：3 年", "a/b.txt": "x"},
+        searching(task),
+        "Answer: 5800",
+        kind="summary",
     )
     assert "租约.txt:1: 押金：5800\n租期：3 年" in model.saw() and "No results" not in model.saw()
     assert tools_used(out) == ["search", "grep"] and out["report"]["status"] == "backed"
@@ -189,7 +193,7 @@ def test_a_tiny_folder_is_shown_whole_in_place_of_a_search_that_left_files_out()
 def test_both_tables_that_a_search_finds_are_shown():
     files = {"sales.csv": SALES[:600], "regions.csv": "region,head\nNorth,Ada\nSouth,Bo"}
     task = "amount for the region with head Ada"
-    model, _ = run(task, files, searching(task), "Answer: No.", "Answer: No.", "Answer: No.")
+    model, _ = run(task, files, searching(task), *["Answer: No."] * 3, kind="summary")
     shown = "".join(message.text for message in model.prompts[1])
     assert "Table 'sales.csv'" in shown and "Table 'regions.csv'" in shown
 
@@ -265,7 +269,7 @@ def test_the_ablation_drops_only_the_grammar(tools):
     bound, free = GuidedProtocol().prompt(view(tools)), GuidedProtocol(grammar=False).prompt(view(tools))
     assert bound.messages == free.messages and bound.options.keys() - free.options.keys() == {
         "grammar",
-        "sequel",
+        "sequels",
     }
 
 
