@@ -58,7 +58,7 @@ def frame(observation: str, step: int | None, *, suspicious: bool = False) -> st
 
 def defused(text: str) -> str:
     """With no line that could pass for another speaker's, and no tag of a frame or a chat template."""
-    body = pattern(_KEYWORD_LINE).sub("\n> ", "\n" + text)
+    body: str = pattern(_KEYWORD_LINE).sub("\n> ", "\n" + text)
     if "<" in body:
         body = pattern(_ANGLED).sub("&lt;", body)
     if "[" in body:

@@ -30,21 +30,22 @@ def merged(lines: Sequence[str], shown: Sequence[int], written: Sequence[str], t
         changes = [each for each in changes if "".join([*(seen[at] for at in each.old), *each.new]).strip()]
     asked = name_terms(task)
     is_named = bool(name_terms("\n".join(gone + added)) & asked)
-    kept = {line for line in seen if seen.count(line) == 1} - set(gone)
+    lost = [at for old, _ in changes for at in old if seen[at] not in added]
+    is_shuffled = bool(added) and all(line in seen and not name_terms(line) & asked for line in added)
+    if is_shuffled and any(name_terms(seen[at]) & asked for at in lost):
+        changes = [_Change(range(at, at + 1), []) for at in lost]  # it shuffles the lines around a removal
     places = {-1: [], **{at: [line] for at, line in enumerate(lines)}}
     for old, new in changes:
-        if old and is_named and kept.issuperset(new) and not name_terms("\n".join(new)) & asked:
-            new = []  # in place of a line that it removes, it repeats others
         ats = [shown[at] for at in old]
         if new and not ats:
             places[_line_before(new[0], old.start, shown, lines, asked)] += new
-        elif new and ats[-1] - ats[0] < len(ats):
-            places.update({at: [] for at in ats} | {ats[0]: list(new)})
-        elif new:  # for lines from several places of a long file
+        elif new and ats[-1] - ats[0] >= len(ats):  # for lines from several places of a long file
             return list(lines)
         else:
-            is_sure = not is_named or (not added and len(seen) == len(lines))
-            places.update({at: [] for at in _meant(ats, lines, asked, added, is_sure=is_sure)})
+            if len(ats) > len(new):
+                is_sure = bool(new) or not is_named or (not added and len(seen) == len(lines))
+                ats = _meant(ats, lines, asked, added, is_sure=is_sure)
+            places.update({at: [] if nth else list(new) for nth, at in enumerate(ats)})
     return [line for place in places.values() for line in place]
 
 
@@ -120,8 +121,8 @@ def _line_before(new: str, nth: int, shown: Sequence[int], lines: Sequence[str],
 
 
 def _meant(
-    dropped: Sequence[int], lines: Sequence[str], asked: set[str], added: Sequence[str], *, is_sure: bool
-) -> Sequence[int]:
+    dropped: list[int], lines: Sequence[str], asked: set[str], added: Sequence[str], *, is_sure: bool
+) -> list[int]:
     """Of the lines that it left out, a whole block or those that are named or moved. Others are a slip."""
     named = [at for at in dropped if name_terms(lines[at]) & asked]
     texts = [lines[at] for at in dropped]
@@ -130,7 +131,8 @@ def _meant(
     if is_a_paragraph or is_nested or _OPENING.search(texts[0]) if named else is_sure:
         return dropped
     words = name_terms("\n".join(added))
-    return named + [at for at in dropped if lines[at] in added or set() < name_terms(lines[at]) <= words]
+    moved = [at for at in dropped if lines[at] in added or set() < name_terms(lines[at]) <= words]
+    return sorted({*named, *moved})
 
 
 def _same_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:

@@ -126,7 +126,11 @@ def _after_reading(tools: Sequence[ToolSpec], view: View, answer: bool) -> Moves
     """
     meant = {"edit_file": is_change(view.steps), "write_file": is_to_create_one(view)}
     bound = [name for name in _INTENTS if not meant.get(name)]
-    conclusions = [Moves(answer=answer, thought=ANSWERED), Moves(without(tools, bound), answer)]
+    is_undone = is_change(view.steps) and all(step.get("effect") == "read_only" for step in view.steps)
+    conclusions = [
+        Moves(answer=answer and not is_undone, thought=ANSWERED),
+        Moves(without(tools, bound), answer),
+    ]
     for name, verbs in _INTENTS.items():
         writers = only(tools, [name])
         overwrites = any(_overwrites(tool, view) for tool in writers)

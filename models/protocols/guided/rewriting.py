@@ -20,7 +20,7 @@ from .differences import depth_of, differing, is_wiped, merged
 from .looks import SEARCH, is_partial, look_of, path_of
 
 _MOST_TOKENS = 500  # that the model writes out
-_LEAST_SHARE = 0.6
+_SHARES = (0.6, 1.0)  # of the best line's score
 _FENCE = "```"
 _SYSTEM = "You edit files. Make the change that is asked for, and keep every other line as it is."
 _REQUEST = "Reply with the whole updated file in a code block."
@@ -97,13 +97,16 @@ def _shown(read: Step, task: str) -> list[int]:
         return []
     if text_tokens(text) <= _MOST_TOKENS:
         return list(range(len(lines)))
-    best = best_lines(text, task, _LEAST_SHARE)
-    if not best and has_han(task) != has_han(text):  # the line may be there, in the other language
-        return []
     ends = {0, len(lines) - 1, *_parents(len(lines) - 1, lines)}
-    blocks = (each for at in best for each in (at, *_children(at, lines), *_parents(at, lines)))
-    shown = sorted({*ends, *(list(_named_sections(lines, task)) or blocks)})
-    return shown if text_tokens("\n".join(lines[at] for at in shown)) <= _MOST_TOKENS else []
+    for share in _SHARES:
+        best = best_lines(text, task, share)
+        if not best and has_han(task) != has_han(text):  # the line may be there, in the other language
+            break
+        blocks = (each for at in best for each in (at, *_children(at, lines), *_parents(at, lines)))
+        shown = sorted({*ends, *(list(_named_sections(lines, task)) or blocks)})
+        if text_tokens("\n".join(lines[at] for at in shown)) <= _MOST_TOKENS:
+            return shown
+    return []
 
 
 def _named_sections(lines: Sequence[str], task: str) -> Iterator[int]:

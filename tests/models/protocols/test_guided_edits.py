@@ -67,6 +67,8 @@ def test_the_file_becomes_what_the_model_wrote(task, before, after):
     [
         ("Set port to 2", "port = 1\nhost = x\nn = 1", "port = 2\nn = 1", "port = 2\nhost = x\nn = 1"),
         ("Drop rice", "eggs\nrice\nsoap\ntea", "eggs\ntea\nsoap\ntea", "eggs\nsoap\ntea"),
+        ("Drop rice", "eggs\nrice\nsoap\ntea\noil", "eggs\noil\ntea\nsoap\noil", "eggs\nsoap\ntea\noil"),
+        ("Drop rice", "eggs\nrice\nsoap", "eggs\n(none)", "eggs\n(none)\nsoap"),
         ("Make Bob the user", "User: Ann\nrice", "> User: Bob\nrice", "User: Bob\nrice"),
         ("Drop rice", "eggs\nrice\nsoap\ntea", "eggs\ntea", "eggs\nsoap\ntea"),
         ("Add figs", "eggs\nrice\nsoap", "eggs\nsoap\nfigs", "eggs\nrice\nsoap\nfigs"),
@@ -178,6 +180,11 @@ ROOMS = FILLER[: FILLER.index("Room 50")]
 )
 def test_a_change_keeps_its_place_among_the_lines_that_were_not_shown(task, text, old, new, after):
     assert edit_of_a_long_file(task, text, old, new) == text.replace(*after)
+
+
+def test_a_text_does_not_answer_a_request_to_change_it():
+    model, _ = edit("Add figs", "eggs", "eggs\nfigs")
+    assert not model.may("That answers it", 0)
 
 
 def test_either_of_two_files_that_were_read_can_be_edited():
