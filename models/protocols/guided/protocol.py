@@ -33,7 +33,7 @@ _DESCRIPTION_CHARS = 240
 _REMINDER_CHARS = 300
 _ECHO_CHARS = 20
 _RETRY_TEMPERATURE = 0.7
-_ENGLISH = re.compile(r"\b(?:the|how|what|which|who|when)\b", re.I)
+_ENGLISH = re.compile(r"\b(?:the|how|what|which|who|when|and|you|please|with|from|have)\b", re.I)
 _SENTENCE_START = re.compile(r"(?<=[.。]) |^Reason: ")
 # The loop adds these in mid-run. Listing them first would have the whole prompt processed again.
 _OFFERED_LATE = ("recall",)
