@@ -56,13 +56,9 @@ _PHRASES = {
         "评审认为证据不支持该回答：{detail}",
     ),
     "reading.other": ("A second reading gave another answer: {detail}", "重读一遍得到了不同的答案：{detail}"),
-    "query.overlooked": (
-        'The task names "{detail}", which the query leaves out.',
-        "任务提到了“{detail}”，而查询没有用到它。",
-    ),
-    "query.stand_in": (
-        'The figure is from the column "{detail}", which may not be what the task asks about.',
-        "这个数字来自“{detail}”列，未必是任务所问的内容。",
+    "query.guessed": (
+        'The answer names a value of "{detail}" that no query gave.',
+        "回答里的“{detail}”不是查询得出的。",
     ),
     "query.unasked": (
         "The query keeps only rows with {detail}, which the task does not say.",

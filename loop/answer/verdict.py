@@ -9,7 +9,7 @@ from ...models.client import ModelClient
 from ...models.messages import ending_of
 from ...models.protocols.guided.look_alikes import taken_from_another
 from ...models.protocols.guided.queries import misspelt
-from ...models.protocols.guided.query_checks import overlooked, stand_in, unasked_filter
+from ...models.protocols.guided.query_checks import guessed_group, unasked_filter
 from ...rules.admissions import judges_supported
 from ...rules.evidence import check_answer
 from ...rules.excerpt import one_line
@@ -112,10 +112,8 @@ def _with_a_small_models_slips(scene: Scene, verdict: Verdict) -> Flow[Scene]:
     if condition := unasked_filter(steps, task):
         is_chosen = any(map(misspelt, steps))  # among the table's own values
         (_doubt if is_chosen else send_back)(verdict, scene.say("query.unasked", detail=condition))
-    elif name := overlooked(steps, task):
-        send_back(verdict, scene.say("query.overlooked", detail=name))
-    elif column := stand_in(steps, task):
-        _doubt(verdict, scene.say("query.stand_in", detail=column))
+    elif column := guessed_group(steps, task, answer):
+        send_back(verdict, scene.say("query.guessed", detail=column))
     elif mistaken := taken_from_another(steps, task, answer):
         send_back(verdict, scene.say("look_alike", own=mistaken[0], other=mistaken[1]))
     elif other := standing_objection(scene, answer):

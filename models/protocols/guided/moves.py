@@ -33,7 +33,7 @@ from .narrowing import (
 from .opening import QUERY_CHARS
 from .paths import likeliest, respelt
 from .queries import columns_of, only_row
-from .query_checks import overlooked, unasked_filter
+from .query_checks import guessed_group, unasked_filter
 from .query_dates import quarter_named
 
 REFLECTING = "That answer was wrong, because "
@@ -44,7 +44,6 @@ _INTENTS = {
     "shell": ("run",),
 }
 _TO_OVERWRITE = ("overwrite", "rewrite", "replace")
-_LOOKING = ("search", "grep", "list_dir", "read_file")
 
 
 def next_moves(view: View) -> list[Moves]:
@@ -61,8 +60,6 @@ def next_moves(view: View) -> list[Moves]:
         tools = without(tools, [*_INTENTS, "chart"])
     if last["ok"] and last["action"]["tool"] == "edit_file":  # blind, it would edit the same line on and on
         tools = without(tools, ["edit_file"])
-    if _has_seen_everything(view):  # it would open the files again, one by one
-        tools = without(tools, _LOOKING)
     if _queries_led_nowhere(view.steps):  # it would go on asking for the same in other ways
         return [Moves(answer=True)]
     harmless = harmless_of(tools)
@@ -152,8 +149,9 @@ def _before_a_better_query(view: View) -> str:
     """Only told what was wrong, it writes the same query again."""
     if condition := unasked_filter(view.steps, view.task):
         return f"The task does not say {condition}, so I leave that out. I need"
-    name = overlooked(view.steps, view.task)
-    return name and f'The task names "{name}". I need the sum of'
+    refused = [line for note in view.notes for line in note.split("\n") if line.startswith("Answer: ")]
+    column = guessed_group(view.steps, view.task, "\n".join(refused))
+    return column and f"The query did not say which {column}, so I need GROUP BY {column}, ordered by"
 
 
 def _sparing(tools: Sequence[ToolSpec], view: View) -> list[ToolSpec]:
@@ -200,11 +198,6 @@ def _queries_led_nowhere(steps: Sequence[Step]) -> bool:
         return False
     is_in_vain = last.get("kind") == "probe" and is_setback(last)
     return is_in_vain or any(step["action"] == last["action"] for step in earlier)
-
-
-def _has_seen_everything(view: View) -> bool:
-    is_unchanged = all(step["action"]["tool"] not in _INTENTS for step in view.steps)
-    return is_unchanged and any(map(is_read_all, view.steps))
 
 
 def _missed_a_named_file(view: View, step: Step) -> bool:

@@ -33,7 +33,6 @@ _MOST_OPENED = 3
 _SMALL_TABLE_BYTES = 250  # a larger one takes longer to read than to query
 _SMALL_FOLDER_BYTES = 900
 _DATE = re.compile(r"\d{1,4}[-/.年]\d{1,2}[-/.月]\d")
-_NUMBER = re.compile(r"(?<![\w.-])\d+(?:\.\d+)?(?![\d-])", re.A)
 
 
 def opening(view: View) -> tuple[str, Call] | None:
@@ -72,24 +71,6 @@ def _at_a_found_table(view: View) -> tuple[str, Call] | None:
     tables = list(filter(is_table, paths))
     unseen = [path for path in tables if all(previewed(step) != path for step in view.steps)]
     return _at_a_table(unseen[0]) if unseen and any(is_large_table(view, path) for path in tables) else None
-
-
-def table_behind(view: View, move: str) -> tuple[str, Call] | None:
-    """The look at a table of which a search has shown some rows, if `move` has a number from them alone."""
-    if any(map(previewed, view.steps)):
-        return None
-    searches = [step["observation"] for step in view.steps if step["action"]["tool"] == "search"]
-    rows = [hit for found in searches for hit in hits_in(found) if _is_some_rows(hit)]
-    elsewhere = "\n".join([view.task, *(step["observation"] for step in view.steps)])
-    for hit in rows:
-        elsewhere = elsewhere.replace(hit.text, "")
-    drawn = set(_NUMBER.findall(move)) - set(_NUMBER.findall(elsewhere))
-    paths = [hit.path for hit in rows if drawn & set(_NUMBER.findall(hit.text))]
-    return _at_a_table(paths[0]) if paths and _takes(view, "sql", "query") else None
-
-
-def _is_some_rows(hit: Hit) -> bool:
-    return is_table(hit.path) and (hit.line != "1" or len(hit.text.encode()) > _SMALL_TABLE_BYTES)
 
 
 def _found_tables(steps: Sequence[Step], task: str) -> list[str]:

@@ -69,12 +69,15 @@ def respelt(name: str, files: Iterable[str]) -> list[str]:
 def _is_a_slip(one: str, other: str) -> bool:
     mine, theirs = (re.findall(r"\d+|[^\W\d_]+", stem) for stem in (one, other))
     differing = [sorted(pair, key=len) for pair in zip(mine, theirs, strict=False) if pair[0] != pair[1]]
-    return len(mine) == len(theirs) and all(
-        len(short) >= _LEAST_LETTERS
-        and short.isalpha()
-        and any(long[:at] + long[at + 1 :] == short for at in range(len(long)))
-        for short, long in differing
-    )
+    return len(mine) == len(theirs) and all(_is_misspelt(*pair) for pair in differing)
+
+
+def _is_misspelt(short: str, long: str) -> bool:
+    """By a letter too many or, in a longer word, a wrong one."""
+    fewer = [long[:at] + long[at + 1 :] for at in range(len(long))]
+    if len(short) == len(long) > _LEAST_LETTERS + 1:
+        return short.isalpha() and any(short[:at] + short[at + 1 :] in fewer for at in range(len(short)))
+    return len(short) >= _LEAST_LETTERS and short.isalpha() and short in fewer
 
 
 def _given_part(path: str, before: str) -> int:

@@ -22,7 +22,7 @@ from .looks import is_question, is_unasked
 from .mending import mended, recalculated
 from .moves import branches, is_retrying, next_moves, useful_tools
 from .narrowing import hint
-from .opening import opening, table_behind
+from .opening import opening
 from .queries import over_all_parts
 from .reading import is_for_reading, reading_prompt, reading_reply
 from .rewriting import rewriting_reply, sequels
@@ -95,13 +95,8 @@ def _plain_reply(text: str, view: View) -> Reply | None:
     """A reply to one of the prompts that have no examples."""
     if view.purpose == "branch":
         return detour_reply(text, view)
-    if not (reply := reading_reply(text)):
-        return None
-    reply = _with_the_calculator(reply, view)
-    move = reply.answer or " ".join(value for call in reply.calls for value in call.args.values())
-    if view.purpose == "act" and (look := table_behind(view, move)):
-        return Reply(look[0], [look[1]])
-    return reply
+    reply = reading_reply(text)
+    return reply and _with_the_calculator(reply, view)
 
 
 def _with_all_parts(reply: Reply, view: View) -> Reply:

@@ -1,25 +1,18 @@
-"""Compares the query behind an answer with the task: what it adds, and what it leaves out."""
+"""Compares the query behind an answer with the task and with that answer."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
-from itertools import takewhile
-from pathlib import PurePosixPath
+from collections.abc import Collection, Sequence
 
-from ....rules.relevance import name_terms, terms
+from ....rules.relevance import terms
 from ....rules.text import has_han
 from ....state.records import Step
-from .looks import hits_in, is_empty, is_own_query, is_question, texts_in
-from .pages import Page, pages_in
+from .looks import is_empty, is_own_query, is_question, texts_in
+from .pages import Page, is_named, pages_in
 from .paths import is_table
 
 _FILTER = re.compile(r"""("[^"]+"|\w+)(?: ?= ?|(?<!NOT) IN \()'([^']*[^\W\d_][^']*)'(?:(?:, '[^']*')+\))?""")
 _YES, _NO = {"yes", "y", "true", "是"}, {"no", "n", "false", "否"}
 _DIGITS = re.compile(r"\d+")
-_AMOUNT = re.compile(r"-?\d+(?:\.\d+)?")
-_KEY = re.compile(r"(?<![a-z])(?:id|no|number|code)$|号$", re.I)
-_NO_COLUMN = "total number count"  # in a question, these say what is to be done
-_ADDED_UP = re.compile(r'(?:SUM|AVG)\("?([^"()]+)')
-_COUNTED = re.compile(r"count\((?!distinct)[^()]*\)")  # which makes no use of the amounts
 
 
 def unasked_filter(steps: Sequence[Step], task: str) -> str:
@@ -43,27 +36,18 @@ def unasked_filter(steps: Sequence[Step], task: str) -> str:
     return ""
 
 
-def overlooked(steps: Sequence[Step], task: str) -> str:
-    """A column of amounts that the task names and that no query uses."""
+def guessed_group(steps: Sequence[Step], task: str, answer: str) -> str:
+    """The column of which the answer names one value that neither the task, a text nor a query has."""
     queries = _queries(steps)
     written = "\n".join(step["action"]["args"]["query"] for step in queries)
-    used = _COUNTED.sub("", "\n".join([written, *(step["observation"] for step in queries)]).lower())
-    pages = pages_in(steps)
-    for path in pages:
-        task = task.replace(path, " ").replace(PurePosixPath(path).name, " ")
-    names = (name for path in pages if path in written for name in _unused(pages[path], path, task, used))
-    return next(names, "")
-
-
-def stand_in(steps: Sequence[Step], task: str) -> str:
-    """The column that it added up, unnamed by the task, having given up with the header before its eyes."""
-    before, queries = list(takewhile(lambda step: step.get("kind") != "probe", steps)), _queries(steps)
-    if not queries or pages_in(before) or len(before) == len(steps):
-        return ""
-    seen = [hit.path for step in before for hit in hits_in(step["observation"]) if hit.line == "1"]
-    query = queries[-1]["action"]["args"]["query"]
-    found = _ADDED_UP.search(query) if any(path in query for path in seen) else None
-    return found[1] if found and not name_terms(found[1]) & terms(task) else ""
+    texts = [text for path, text in texts_in(steps) if not is_table(path)]
+    said = "\n".join([task, *texts, *(step["observation"] for step in queries)])
+    pages = [page for page in pages_in(steps).values() if queries and not page.is_shown_whole]
+    for name, values in (category for page in pages for category in page.categories()):
+        given = [value for value in values if is_named(value, answer) and value.lower() not in _YES | _NO]
+        if len(given) == 1 < len(values) and name not in written and not _is_said(given[0], said):
+            return name
+    return ""
 
 
 def _bearing_on(task: str, text: str) -> list[str]:
@@ -92,23 +76,7 @@ def _is_said(value: str, said: str) -> bool:
     return value.lower() in said.lower() or (bool(found) and len(lacking) <= spare)
 
 
-def _unused(page: Page, path: str, task: str, used: str) -> Iterator[str]:
-    # The words of the file's name are what its rows are, and those of a column in use are accounted for.
-    spent = [PurePosixPath(path).stem, *(name for name in page.names if name.lower() in used), _NO_COLUMN]
-    asked = terms(task) - name_terms(" ".join(spent))
-    for name, values in page.columns():
-        is_an_amount = all(map(_AMOUNT.fullmatch, values)) and not _KEY.search(name)
-        if is_an_amount and asked & name_terms(name) and not _is_a_numbering(values, page):
-            yield name
-
-
-def _is_a_numbering(values: Sequence[str], page: Page) -> bool:
-    amounts = list(map(float, values))
-    return len(values) == len(page.rows) and amounts == sorted(amounts)
-
-
 def _queries(steps: Sequence[Step]) -> list[Step]:
-    """Those that found something new or, if none found anything, all."""
+    """Those that found something or, if none did, all."""
     queries = [step for step in steps if is_own_query(step) and step["ok"] and is_question(steps)]
-    first = {step["observation"]: step for step in reversed(queries) if not is_empty(step)}
-    return [step for step in queries if first.get(step["observation"]) is step] or queries
+    return [step for step in queries if not is_empty(step)] or queries

@@ -14,9 +14,10 @@ _LIKE_A_DATE = re.compile(
 _FROM_THE_FIRST = re.compile(r"(BETWEEN '([1-9]\d{3})-(0[1-9]|1[0-2])-01' AND '\2-\3-)(\d\d)'")
 _YEAR = re.compile(r"\b\d{4}(?=-\d\d-\d\d)")
 _A_YEAR = re.compile(r"\d{4}|'\d\d|year|年", re.I)
+_A_FULL_YEAR = re.compile(r"(?<![\w.,$#-])20\d\d(?![\d.,-]\w|[\d_])", re.A)
 _SOME_DAYS = re.compile(r"(?<!\d)\d\d?(?!\d| ?月)|\bday|week|first|start|early|[天日号周初旬]|eve\b", re.I)
 _GUESSED_YEAR = re.compile(r"(?<=')\d{4}(?=-\d\d(?:-\d\d|-?%)?')|(?<=\) = )(?:19|20)\d\d\b")
-_ON_THE_FIRST = re.compile(r"(?<= )= '([1-9]\d{3}-(?:0[1-9]|1[0-2]))-01'")
+_ON_A_DAY = re.compile(r"(?<= )= '(([1-9]\d{3}-(?:0[1-9]|1[0-2]))-\d\d)'")
 _WEEK = 7
 _QUARTERS = [*"1234", *"一二三四", "first", "second", "third", "fourth"]
 _QUARTER = re.compile(
@@ -35,8 +36,8 @@ _A_MONTH = re.compile(
 )
 
 
-def with_whole_months(query: str, task: str) -> str:
-    """For a month, it takes its first day or days, or ends on a day that the month lacks."""
+def with_whole_months(query: str, task: str, samples: str) -> str:
+    """For a month, it takes its first days or a sample row's, or ends on a day that the month lacks."""
     is_whole = _A_MONTH.search(task) and not _SOME_DAYS.search(task)
 
     def to_its_end(found: re.Match[str]) -> str:
@@ -44,8 +45,12 @@ def with_whole_months(query: str, task: str) -> str:
         last = monthrange(year, month)[1]
         return f"{found[1]}{last}'" if day > last or (is_whole and day < _WEEK) else found[0]
 
+    def as_a_month(found: re.Match[str]) -> str:
+        day, month = found.groups()
+        return f"BETWEEN '{month}-01' AND '{month}-31'" if day.endswith("-01") or day in samples else found[0]
+
     if is_whole:
-        query = _ON_THE_FIRST.sub(r"BETWEEN '\1-01' AND '\1-31'", query)
+        query = _ON_A_DAY.sub(as_a_month, query)
     query = _LIKE_A_DATE.sub(r"CAST(\1 AS VARCHAR)", query)  # DuckDB has no LIKE for dates
     return _FROM_THE_FIRST.sub(to_its_end, query)
 
@@ -72,4 +77,8 @@ def quarter_named(steps: Sequence[Step], task: str) -> str:
     dates = {name for name, values in columns if values and _DATE.match(values[0])}
     if _NOT_THAT_QUARTER.search(task) or any(_QUARTER.search(name) for name, _ in columns):
         return ""
-    return f"quarter({dates.pop()}) = {quarters.pop()}" if len(quarters) == len(dates) == 1 else ""
+    if not len(quarters) == len(dates) == 1:
+        return ""
+    column, years = dates.pop(), set(_A_FULL_YEAR.findall(task))
+    in_a_year = f" AND year({column}) = {years.pop()}" if len(years) == 1 else ""
+    return f"quarter({column}) = {quarters.pop()}{in_a_year}"

@@ -37,8 +37,10 @@ def mended_query(query: str, steps: Sequence[Step], task: str) -> str:
     query = _COMPARED.sub(lambda found: f'"{found[1]}"' if found[1] in columns else found[0], query)
     if not is_question(steps):  # only a question's grammar tells its keywords from its columns
         return query
+    pages = pages_in(steps).values()
     query = _with_join(_with_quoted_columns(query, columns), columns_of(steps))
-    query = _without_copied_values(with_whole_months(query, task), steps, task)
+    query = with_whole_months(query, task, "\n".join(row for page in pages for row in page.samples(task)))
+    query = _without_copied_values(query, pages, task)
     if grouped := _UNNAMED_GROUP.fullmatch(query):  # it would guess which group the figure is of
         return query.replace("SELECT ", f"SELECT {grouped[1]}, ", 1)
     if extreme := _EXTREME.fullmatch(query):  # asked which row has the most, it selects how much that is
@@ -47,17 +49,19 @@ def mended_query(query: str, steps: Sequence[Step], task: str) -> str:
     return query
 
 
-def _without_copied_values(query: str, steps: Sequence[Step], task: str) -> str:
+def _without_copied_values(query: str, pages: Collection[Page], task: str) -> str:
     """Asked for a total, it keeps the rows that have one of the values that it was shown."""
     found = _ONE_OF.search(query)
     if not found or len(values := set(re.findall(r"'([^']*)'", found[0]))) < 2:
         return query
     if any(is_named(value, task) or has_han(value) != has_han(task) for value in values):
         return query
-    name = found[1].strip('"')
-    for page in pages_in(steps).values():
-        shown = (page.categories(), Page(page.header, page.samples(task)).columns())
-        if any(set(dict(columns).get(name, ())) == values for columns in shown):
+    if any(value[:1].isdigit() for value in values):  # a date has too many spellings
+        return query
+    for page in pages:
+        # Some of a category's values may be what the task means by "unresolved".
+        shown = dict(Page(page.header, page.samples(task)).columns()) | dict(page.categories())
+        if set(shown.get(found[1].strip('"'), ())) == values:
             return query.replace(found[0], "", 1)
     return query
 

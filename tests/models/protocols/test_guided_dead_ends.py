@@ -5,6 +5,7 @@ from functools import partial
 import pytest
 
 from react_loop import Limits
+from react_loop.models.protocols.guided.paths import respelt
 from react_loop.rules.admissions import gives_up
 from support.agents import tools_used
 from support.guided import FILLER, SALES, replayed, run
@@ -55,18 +56,6 @@ def test_without_room_for_a_detour_the_answer_stands(limits):
 def test_from_a_named_file_only_the_files_that_it_names_are_tried(text, read):
     _, out = ask("Pet fee in fees.md?", {**NOTES, "fees.md": text}, *GIVING_UP[1:], *FOUND[1:])
     assert [probe["args"]["path"] for probe in probes(out)] == read
-
-
-@pytest.mark.parametrize(("asked", "status"), [("fee", "unbacked"), ("amount", "backed")])
-def test_a_total_of_a_table_that_it_had_given_up_on_must_be_of_a_column_that_is_named(asked, status):
-    files = {
-        "s.csv": "\n".join(SALES.split("\n")[:41]),
-        "vets.md": "The vet of the North region is paid monthly.",
-        "rooms.md": FILLER,
-    }
-    script = ["Answer: That is not mentioned.", "Search: vet\nRead: s.csv", QUERY, "Answer: 20380"]
-    _, out = ask(f"What {asked} was the North region's vet paid?", files, *script)
-    assert (out["report"]["answer"], out["report"]["status"]) == ("20380", status)
 
 
 def test_a_table_that_only_the_detour_found_is_queried():
@@ -132,3 +121,10 @@ def test_a_detour_replays_as_it_went():
 )
 def test_a_plain_no_is_not_giving_up(answer, expected):
     assert gives_up(answer) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "is_meant"), [("maintenence.txt", True), ("maintenacne.txt", True), ("resort.txt", False)]
+)
+def test_one_wrong_letter_is_a_slip_only_in_a_long_word(name, is_meant):
+    assert bool(respelt(name, ["maintenance.txt", "report.txt"])) == is_meant

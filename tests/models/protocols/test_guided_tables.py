@@ -11,8 +11,7 @@ from react_loop import Limits
 from react_loop.models.protocols.guided.looks import PREVIEW, QUESTION
 from react_loop.models.protocols.guided.query_grammar import quoted
 from react_loop.models.protocols.guided.query_mending import mended_query
-from support.agents import tools_used
-from support.guided import FILLER, SALES, run
+from support.guided import SALES, run
 
 ask = partial(run, kind="question")
 DROPS = "Ticket #,order,Milk (L),customer,van\n" + "".join(
@@ -83,14 +82,6 @@ def test_a_flag_is_asked_for_by_its_columns_name(task, flag, is_asked):
     assert (out["report"]["status"] == "backed") == is_asked
 
 
-def test_a_query_that_is_reworded_to_the_same_result_is_still_doubted():
-    files = {"p.csv": "kind,in_stock,cost\n" + "chain,2,5\ntyre,1,7\n" * 20}
-    query = "SELECT SUM(cost) FROM 'p.csv' WHERE kind = 'chain'"
-    script = [querying(query), "Answer: 100", querying(f"{query} AND in_stock > 0"), "Answer: 100"]
-    _, out = ask("Worth of the chain stock in p.csv?", files, *script)
-    assert out["report"]["gaps"] == ['The task names "in_stock", which the query leaves out.']
-
-
 def test_a_value_is_named_with_a_space_for_its_hyphen():
     table = "account,plan,gb\n" + "amber-finch,gold,2\namber-fox,free,1\n" * 20
     model, _ = ask("Amber Finch's gold use in u.csv?", {"u.csv": table}, *["Answer: No."] * 3)
@@ -140,14 +131,6 @@ def test_a_condition_may_come_only_from_a_line_that_bears_on_the_task(note, stat
     assert out["report"]["status"] == status
 
 
-def test_a_sum_in_its_head_of_rows_that_a_lead_showed_becomes_a_query():
-    files = {**FILES, "codes.md": "The dairy herd in the hills: Oster", "rooms.md": FILLER}
-    query = FOR_OSTER.replace("= 'Oster Farm'", "LIKE 'Oster%'")
-    script = ["Thought: 101 + 103 = 240\nAnswer: 240", querying(query), "Answer: 1725"]
-    _, out = ask("What did the dairy herd in the hills give?", files, *script)
-    assert "calculator" not in tools_used(out) and out["report"]["answer"] == "1725"
-
-
 @pytest.mark.parametrize(
     ("task", "selected", "found"),
     [
@@ -185,32 +168,6 @@ def test_a_denial_that_rests_on_an_unasked_condition_is_sent_back():
 
 
 @pytest.mark.parametrize(
-    ("query", "found", "name"),
-    [
-        ("SELECT COUNT(*) FROM 'litres.csv' WHERE customer = 'Oster Farm'", 15, "milk_out"),
-        ("SELECT COUNT(milk_out) FROM 'litres.csv' WHERE customer = 'Oster Farm'", 15, "milk_out"),
-    ],
-)
-def test_a_query_that_leaves_out_what_the_task_names_is_written_again(query, found, name):
-    rows = "".join(f"{('Nthgate,3', 'Oster Farm,5')[n % 2]}\n" for n in range(30))
-    right = "SELECT SUM(milk_out) FROM 'litres.csv' WHERE customer = 'Oster Farm'"
-    script = [querying(query), f"Answer: {found}", querying(right), "Answer: 75"]
-    model, out = ask(
-        "Oster Farm's milk in litres.csv?", {"litres.csv": f"customer,milk_out\n{rows}"}, *script
-    )
-    assert model.may(rf"The task names \"{name}\". I need", 2)
-    assert (out["report"]["answer"], out["report"]["status"]) == ("75", "backed")
-
-
-@pytest.mark.parametrize(
-    "task", ["How many orders did the red van take, in drops.csv?", "Red drops in drops.csv?"]
-)
-def test_a_count_need_not_use_a_column_that_numbers_the_rows(task):
-    _, out = ask(task, FILES, querying("SELECT COUNT(*) FROM 'drops.csv' WHERE van = 'red'"), "Answer: 10")
-    assert out["report"]["status"] == "backed"
-
-
-@pytest.mark.parametrize(
     ("task", "condition", "days"),
     [
         ("April", "day LIKE '2024-04-%'", 30),
@@ -231,6 +188,8 @@ def test_a_count_need_not_use_a_column_that_numbers_the_rows(task):
         ("April", "year(day) = 2027 AND month(day) = 4", 30),
         ("April 2024", "day = '2024-04-01'", 30),
         ("when the market opened", "day = '2024-04-01'", 1),
+        ("February", "day = '2024-02-02'", 29),
+        ("the April inspection", "day = '2024-04-09'", 1),
         ("1 April", "day = '2024-04-01'", 1),
         ("December to April", "day BETWEEN '2023-12-01' AND '2024-04-30'", 59),
         ("April's first week", "day BETWEEN '2024-04-01' AND '2024-04-07'", 7),
@@ -241,14 +200,6 @@ def test_a_month_is_queried_whole_unless_the_task_gives_days(task, condition, da
     query = querying(f"SELECT COUNT(*) FROM 'd.csv' WHERE {condition}")
     _, out = ask(f"d.csv: {task}?", {"d.csv": "\n".join(["day,kg", *rows])}, query, f"Answer: {days}")
     assert out["steps"][-1]["observation"].endswith(f"\n{days}")
-
-
-def test_a_total_of_the_rows_that_a_search_showed_becomes_a_query():
-    files = {**FILES, "codes.md": "The dairy herd is Oster, in the hills", "rooms.md": FILLER}
-    script = ["Calculate: 101 + 103", querying(FOR_OSTER.replace("= 'Oster Farm'", "LIKE 'Oster%'"))]
-    model, out = ask("What did the dairy herd in the hills give per ticket?", files, *script, "Answer: 1725")
-    assert "calculator" not in tools_used(out) and "Table 'drops.csv'" in model.saw(1)
-    assert (out["report"]["answer"], out["report"]["status"]) == ("1725", "backed")
 
 
 def test_a_year_that_heads_a_column_is_no_number():
@@ -316,13 +267,6 @@ def test_any_bare_column_is_quoted_once_and_a_text_never(names):
     assert mended_query(query, steps, "") == mended_query(expected, steps, "") == expected
 
 
-def test_a_model_that_says_the_rows_do_not_tell_is_not_made_to_query_them():
-    files = {**FILES, "codes.md": "The dairy herd is Oster, in the hills"}
-    script = ["Answer: The vet's fee is not mentioned."] * 2
-    _, out = ask("What did the vet of the dairy herd in the hills cost per ticket?", files, *script)
-    assert "sql" not in tools_used(out) and "not mentioned" in out["report"]["answer"]
-
-
 def test_a_query_that_is_repeated_ends_the_querying():
     script = [querying(FOR_OSTER), querying(FOR_OSTER), "Answer: 1725"]
     model, _ = ask("Oster Farm's milk in drops.csv?", FILES, *script)
@@ -369,7 +313,8 @@ def test_the_rows_that_are_shown_are_those_that_the_task_names():
 @pytest.mark.parametrize(
     ("task", "condition", "rows"),
     [
-        ("All rows", "van = 'red' OR van = 'blue'", 30),
+        ("Dark rows", "van = 'red' OR van = 'blue'", 20),
+        ("All rows", "Ticket # IN ('T0', 'T1')", 30),
         ("All rows", "van IN ('red', 'blue', 'white')", 30),
         ("Red and blue rows", "van = 'red' OR van = 'blue'", 20),
         ("红车和蓝车", "van = 'red' OR van = 'blue'", 20),
@@ -398,3 +343,23 @@ def test_an_amount_is_no_date_and_so_leaves_the_quarter_its_column():
 def test_tables_with_the_same_columns_are_not_joined(other, may_join):
     model, _ = ask("Rows in a.csv and b.csv?", {"a.csv": DROPS, "b.csv": other}, *["Answer: No."] * 3)
     assert model.may("table joined", 0) == may_join
+
+
+@pytest.mark.parametrize(
+    ("asked", "has_year"), [("Q2 of 2024", True), ("2024年第二季度", True), ("Q2 for order A-2024", False)]
+)
+def test_a_quarter_is_of_the_year_that_the_task_names(asked, has_year):
+    model, _ = ask(f"s.csv: {asked}?", {"s.csv": SALES}, *["Answer: No."] * 3)
+    assert model.may("so quarter(day) = 2", 0) and model.may("AND year(day) = 2024", 0) == has_year
+
+
+def test_a_group_that_no_query_gave_is_sent_back():
+    total = "SELECT SUM(Milk (L)) FROM 'drops.csv'"
+    script = [querying(total), "Answer: Oster Farm, with 3435", querying(f"{total} GROUP BY customer")]
+    model, out = ask("Who took the most milk in drops.csv?", FILES, *script, "Answer: Oster Farm")
+    assert model.may("I need GROUP BY customer", 2) and out["report"]["status"] == "backed"
+
+
+def test_an_answer_may_list_the_groups_that_its_total_covers():
+    script = [querying("SELECT COUNT(*) FROM 'drops.csv'"), "Answer: 30, by red, blue and white vans"]
+    assert not ask("Rows in drops.csv?", FILES, *script)[1]["report"].get("reflections")
