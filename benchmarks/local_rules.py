@@ -43,7 +43,6 @@ RULES = {
     "no-only-row": ("moves.only_row", gives("")),
     "no-query-grammar": ("narrowing.columns_of", gives({})),
     "no-keywords": ("query_mending._RUN_TOGETHER", NEVER),
-    "no-column-text": ("query_mending._COMPARED", NEVER),
     "no-quoted-columns": ("query_mending._with_quoted_columns", unchanged),
     "no-join": ("query_mending._with_join", unchanged),
     "no-months": ("query_mending.with_whole_months", unchanged),
@@ -59,7 +58,7 @@ RULES = {
     "no-rewriting": ("narrowing._with_editor", lambda tools, *_: list(tools)),
     "no-writer": ("narrowing._with_writer", lambda tools, view: list(tools)),
     "no-sparing": ("moves._sparing", lambda tools, view: list(tools)),
-    "no-barred": ("moves._barred", gives([])),
+    "no-seen-all": ("moves._has_seen_everything", gives(False)),
     "no-missed-file": ("moves._missed_a_named_file", gives(False)),
 }
 

@@ -44,6 +44,7 @@ _INTENTS = {
     "shell": ("run",),
 }
 _TO_OVERWRITE = ("overwrite", "rewrite", "replace")
+_LOOKING = ("search", "grep", "list_dir", "read_file")
 
 
 def next_moves(view: View) -> list[Moves]:
@@ -55,11 +56,13 @@ def next_moves(view: View) -> list[Moves]:
         if meant := respelt(path_of(last), view.files or ()):
             return [Moves(with_arguments(only(view.tools, ["read_file"]), "read_file", path={"enum": meant}))]
         return [Moves(answer=True)]  # it would take another file's value, or write the file
-    tools = without(narrowed(view), _barred(view.steps)) or list(view.tools)
+    tools = narrowed(view) or list(view.tools)
     if is_question(view.steps):
         tools = without(tools, [*_INTENTS, "chart"])
     if last["ok"] and last["action"]["tool"] == "edit_file":  # blind, it would edit the same line on and on
         tools = without(tools, ["edit_file"])
+    if _has_seen_everything(view):  # it would open the files again, one by one
+        tools = without(tools, _LOOKING)
     if _queries_led_nowhere(view.steps):  # it would go on asking for the same in other ways
         return [Moves(answer=True)]
     harmless = harmless_of(tools)
@@ -200,6 +203,11 @@ def _queries_led_nowhere(steps: Sequence[Step]) -> bool:
     return is_in_vain or any(step["action"] == last["action"] for step in earlier)
 
 
+def _has_seen_everything(view: View) -> bool:
+    is_unchanged = all(step["action"]["tool"] not in _INTENTS for step in view.steps)
+    return is_unchanged and any(map(is_read_all, view.steps))
+
+
 def _missed_a_named_file(view: View, step: Step) -> bool:
     return step.get("failure") == "not_found" and bool(path_of(step)) and path_of(step) in view.task
 
@@ -211,11 +219,3 @@ def _has_seen_only_some_rows(steps: Sequence[Step]) -> bool:
 def _is_text(step: Step) -> bool:
     is_read = step["action"]["tool"] in ("read_file", "search") or is_read_all(step)
     return is_read and step["ok"] and not step.get("miss")
-
-
-def _barred(steps: Sequence[Step]) -> list[str]:
-    """The tool that has just repeated itself or failed twice."""
-    last, tool = steps[-1], steps[-1]["action"]["tool"]
-    failures = sum(not step["ok"] and step["action"]["tool"] == tool for step in steps[-2:])
-    is_repeat = any(step["action"] == last["action"] for step in steps[:-1])
-    return [tool] if failures == 2 or (last.get("stall") and is_repeat) else []

@@ -13,7 +13,6 @@ from .query_grammar import NAME_MARK, quoted
 
 _QUOTED = r"""'[^']*'|"[^"]*\""""
 _RUN_TOGETHER = re.compile(rf"{_QUOTED}|\b(SELECT|DISTINCT|WHERE|AND|OR|NOT|BY|ON|HAVING|AS)(?=[^\x00-\x7f])")
-_COMPARED = re.compile(r"'([^'\"]+)'(?= *(?:[=<>]|!=|LIKE |IN |BETWEEN ))")
 _RESERVED = {"order", "group", "from", "to", "end", "table", "desc", "limit", "case", "when", "in", "check"}
 _EXTREME = re.compile(
     r"""SELECT (MAX|MIN)\((\w+|"[^"]+")\)( FROM '[^']+'(?: WHERE (?:(?! BY | LIMIT ).)+)?)"""
@@ -30,14 +29,12 @@ _SELECTED = r"(?:(?<=\()|(?<=SELECT )|(?<=BY )|(?<=[-+] ))"  # where a year is a
 
 
 def mended_query(query: str, steps: Sequence[Step], task: str) -> str:
-    columns = {name for names in columns_of(steps).values() for name in names}
     # It puts no space before a Chinese word, even after a keyword.
     query = _RUN_TOGETHER.sub(lambda found: f"{found[1]} " if found[1] else found[0], query)
-    # In single quotes, a column's name is a text, which equals no value.
-    query = _COMPARED.sub(lambda found: f'"{found[1]}"' if found[1] in columns else found[0], query)
     if not is_question(steps):  # only a question's grammar tells its keywords from its columns
         return query
     pages = pages_in(steps).values()
+    columns = {name for page in pages for name in page.names}
     query = _with_join(_with_quoted_columns(query, columns), columns_of(steps))
     query = with_whole_months(query, task, "\n".join(row for page in pages for row in page.samples(task)))
     query = _without_copied_values(query, pages, task)

@@ -138,18 +138,6 @@ def test_a_dot_file_is_created_under_its_own_name():
     assert model.may(json.dumps('".gitignore"'), 0) and not model.may(".csv", 0)
 
 
-def test_a_column_in_single_quotes_is_a_column_and_a_value_stays_a_value():
-    query = "SELECT SUM(amount) FROM 'sales.csv' WHERE 'region' = 'North' AND 'x' = 'x'"
-    _, out = run(
-        "North in sales.csv?",
-        {"sales.csv": SALES},
-        f'Action: sql(query="{query}")',
-        "Answer: 239800",
-        kind="summary",
-    )
-    assert out["steps"][-1]["observation"].endswith("239800")
-
-
 def test_a_branch_tries_different_tools_and_no_file_that_was_read():
     files = {"a.txt": "port 1", "b.txt": "host x"}
     model, _ = run("Key in a.txt?", files, *[searching("key")] * 3, "Answer: No.", "Answer: No.")
