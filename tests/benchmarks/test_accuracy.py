@@ -72,3 +72,8 @@ def test_the_report_ranks_the_runs_and_shows_unequal_caps(race, accuracy, capsys
     assert rows[0].startswith("| plain-react <b> max_steps=2 | 1/1")
     assert "0/1" in rows[1]
     assert "plain-react <b> max_steps=2" in ElementTree.parse("chart.svg").getroot().itertext()
+
+
+def test_every_switch_names_a_rule_that_exists(accuracy):
+    rules = import_module("local_rules")
+    assert all(rules.without(rule, lambda: "solved")() == "solved" for rule in rules.RULES)
