@@ -23,7 +23,7 @@ from .looks import (
     path_of,
     previewed,
 )
-from .pages import Page, is_named, pages_in
+from .pages import Page
 from .queries import pattern_for
 
 _WHOLE_TOKENS = 560
@@ -97,12 +97,6 @@ def _shortened(step: Mapping[str, Any], observation: str, task: str) -> str:
 
 def shows_some_rows(step: Mapping[str, Any]) -> bool:
     return bool(step["ok"] and previewed(step)) and not Page.of(step["observation"]).is_shown_whole
-
-
-def named_values(steps: Sequence[Mapping[str, Any]], task: str) -> list[str]:
-    """The categories of the previewed tables that the task names."""
-    values = (value for page in pages_in(steps).values() for _, few in page.categories() for value in few)
-    return [value for value in dict.fromkeys(values) if is_named(value, task)]
 
 
 def _by_file(matches: str, hits: Sequence[str], tables: Mapping[str, str]) -> str:

@@ -6,12 +6,11 @@ from itertools import takewhile
 from ....rules.request.small_talk import is_small_talk
 from ....state.records import Step
 from ...types import ToolSpec, View
-from .display import named_values, shows_some_rows
+from .display import shows_some_rows
 from .grammar import ANSWERED, Moves
 from .looks import (
     goes_well,
     is_change,
-    is_own_query,
     is_question,
     is_read_all,
     is_setback,
@@ -32,7 +31,7 @@ from .narrowing import (
 )
 from .opening import QUERY_CHARS
 from .paths import likeliest, respelt
-from .queries import columns_of, only_row
+from .queries import columns_of
 from .query_checks import guessed_group, unasked_filter
 from .query_dates import quarter_named
 
@@ -63,8 +62,6 @@ def next_moves(view: View) -> list[Moves]:
         tools = without(tools, ["edit_file"])
     if _has_seen_everything(view):  # it would open the files again, one by one
         tools = without(tools, _LOOKING)
-    if _queries_led_nowhere(view.steps):  # it would go on asking for the same in other ways
-        return [Moves(answer=True)]
     harmless = harmless_of(tools)
     if view.sent_back and (thought := _before_a_better_query(view)) and only(tools, ["sql"]):
         return [Moves(only(tools, ["sql"]), thought=thought)]
@@ -74,8 +71,6 @@ def next_moves(view: View) -> list[Moves]:
         if last["action"]["tool"] == "sql" and is_question(view.steps):
             return [Moves(only(tools, ["sql"]) or harmless, thought=_before_a_query(view))]
         return [Moves(without(harmless, ["calculator"]) or harmless)]
-    if is_question(view.steps) and (row := only_row(last)):  # it would leave the name out of its answer
-        return [Moves(tools, answer=True, thought=f"The query gave {row}")]
     is_first_miss = last.get("miss") and not any(map(is_setback, view.steps[:-1]))
     if is_first_miss and not is_change(view.steps) and hint(view) and (readers := only(tools, ["read_file"])):
         return [Moves(readers)]  # it would give up, or search in the same words
@@ -141,11 +136,9 @@ def _after_reading(tools: Sequence[ToolSpec], view: View, answer: bool) -> Moves
 
 
 def _before_a_query(view: View) -> str:
-    """How its thought begins. It would filter by only one of two values, and mistake a quarter's months."""
-    values = " and ".join(f'"{value}"' for value in named_values(view.steps, view.task))
-    if condition := quarter_named(view.steps, view.task):
-        return f"The task names {f'{values} and ' * bool(values)}a quarter, so {condition}. I need"
-    return f"The task names {values}. I need" * ('" and "' in values)
+    """How its thought begins. It would mistake a quarter's months."""
+    condition = quarter_named(view.steps, view.task)
+    return condition and f"The task names a quarter, so {condition}. I need"
 
 
 def _before_a_better_query(view: View) -> str:
@@ -192,15 +185,6 @@ def _first_moves(view: View) -> list[Moves]:
         tools = without(tools, ["edit_file"])
     thought = None if view.needs_tool else ""
     return [Moves(tools or view.tools, answer=not view.needs_tool, thought=thought), *others]
-
-
-def _queries_led_nowhere(steps: Sequence[Step]) -> bool:
-    """A question's query was repeated, or the detour after it found nothing either."""
-    *earlier, last = steps
-    if not (is_question(steps) and any(is_own_query(step) and step["ok"] for step in earlier)):
-        return False
-    is_in_vain = last.get("kind") == "probe" and is_setback(last)
-    return is_in_vain or any(step["action"] == last["action"] for step in earlier)
 
 
 def _has_seen_everything(view: View) -> bool:

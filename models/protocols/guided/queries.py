@@ -7,13 +7,12 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from ....state.records import Step
-from .looks import is_empty, is_own_query
+from .looks import is_own_query
 from .pages import pages_in
 from .paths import named
 from .query_grammar import quoted
 
 _ALL_TABLES = re.compile(r"\b(?:both|all)(?: \w+){0,2} (?:tables|files)\b")  # in the model's thought
-_ROW_CHARS = 60
 _TEXT = r"'(?:[^']|'')*'"
 _NEAREST = re.compile(rf"^\[No row has .*? = ({_TEXT})\. The nearest values: (.*)\]$", re.M)
 
@@ -45,13 +44,6 @@ def over_all_parts(steps: Sequence[Step], task: str) -> str:
         if is_meant and [tables[other] for other in used].count(tables[path]) == 1:
             return queries[-1].replace(quoted(path), quoted(pattern_for(parts, steps)))
     return ""
-
-
-def only_row(step: Step) -> str:
-    """The cells that the model's query gave, if that is one short row."""
-    lines = step["observation"].split("\n") if is_own_query(step) and step["ok"] else []
-    is_one = len(lines) == 2 and len(lines[1]) <= _ROW_CHARS and not is_empty(step)
-    return lines[1].replace(" | ", " and ") if is_one else ""
 
 
 def misspelt(step: Step) -> tuple[str, list[str]] | None:

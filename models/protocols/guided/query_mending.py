@@ -3,10 +3,9 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from ....rules.text import has_han
 from ....state.records import Step
 from .looks import is_question
-from .pages import Page, is_named, pages_in
+from .pages import pages_in
 from .queries import columns_of
 from .query_dates import with_whole_months
 from .query_grammar import NAME_MARK, quoted
@@ -21,9 +20,6 @@ _UNNAMED_GROUP = re.compile(
     r"""SELECT (?:SUM|AVG|COUNT)\((?:"[^"]+"|[^(),"]+)\) FROM (?:(?!SELECT ).)+"""
     r""" GROUP BY ("[^"]+"|[\w.]+)(?: ORDER BY .*)?"""
 )
-_ONE_OF = re.compile(
-    r""" WHERE ("[^"]+"|\w+)(?: = '[^']*'(?: OR \1 = '[^']*')+| IN \('[^()]*'\))(?= GROUP | ORDER |$)"""
-)
 _ORDERS = {"MAX": "DESC", "MIN": "ASC"}
 _SELECTED = r"(?:(?<=\()|(?<=SELECT )|(?<=BY )|(?<=[-+] ))"  # where a year is a column, and no number
 
@@ -37,29 +33,11 @@ def mended_query(query: str, steps: Sequence[Step], task: str) -> str:
     columns = {name for page in pages for name in page.names}
     query = _with_join(_with_quoted_columns(query, columns), columns_of(steps))
     query = with_whole_months(query, task, "\n".join(row for page in pages for row in page.samples(task)))
-    query = _without_copied_values(query, pages, task)
     if grouped := _UNNAMED_GROUP.fullmatch(query):  # it would guess which group the figure is of
         return query.replace("SELECT ", f"SELECT {grouped[1]}, ", 1)
     if extreme := _EXTREME.fullmatch(query):  # asked which row has the most, it selects how much that is
         function, column, rows = extreme.groups()
         return f"SELECT *{rows} ORDER BY {column} {_ORDERS[function]} LIMIT 1"
-    return query
-
-
-def _without_copied_values(query: str, pages: Collection[Page], task: str) -> str:
-    """Asked for a total, it keeps the rows that have one of the values that it was shown."""
-    found = _ONE_OF.search(query)
-    if not found or len(values := set(re.findall(r"'([^']*)'", found[0]))) < 2:
-        return query
-    if any(is_named(value, task) or has_han(value) != has_han(task) for value in values):
-        return query
-    if any(value[:1].isdigit() for value in values):  # a date has too many spellings
-        return query
-    for page in pages:
-        # Some of a category's values may be what the task means by "unresolved".
-        shown = dict(Page(page.header, page.samples(task)).columns()) | dict(page.categories())
-        if set(shown.get(found[1].strip('"'), ())) == values:
-            return query.replace(found[0], "", 1)
     return query
 
 

@@ -77,10 +77,10 @@ def test_a_value_that_was_taken_for_another_is_a_gap():
     assert out["report"]["status"] == "unbacked" and "region = 'South'" in out["report"]["gaps"][0]
 
 
-def test_when_no_value_fits_it_can_only_answer():
+def test_when_no_value_fits_it_may_answer():
     script = [NORTH, "Answer: None.", "Value: none", "Answer: There are no rows for Northern."]
     model, out = ask("Rows for Northern in s.csv?", {"s.csv": SALES}, *script)
-    assert tools_used(out) == ["sql", "sql", "search"] and model.after("Thought", 3) == {"answer"}
+    assert tools_used(out) == ["sql", "sql", "search"] and "answer" in model.after("Thought", 3)
 
 
 @pytest.mark.parametrize(

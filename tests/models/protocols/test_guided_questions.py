@@ -81,16 +81,6 @@ def test_a_sum_in_the_models_head_is_done_again(thought, stated, expression):
     )
 
 
-def test_the_thought_before_a_query_begins_with_the_categories_that_the_task_names():
-    rows = "".join(
-        f"{('Tull', 'Corvane')[n % 2]},{('paid', 'unpaid', 'void')[n % 3]},{n}\n" for n in range(40)
-    )
-    model, _ = ask(
-        "Tull's unpaid total in i.csv?", {"i.csv": f"client,status,amount\n{rows}"}, *["Answer: No."] * 3
-    )
-    assert model.may(r"Thought: The task names \"Tull\" and \"unpaid\". I need", 0)
-
-
 def test_two_readings_that_agree_are_backed():
     model, out = ask(WHO, ROTA, "Answer: Peverell is on.", "Answer: Peverell")
     assert "quote" in model.saw(1) and "quote" not in model.saw(0) and "is on." not in model.saw(1)

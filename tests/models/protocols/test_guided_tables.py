@@ -82,12 +82,6 @@ def test_a_flag_is_asked_for_by_its_columns_name(task, flag, is_asked):
     assert (out["report"]["status"] == "backed") == is_asked
 
 
-def test_a_value_is_named_with_a_space_for_its_hyphen():
-    table = "account,plan,gb\n" + "amber-finch,gold,2\namber-fox,free,1\n" * 20
-    model, _ = ask("Amber Finch's gold use in u.csv?", {"u.csv": table}, *["Answer: No."] * 3)
-    assert model.may(r"names \"amber-finch\" and \"gold\"", 0)
-
-
 def test_a_list_of_values_from_the_sample_rows_is_left_out_the_second_time():
     script = [querying(f"{FOR_OSTER} AND van IN ('red', 'blue')"), "Answer: 1130", querying(FOR_OSTER)]
     model, out = ask("Oster Farm's milk in drops.csv?", FILES, *script, "Answer: 1725")
@@ -267,12 +261,6 @@ def test_any_bare_column_is_quoted_once_and_a_text_never(names):
     assert mended_query(query, steps, "") == mended_query(expected, steps, "") == expected
 
 
-def test_a_query_that_is_repeated_ends_the_querying():
-    script = [querying(FOR_OSTER), querying(FOR_OSTER), "Answer: 1725"]
-    model, _ = ask("Oster Farm's milk in drops.csv?", FILES, *script)
-    assert "sql" in model.after("Thought", 1) and model.after("Thought", 2) == {"answer"}
-
-
 @pytest.mark.parametrize(
     ("task", "thought", "rows"),
     [
@@ -308,29 +296,6 @@ def test_the_rows_that_are_shown_are_those_that_the_task_names():
     staff = "staff_id,name\n" + "".join(f"STAFF-{n:06},{name}\n" for n, name in enumerate(names))
     model, _ = ask("Jon Pell in staff.csv?", {"staff.csv": staff}, *["Answer: No."] * 3)
     assert "name\nSTAFF-000008 | Jon Pell\n</observation>" in model.saw(0)
-
-
-@pytest.mark.parametrize(
-    ("task", "condition", "rows"),
-    [
-        ("Dark rows", "van = 'red' OR van = 'blue'", 20),
-        ("All rows", "Ticket # IN ('T0', 'T1')", 30),
-        ("All rows", "van IN ('red', 'blue', 'white')", 30),
-        ("Red and blue rows", "van = 'red' OR van = 'blue'", 20),
-        ("红车和蓝车", "van = 'red' OR van = 'blue'", 20),
-        ("Pale rows", "van = 'white' OR van = 'blue'", 20),
-    ],
-)
-def test_a_choice_among_the_values_that_were_shown_is_dropped_unless_it_was_asked_for(task, condition, rows):
-    script = [querying(f"SELECT COUNT(*) FROM 'drops.csv' WHERE {condition}"), f"Answer: {rows}"]
-    _, out = ask(f"{task} in drops.csv?", FILES, *script, limits=Limits(max_reflections=0))
-    assert out["steps"][-1]["observation"].endswith(f"\n{rows}")
-
-
-def test_the_thought_after_a_query_begins_with_its_only_row():
-    query = "SELECT customer, SUM(Milk (L)) FROM 'drops.csv' GROUP BY customer ORDER BY 2 DESC LIMIT 1"
-    model, _ = ask("Who took the most milk in drops.csv?", FILES, querying(query), "Answer: Oster Farm")
-    assert model.may("Thought: The query gave Oster Farm and 1725")
 
 
 def test_an_amount_is_no_date_and_so_leaves_the_quarter_its_column():
