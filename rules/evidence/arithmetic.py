@@ -24,7 +24,8 @@ _CUES = {
     r"|refund|exceed|cheaper"
     r"|[a-z]+er than|short|gap|old\b|age\b|improv|variance|after\b)|[差增减升降涨跌剩余]"
     r"|[多少高低]了|变化|比",
-    "product": r"\b(?:total\w*|each|per|for|costs?|times|tax|discount|tip|interest)\b|[共总每乘税折]|合计",
+    "product": r"\b(?:total\w*|each|per|for|costs?|times|tax|discount|off|tip|interest)\b"
+    r"|[共总每乘税折]|合计",
     "ratio": r"\b(?:ratio|proportion|percent\w*|share|margin|rate|per|each|times|fraction|turnover"
     r"|return on)\b"
     r"|[占率倍每]|比例|比重",

@@ -9,7 +9,7 @@ from ...state.records import Step
 from ..progress.actions import changes_something, commands_of, runs_tests
 from ..progress.failures import error_words, reports_failure
 from ..progress.recovery import shows_failed_tests
-from ..text import has_han, regex, terms
+from ..text import fold, has_han, regex, terms
 from .findings import Finding, contradicted
 from .reading.answer import Answer, Sentence
 from .reading.ledger import Ledger
@@ -18,6 +18,7 @@ from .reading.reports import (
     ANY_WORK,
     DID,
     DONE,
+    RESULTING_STATE,
     SKIPPED,
     TEST_SUMMARY,
     TESTS_PASS,
@@ -29,10 +30,14 @@ from .reading.reports import (
 from .reading.sentences import Span, stripped
 from .reading.sources import Place, Source, words_of
 
+# Of a Chinese name, only the end: it is not set off from the words before it.
+_FILE = r"(?:(?<![a-z\d_-])[a-z\d_-]{1,100}|[\u3400-\u9fff])\.[a-z]{2,4}(?![a-z\d(])"
+
 
 class Outcomes:
     def __init__(self, answer: Answer, ledger: Ledger, failed: Sequence[Step], task: str) -> None:
         self._asks_for_work = bool(terms(task[-600:]) & terms(WORK))
+        self._task = fold(task[-600:])
         self._claimed: set[str] = set()
         self._answer, self._ledger = answer, ledger
         self._admitted = admits_failure(answer.folded)
@@ -80,16 +85,29 @@ class Outcomes:
             return None if is_about_the_past else self._tests(span, clause)
         if asserts(DID, clause) or asserts(DONE, clause):
             return self._work(span, clause)
-        if asserts(ANY_WORK, clause):
+        if asserts(ANY_WORK, clause) or self._tells_what_was_written(clause):
             acts = [
                 source for source in self._acts if source in self._current and terms(clause) & _about(source)
             ]
-            return (
-                Finding(span, "observed", _closest(acts, clause).opening())
-                if acts and not self._failures
-                else None
-            )
+            if acts and not self._failures:
+                return self._receipted(span, clause, _closest(acts, clause))
         return None
+
+    def _tells_what_was_written(self, clause: str) -> bool:
+        """Only of a file that the user named. Else the model could write a guess down and report it."""
+        is_asked_for = any(name in self._task for name in regex(_FILE).findall(clause))
+        return is_asked_for and asserts(RESULTING_STATE, clause) and not regex(r"[?？]").search(self._task)
+
+    def _receipted(self, span: Span, clause: str, receipt: Source) -> Finding:
+        """Writing close.txt is no receipt for closure.txt, of which no call knows."""
+        named = regex(_FILE).findall(clause)
+        written = {name.rpartition(".")[2] for name in regex(_FILE).findall(receipt.args.folded[:300])}
+        is_alike = any(name.rpartition(".")[2] in written for name in named)
+        if is_alike and all(act.purpose == "write" for act in self._acts):
+            texts = [text for call in self._ledger.calls for text in (call.args.folded, call.folded)]
+            if not any(name in text for name in named for text in texts):
+                return Finding(span, "unfound", reason="not_done")
+        return Finding(span, "observed", receipt.opening())
 
     def _tests(self, span: Span, clause: str) -> Finding | None:
         sources = self._ledger.calls
@@ -167,7 +185,7 @@ class Outcomes:
             and not (is_about_it or _is_named(receipt, clause))
         ):
             return Finding(span, "unfound", reason="not_done")
-        return Finding(span, "observed", receipt.opening())
+        return self._receipted(span, clause, receipt)
 
     def _failed_at(self, clause: str) -> Source | None:
         """The failure, not owned up to, that the clause is more about than about any write that worked."""

@@ -10,6 +10,7 @@ from .citations import Citation, check_citations
 from .echoes import Echoes
 from .figures import Figures
 from .findings import Finding
+from .months import with_months
 from .outcomes import Outcomes
 from .reading.answer import Answer
 from .reading.ledger import Ledger
@@ -28,7 +29,7 @@ _MANY_FIGURES = 12
 
 class Review:
     def __init__(self, answer: Answer, ledger: Ledger, echoes: Echoes, task: str, today: str) -> None:
-        self._answer, self._ledger, self._task = answer, ledger, task
+        self._answer, self._ledger, self._echoes, self._task = answer, ledger, echoes, task
         mentions = Mentions(answer, ledger)
         self._figures = Figures(mentions, ledger, echoes, task, today)
         self._statements = Statements(answer, ledger, echoes, mentions, task)
@@ -41,6 +42,9 @@ class Review:
             *self._relations.findings(),
         ]
         findings = [*values, *whole, *self._statements.code(), *self._phrases()]
+        findings = with_months(findings, self._answer, self._ledger, self._echoes)
+        kept = set(map(id, findings))
+        values = [each for each in values if id(each) in kept]
         cited = list(check_citations(citations, self._answer, self._ledger, findings))
         findings += cited
         findings += self._sentences(findings, settled=[*whole, *cited])
@@ -50,6 +54,7 @@ class Review:
     def follow_up(self) -> list[Finding]:
         """With no new call, the answer may rest on earlier turns, or be about something else altogether."""
         findings = [*self._figures.findings(), *self._relations.findings(), *self._phrases()]
+        findings = with_months(findings, self._answer, self._ledger, self._echoes)
         uses_a_fact = any(finding.fact or finding.kind in ("derived", "contradicted") for finding in findings)
         shares_words = terms(f"{self._task[-600:]} {self._answer.text}") & self._ledger.observed_terms
         if not (uses_a_fact or shares_words):

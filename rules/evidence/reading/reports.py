@@ -39,6 +39,8 @@ ANY_WORK = (
     r"^\W*\w{3,}ed \S|\b(?:i(?:'ve| have)?|ha(?:s|ve) been|was|were|is now) (?:\w{3,}ed|set|put|made|sent"
     r"|ran)\b|已"
 )
+# What a file is like after a write. Chinese needs no mark of the past.
+RESULTING_STATE = r"\b(?:contains|now (?:has|holds|reads|says))\b|[改设换][为成]|内容[为是]"
 _UNREAL = r"""(?x) \b(?:not|never|cannot|unable|if|whether|unless|until|once|when|should|would|could|will
         |can|may|must
     |ensure|sure|verify|to\ (?:make|get|see)|none\ of|no(?!\ (?:more\ |tests?\ )?(?:fail|error)))\b

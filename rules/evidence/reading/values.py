@@ -9,8 +9,8 @@ from ...numerals import SPELLED, read_number
 from ...text import regex
 from .units import SCALES, UNIT_NAMES, UNITS, measures
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = (
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b"
 )
@@ -18,22 +18,25 @@ _DAY = r"(?:3[01]|[12]\d|0?[1-9])(?:st|nd|rd|th)?(?![a-z\d]|[.,:]\d{1,3}\b)"
 _YEAR = r"(?:1[5-9]|2[01])\d\d(?!\d)"
 _HAN = "〇零一二三四五六七八九十两"
 _SMALL = rf"(?:\d{{1,2}}|[{_HAN}]{{1,3}})"
+_ONE_TO_NINE = "[一二三四五六七八九]"
 _HALF_DAY = r"[ap]\.?m\b"
 _UNIT = "|".join(map(re.escape, sorted(UNIT_NAMES, key=len, reverse=True)))
 _SCALE = "|".join(sorted(SCALES, key=len, reverse=True))
 # Most words start no value. This turns them away before each kind of value is tried on them.
-_MAY_START = rf"[^a-z\ ]|[a-z]++[-\d_./@+:]|{'|'.join(_MONTHS)}|us[$d]|eur|gbp|rmb|cny|{SPELLED}"
+_MAY_START = rf"[^a-z\ ]|[a-z]++[-\d_./@+:]|{'|'.join(MONTHS)}|us[$d]|eur|gbp|rmb|cny|{SPELLED}"
 _VALUE = rf"""(?x) (?:(?<![a-z\d_])|(?<=\d[hm])|(?<=\bfy)) (?={_MAY_START}) (?:
     (?P<url> https?://[^\s<>"'`()\[\]|*\\，。；、]+ )
   | (?P<date> {_YEAR}(?P<mark>[-/.])[01]?\d(?P=mark)[0-3]?\d(?:t(?=\d)|(?![a-z\d_]|-[a-z\d]{{1,3}}\b))
       | [0-3]?\d(?P<mark2>[-/.])[0-3]?\d(?P=mark2){_YEAR}
-      | {_MONTH}\.?\ (?:{_YEAR}|{_DAY}(?:(?:,\ ?|\ )\d{{4}}(?![\d,]\d|\d))?)
-        | {_DAY}[ -](?:of\ )?{_MONTH}(?:[,.]?[ -]{_YEAR})?
+      | {MONTH}\.?\ (?:{_YEAR}|{_DAY}(?:(?:,\ ?|\ )\d{{4}}(?![\d,]\d|\d))?)
+        | {_DAY}[ -](?:of\ )?{MONTH}(?:[,.]?[ -]{_YEAR})?
       | (?:[\d{_HAN}]{{4}}\ ?年\ ?)?{_SMALL}\ ?月\ ?{_SMALL}\ ?[日号] | [\d{_HAN}]{{4}}\ ?年\ ?{_SMALL}\ ?月 )
   | (?P<phone> (?:\(\d{{3}}\)\ ?|\d{{3}}-)\d{{3,4}}-\d{{4}}(?![-\w]) )
   | (?P<time> (?:[上下中]午|晚上|凌晨|早上)\ ?{_SMALL}[点时:](?:半|{_SMALL}分?)? | [012]?\d[点时]\d\d?分
       | (?:2[0-4]|[01]?\d):(?:[0-5]\d|0)(?::\d\d(?:\.\d+)?z?)?(?!\d)(?:\ ?{_HALF_DAY})?
       | (?:1[012]|0?[1-9])(?:\ ?{_HALF_DAY}|(?=\ ?(?:-|to)\ ?[\d:]{{1,5}}\ ?{_HALF_DAY})) )
+  | (?P<tenths> (?<![统单唯同周期第]) (?:(?:[1-9](?:\.?\d)?|{_ONE_TO_NINE}(?:点?{_ONE_TO_NINE})?)\ ?折
+      | (?:[1-9两]|{_ONE_TO_NINE})成(?:半|{_ONE_TO_NINE})?) (?=\W|$|[的是后起以多再和或]|左右|优惠|[出销]售) )
   | (?P<minus>(?<![%)\]-])-|零下|负)? (?P<before>[$€£¥]\ ?|(?:us\$|usd|eur|gbp|rmb|cny)\ ?
         |百分之)? (?P<minus2>(?<=[$€£¥])-)?
       (?: (?P<european> \d{{1,3}}(?:\.\d{{3}}){{1,5}},\d\d?(?!\d) | \d{{1,9}},\d\d(?=\ ?€) )
@@ -86,6 +89,8 @@ def read_values(
         elif found["time"] or found["stamp"]:
             minutes = _minutes(written, folded[found.end() : found.end() + 14])
             yield Value("time", at, found.end(), f"{minutes // 60:02}:{minutes % 60:02}", minutes)
+        elif found["tenths"]:
+            yield from _tenths(written, at)
         elif found["phone"]:
             yield Value("id", at, found.end(), regex(r"\D").sub("", written))
         elif found["url"]:
@@ -161,14 +166,24 @@ def _number(found: re.Match[str], text: str) -> Value:
     return Value("number", found.start(), found.end(), number_key(number), number, step, scale, unit, digits)
 
 
+def _tenths(written: str, at: int) -> Iterator[Value]:
+    """八五折 and 8.5折 are 85%, and 三成 is 30%. A table of discounts may hold the bare 8.5."""
+    digits = regex(rf"\d|[{_HAN}]").findall(written.replace("半", "五"))
+    percent = "".join(str(_whole(digit)) for digit in digits).ljust(2, "0")
+    yield Value("number", at, at + len(written), percent, float(percent), unit="%", digits=percent)
+    if bare := regex(r"\d(?:\.\d)?(?!\d)").match(written):
+        step = 0.1 if "." in bare[0] else 1
+        yield Value("number", at, at + len(written), bare[0], float(bare[0]), step, digits=bare[0])
+
+
 def _dates(written: str, day_first: bool | None) -> list[str]:
     if len(written) == 10 and written[4] == written[7] == "-":
         return [written]
     parts = [_whole(part) for part in regex(rf"\d+|[{_HAN}]+").findall(written)]
     year = next((f"{part}" for part in parts if part > 999), "????")
     small = [part for part in parts if part <= 999]
-    if month := regex(_MONTH).search(written):
-        small.insert(0, _MONTHS.index(month[0][:3]) + 1)
+    if month := regex(MONTH).search(written):
+        small.insert(0, MONTHS.index(month[0][:3]) + 1)
     if len(small) < 2:
         return [f"{year}-{part:02}-??" for part in small]
     first, second = small[:2]
