@@ -8,7 +8,7 @@ from typing import Any
 from ...types import ToolSpec, View
 from .grammar import ARITHMETIC, QUERY_OF
 from .looks import goes_well, is_change, is_partial, is_question, path_of, previewed, without_leads
-from .paths import is_table, likeliest, named, unlisted
+from .paths import in_named_folders, is_table, likeliest, named, unlisted
 from .queries import columns_of
 from .rewriting import can_rewrite, current_reads
 
@@ -78,7 +78,8 @@ def is_to_create_one(view: View) -> bool:
 def is_yet_to_create(view: View) -> bool:
     """Whether the task names a file that is not there, and that no step has looked for or written."""
     new = set(unlisted(view.task, view.files or {}))
-    return bool(new) and new.isdisjoint(map(path_of, view.steps))
+    touched = [path_of(step) for step in view.steps]
+    return bool(new) and new.isdisjoint([*touched, *(path.rpartition("/")[2] for path in touched)])
 
 
 def with_arguments(tools: Sequence[ToolSpec], name: str, **schemas: Mapping[str, Any]) -> list[ToolSpec]:
@@ -115,6 +116,7 @@ def _with_writer(tools: Sequence[ToolSpec], view: View) -> list[ToolSpec]:
         if names := [name for name in names if name not in sought]:
             if is_yet_to_create(view):  # it would rework the source instead
                 tools, names = without(tools, ["edit_file"]), [name for name in names if name not in files]
+                names += [path for name in names for path in in_named_folders(name, view.task, files)]
             return with_arguments(tools, "write_file", path={"enum": names})
     elif goes_well(view) or is_change(view.steps[-1:]):
         return list(tools)

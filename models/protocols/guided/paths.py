@@ -14,6 +14,7 @@ _NAME_START = r"(?:(?<![\w./:~-])|(?<=[a-z])(?=[\u3400-\u9fff]))"  # Chinese run
 _FILE_NAME = re.compile(rf"{_NAME_START}[\w./~-]{{1,200}}?\.(?:{_EXTENSIONS})(?![A-Za-z0-9(])")
 _DOT_FILE = re.compile(r"(?<!\S)\.(?:[a-z]{0,20}(?:ignore|rc|config|attributes)|env)(?![A-Za-z0-9/]|\.\w)")
 _LEAST_LETTERS = 6  # in a shorter word, one more letter makes another word
+_SHORT_NAME = 3
 _TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet")
 
 
@@ -45,7 +46,7 @@ def unlisted(text: str, files: Collection[str]) -> list[str]:
     listed = [path for paths in named(text, files) for path in paths]
     endings = {fold(path).rpartition(" ")[2] for path in listed if " " in path}
     others = [name for name in names if not (named(name, listed) or fold(name) in endings)]
-    return [spelling for name in others for spelling in _spellings(name)]
+    return [spelling for name in others for spelling in _spellings(name, text)]
 
 
 def likeliest(task: str, files: Collection[str], limit: int) -> list[str]:
@@ -88,6 +89,17 @@ def _given_part(path: str, before: str) -> int:
     return 0 if rest.endswith("/") else len(given)
 
 
-def _spellings(name: str) -> list[str]:
-    """In Chinese, a file's name may start at any of the characters that run into it."""
+def in_named_folders(name: str, text: str, files: Iterable[str]) -> list[str]:
+    """Where a new file may belong, if its folder is named apart from it: "in notices, create a.txt"."""
+    folders = {folder for path in files for folder in PurePosixPath(path).parents if folder.name}
+    rest = fold(text.replace(name, " "))
+    meant = [each for each in folders if re.search(rf"(?<![a-z]){re.escape(fold(each.name))}(?![a-z])", rest)]
+    return [] if "/" in name else [f"{folder}/{name}" for folder in sorted(meant)]
+
+
+def _spellings(name: str, text: str) -> list[str]:
+    """In Chinese, a file's name may start at any of the characters that run into it, unless it is set off."""
+    is_short = name.rindex(".") <= _SHORT_NAME
+    if re.search(rf"(?:[\"'`“「《]{'|[一-鿿] ' * is_short}){re.escape(name)}", text):
+        return [name]
     return [name[at:] for at in range(name.rindex(".")) if at == 0 or not name[at - 1].isascii()] or [name]

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
@@ -35,6 +35,8 @@ _ECHO_CHARS = 20
 _RETRY_TEMPERATURE = 0.7
 _ENGLISH = re.compile(r"\b(?:the|how|what|which|who|when|and|you|please|with|from|have)\b", re.I)
 _SENTENCE_START = re.compile(r"(?<=[.。]) |^Reason: ")
+_SENTENCE_END = re.compile(r"(?<=[。！\n])|(?<=[.!])(?= )")
+_OF_THE_REFUSAL = re.compile(r"\banswer was (?:refused|rejected)|(?:答案|回答)被拒绝", re.I)
 # The loop adds these in mid-run. Listing them first would have the whole prompt processed again.
 _OFFERED_LATE = ("recall",)
 
@@ -86,6 +88,7 @@ class GuidedProtocol:
         if not reply.answer:
             return replace(reply, calls=[mended(call, view.steps, view.task) for call in reply.calls])
         answer = _before_any_echo(reply.answer, [*view.notes, *_CLOSING.values()])
+        answer = _before_any_apology(answer, view)
         if answer or view.purpose == "close":  # with no answer, the loop gives its own account
             return replace(reply, answer=answer or None, is_dead_end=is_dead_end(view, reply))
         return replace(reply, answer=None, problem="Answer the task itself.")
@@ -153,6 +156,16 @@ def _before_any_echo(answer: str, notes: Sequence[str]) -> str:
     if any(line.startswith("Reason:") for line in lines):
         answer = answer.partition("\nReason:")[0]
     return answer.rstrip()
+
+
+def _before_any_apology(answer: str, view: View) -> str:
+    """After a refusal, it may go on in its own words about that. The user has not seen the refusal."""
+    if not any("\nReason: " in note for note in view.notes):
+        return answer
+    first, *others = _SENTENCE_END.split(answer)
+    return "".join(
+        [first, *takewhile(lambda sentence: not _OF_THE_REFUSAL.search(sentence), others)]
+    ).rstrip()
 
 
 def _standing_text(view: View) -> str:

@@ -70,7 +70,9 @@ def _is_a_copied_key(column: str, key: str, said: str, pages: Collection[Page]) 
 
 
 def _is_said(value: str, said: str) -> bool:
-    """In Chinese, one character more makes one term more: 被取消 says 已取消."""
+    """In Chinese, a character more makes a term more, and a state has many wordings: 没还 says 未还."""
+    if value[1:] and value[0] in "已未待" and value[1:] in said:
+        return True
     found, lacking = terms(value) & terms(said), terms(value) - terms(said)
     spare = 1 if has_han(value) else 0
     return value.lower() in said.lower() or (bool(found) and len(lacking) <= spare)

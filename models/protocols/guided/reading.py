@@ -102,7 +102,7 @@ def reading_reply(text: str) -> Reply | None:
         return None
     thought, move, rest = (found[1] or "").strip(), found[2], found[3].strip()
     if move == "Answer":
-        return Reply(thought, answer=rest)
+        return Reply(thought, answer=rest.removeprefix("Answer: "))
     tool, argument = _CALLS[move]
     return Reply(thought, [Call(tool, {argument: rest.removesuffix(" =")})])
 

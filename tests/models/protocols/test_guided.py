@@ -208,8 +208,12 @@ def test_a_refused_answer_is_followed_by_a_reflection_and_an_action_in_one_call(
     assert (out["report"]["answer"], out["report"]["status"]) == ("The job costs 6545.", "backed")
 
 
-def test_a_refusal_is_not_echoed_and_is_dropped_once_a_step_follows():
-    echo = "Answer: It costs 385.\nYour answer was refused."
+@pytest.mark.parametrize(
+    "aside",
+    ["\nYour answer was refused.", " (My first answer was rejected.)", " (但答案被拒绝，因为没有这些数。)"],
+)
+def test_a_refusal_is_not_echoed_and_is_dropped_once_a_step_follows(aside):
+    echo = f"Answer: It costs 385.{aside}"
     _, out = run("Cost in q.txt?", {"q.txt": "Cost: 385"}, "Answer: It costs 6454.", echo)
     assert out["report"]["answer"] == "It costs 385."
     script = ["Answer: It costs 6454.", 'Action: calculator(expression="385 * 1")', "Answer: 385"]

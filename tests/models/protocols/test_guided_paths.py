@@ -3,8 +3,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from react_loop.models.protocols.guided.paths import likeliest, named, unlisted
+from support.guided import run
 
 FILES = ["a.txt", "old/a.txt", "x/b.md", "y/b.md", "Q3 plan.docx", "表.csv", "人事/值班表.csv", "data"]
+
+
+@pytest.mark.parametrize(
+    ("task", "path"),
+    [
+        ("In the notices folder, create shut.txt", "notices/shut.txt"),
+        ("在通知里新建 停课.txt", "通知/停课.txt"),
+    ],
+)
+def test_a_new_file_may_go_in_a_folder_that_is_named_apart_from_it(task, path):
+    files = {"notices/a.txt": "Trip", "通知/春游.txt": "周二", "old/b.txt": "Fair"}
+    model, out = run(task, files, f'Action: write_file(path="{path}", content="Shut")', "Answer: Done.")
+    assert path in model.grammars[0] and "old/" + path.rpartition("/")[2] not in model.grammars[0]
+    assert model.may("Answer: ", 1) and out["report"]["status"] == "backed"
 
 
 @pytest.mark.parametrize(
@@ -19,6 +34,7 @@ FILES = ["a.txt", "old/a.txt", "x/b.md", "y/b.md", "Q3 plan.docx", "表.csv", "�
         ("Is beta.txt there?", [], ["beta.txt"]),
         ("Copy a.txt to /tmp/c.txt", [["a.txt"]], ["/tmp/c.txt"]),
         ("新建通知.md", [], ["新建通知.md", "建通知.md", "通知.md", "知.md"]),
+        ("新建 停课.txt 和“周五的通知.md”", [], ["停课.txt", "周五的通知.md"]),
         ("Does Node.js, https://example.com/x.html or requests.json() work?", [], []),
     ],
 )

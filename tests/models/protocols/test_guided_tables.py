@@ -64,10 +64,11 @@ def test_a_condition_may_be_worded_otherwise_or_translated(task):
     assert out["report"]["status"] == "backed"
 
 
-def test_a_chinese_condition_may_have_a_character_more_than_the_task():
-    table = "单号,状态\n" + "".join(f"D{n},{('已取消', '已完成')[n % 2]}\n" for n in range(40))
-    query = "SELECT COUNT(*) FROM '订单.csv' WHERE 状态 = '已取消'"
-    _, out = ask("订单.csv 里被取消的有几单？", {"订单.csv": table}, querying(query), "Answer: 20")
+@pytest.mark.parametrize(("state", "words"), [("已取消", "被取消"), ("未付", "还没付"), ("已退", "退了")])
+def test_a_chinese_condition_may_be_worded_otherwise(state, words):
+    table = "单号,状态\n" + "".join(f"D{n},{(state, '已完成')[n % 2]}\n" for n in range(40))
+    query = f"SELECT COUNT(*) FROM '订单.csv' WHERE 状态 = '{state}'"
+    _, out = ask(f"订单.csv 里{words}的有几单？", {"订单.csv": table}, querying(query), "Answer: 20")
     assert out["report"]["status"] == "backed"
 
 
