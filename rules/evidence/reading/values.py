@@ -36,7 +36,7 @@ _VALUE = rf"""(?x) (?:(?<![a-z\d_])|(?<=\d[hm])|(?<=\bfy)) (?={_MAY_START}) (?:
       | (?:2[0-4]|[01]?\d):(?:[0-5]\d|0)(?::\d\d(?:\.\d+)?z?)?(?!\d)(?:\ ?{_HALF_DAY})?
       | (?:1[012]|0?[1-9])(?:\ ?{_HALF_DAY}|(?=\ ?(?:-|to)\ ?[\d:]{{1,5}}\ ?{_HALF_DAY})) )
   | (?P<tenths> (?<![统单唯同周期第]) (?:(?:[1-9](?:\.?\d)?|{_ONE_TO_NINE}(?:点?{_ONE_TO_NINE})?)\ ?折
-      | (?:[1-9两]|{_ONE_TO_NINE})成(?:半|{_ONE_TO_NINE})?) (?=\W|$|[的是后起以多再和或]|左右|优惠|[出销]售) )
+        (?![叠扣旧算合页线]) | (?:两|{_ONE_TO_NINE})成(?:半|{_ONE_TO_NINE})?(?![不功为员立本都长绩品果])) )
   | (?P<minus>(?<![%)\]-])-|零下|负)? (?P<before>[$€£¥]\ ?|(?:us\$|usd|eur|gbp|rmb|cny)\ ?
         |百分之)? (?P<minus2>(?<=[$€£¥])-)?
       (?: (?P<european> \d{{1,3}}(?:\.\d{{3}}){{1,5}},\d\d?(?!\d) | \d{{1,9}},\d\d(?=\ ?€) )
@@ -170,7 +170,8 @@ def _tenths(written: str, at: int) -> Iterator[Value]:
     """八五折 and 8.5折 are 85%, and 三成 is 30%. A table of discounts may hold the bare 8.5."""
     digits = regex(rf"\d|[{_HAN}]").findall(written.replace("半", "五"))
     percent = "".join(str(_whole(digit)) for digit in digits).ljust(2, "0")
-    yield Value("number", at, at + len(written), percent, float(percent), unit="%", digits=percent)
+    exact = percent if "折" in written else ""  # 三成 is as loose as other numbers in words
+    yield Value("number", at, at + len(written), percent, float(percent), unit="%", digits=exact)
     if bare := regex(r"\d(?:\.\d)?(?!\d)").match(written):
         step = 0.1 if "." in bare[0] else 1
         yield Value("number", at, at + len(written), bare[0], float(bare[0]), step, digits=bare[0])

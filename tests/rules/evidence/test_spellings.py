@@ -54,7 +54,7 @@ def test_a_chinese_rate_is_the_source_of_its_factor(rate, factor):
     assert priced(factor) and not priced(0.55)
 
 
-@pytest.mark.parametrize("source", ["折扣：8.5", "折扣：0.85", "会员价八五折", "按85%收费"])
+@pytest.mark.parametrize("source", ["折扣：8.5", "折扣：0.85", "会员可八五折购买", "按85%收费"])
 def test_a_discount_is_found_in_any_spelling(source):
     assert is_backed("打8.5折。", "打几折？", read(source))
     assert not is_backed("打7.5折。", "打几折？", read(source))
@@ -91,3 +91,9 @@ def test_writing_a_guess_down_does_not_answer_a_question():
 def test_a_discounted_price_is_recomputed(task, answer):
     price = read("Bag: 2680")
     assert is_backed(answer.format(2278), task, price) and not is_backed(answer.format(2178), task, price)
+
+
+def test_tenths_are_the_same_in_any_sentence():
+    assert is_backed("占三成。", "多少用户续费？", read("三成用户续费"))
+    assert is_backed("占30%。", "多少用户续费？", read("三成用户续费"))
+    assert not is_backed("占40%。", "多少用户续费？", read("三成用户续费"))
