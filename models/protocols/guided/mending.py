@@ -36,7 +36,7 @@ def mended(call: Call, steps: Sequence[Step], task: str) -> Call:
 def recalculated(reply: Reply, known: str) -> Reply:
     """The sum that the model did in its head goes to the calculator, in place of an answer that rests on it.
 
-    It also takes the place of a formula that is the same but for the brackets, which the model leaves out.
+    It also takes the place of a formula that lacks only its brackets, or that is only its first step.
     """
     sums: dict[str, str] = {}
     said = f"{reply.thought} {reply.answer}"
@@ -49,6 +49,8 @@ def recalculated(reply: Reply, known: str) -> Reply:
     worked = sums.get(last, "").replace("×", "*")
     formulas = [str(call.args.get("expression")).replace(" ", "") for call in reply.calls]
     is_meant = formulas == [re.sub(r"[() ]", "", worked)] or (last in stated and last not in given)
+    is_a_step = len(formulas) == 1 and f"({formulas[0]})" in worked.replace(" ", "")
+    is_meant = is_meant or (is_a_step and last not in given)  # a sum that ends at a given number is a check
     if is_meant and len(worked) <= _LONGEST_SUM:
         return Reply(reply.thought, [Call("calculator", {"expression": worked})])
     return reply

@@ -310,3 +310,13 @@ def test_a_formula_gets_the_brackets_that_its_thought_implies(formula, result):
     script = [f"{thought}\nCalculate: {formula}", *[f"Answer: {result}"] * 2]
     _, out = ask("a.txt 里每人出多少？", {"a.txt": "25人，包车 1475，餐费 2725"}, *script)
     assert out["steps"][-1]["observation"] == result
+
+
+@pytest.mark.parametrize(("sequel", "result"), [("2680 - 402 = 2278", "2278"), ("402 / 0.15 = 2680", "402")])
+def test_a_formula_goes_on_to_its_thoughts_last_step_unless_that_is_a_check(sequel, result):
+    script = [
+        f"Thought: 2680 * 0.15 = 402, and {sequel}.\nCalculate: 2680 * 0.15",
+        *[f"Answer: {result}"] * 2,
+    ]
+    _, out = ask("What is the bag in a.txt at 15% off?", {"a.txt": "Bag: 2680"}, *script)
+    assert out["steps"][-1]["observation"] == result
