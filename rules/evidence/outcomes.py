@@ -9,7 +9,7 @@ from ...state.records import Step
 from ..progress.actions import changes_something, commands_of, runs_tests
 from ..progress.failures import error_words, reports_failure
 from ..progress.recovery import shows_failed_tests
-from ..text import fold, has_han, regex, terms
+from ..text import HAN, fold, has_han, regex, terms
 from .findings import Finding, contradicted
 from .reading.answer import Answer, Sentence
 from .reading.ledger import Ledger
@@ -31,7 +31,7 @@ from .reading.sentences import Span, stripped
 from .reading.sources import Place, Source, words_of
 
 # Of a Chinese name, only the end: it is not set off from the words before it.
-_FILE = r"(?:(?<![a-z\d_-])[a-z\d_-]{1,100}|[\u3400-\u9fff])\.[a-z]{2,4}(?![a-z\d(])"
+_FILE = rf"(?:(?<![a-z\d_-])[a-z\d_-]{{1,100}}|[{HAN}])\.[a-z]{{2,4}}(?![a-z\d(])"
 
 
 class Outcomes:

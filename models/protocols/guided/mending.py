@@ -48,9 +48,10 @@ def recalculated(reply: Reply, known: str) -> Reply:
     last = next(reversed(sums), "")
     worked = sums.get(last, "").replace("×", "*")
     formulas = [str(call.args.get("expression")).replace(" ", "") for call in reply.calls]
-    is_meant = formulas == [re.sub(r"[() ]", "", worked)] or (last in stated and last not in given)
+    lacks_brackets = formulas == [re.sub(r"[() ]", "", worked)]
     is_a_step = len(formulas) == 1 and f"({formulas[0]})" in worked.replace(" ", "")
-    is_meant = is_meant or (is_a_step and last not in given)  # a sum that ends at a given number is a check
+    # A sum that ends at a given number is only a check.
+    is_meant = lacks_brackets or ((last in stated or is_a_step) and last not in given)
     if is_meant and len(worked) <= _LONGEST_SUM:
         return Reply(reply.thought, [Call("calculator", {"expression": worked})])
     return reply

@@ -2,13 +2,12 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from pathlib import PurePosixPath
 from typing import Any
 
 from ...types import ToolSpec, View
 from .grammar import ARITHMETIC, QUERY_OF
 from .looks import goes_well, is_change, is_partial, is_question, path_of, previewed, without_leads
-from .paths import in_named_folders, is_table, likeliest, named, unlisted
+from .paths import folders_of, in_named_folders, is_table, likeliest, named, unlisted
 from .queries import columns_of
 from .rewriting import can_rewrite, current_reads
 
@@ -22,7 +21,7 @@ def narrowed(view: View) -> list[ToolSpec]:
     if view.files is None:
         return tools
     tools = with_arguments(tools, "search", query={"type": "string"})
-    folders = {str(folder) for path in view.files for folder in PurePosixPath(path).parents}
+    folders = set(map(str, folders_of(view.files)))
     if len(folders) <= MOST_PATHS and "/" not in view.task:
         tools = with_arguments(tools, "list_dir", path={"enum": sorted({".", *folders})})
     said = "\n".join([*(message.text for message in view.history), hint(view)])

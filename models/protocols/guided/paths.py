@@ -14,12 +14,16 @@ _NAME_START = r"(?:(?<![\w./:~-])|(?<=[a-z])(?=[\u3400-\u9fff]))"  # Chinese run
 _FILE_NAME = re.compile(rf"{_NAME_START}[\w./~-]{{1,200}}?\.(?:{_EXTENSIONS})(?![A-Za-z0-9(])")
 _DOT_FILE = re.compile(r"(?<!\S)\.(?:[a-z]{0,20}(?:ignore|rc|config|attributes)|env)(?![A-Za-z0-9/]|\.\w)")
 _LEAST_LETTERS = 6  # in a shorter word, one more letter makes another word
-_SHORT_NAME = 3
+_SHORT_NAME = 3  # a longer one after a space may still begin with a verb
 _TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet")
 
 
 def is_table(path: str) -> bool:
     return path.lower().endswith(_TABLES)
+
+
+def folders_of(files: Iterable[str]) -> set[PurePosixPath]:
+    return {folder for path in files for folder in PurePosixPath(path).parents}
 
 
 def named(text: str, files: Iterable[str]) -> list[list[str]]:
@@ -91,15 +95,18 @@ def _given_part(path: str, before: str) -> int:
 
 def in_named_folders(name: str, text: str, files: Iterable[str]) -> list[str]:
     """Where a new file may belong, if its folder is named apart from it: "in notices, create a.txt"."""
-    folders = {folder for path in files for folder in PurePosixPath(path).parents if folder.name}
+    if "/" in name:
+        return []
+    folders = [folder for folder in folders_of(files) if folder.name]
     rest = fold(text.replace(name, " "))
     meant = [each for each in folders if re.search(rf"(?<![a-z]){re.escape(fold(each.name))}(?![a-z])", rest)]
-    return [] if "/" in name else [f"{folder}/{name}" for folder in sorted(meant)]
+    return [f"{folder}/{name}" for folder in sorted(meant)]
 
 
 def _spellings(name: str, text: str) -> list[str]:
     """In Chinese, a file's name may start at any of the characters that run into it, unless it is set off."""
-    is_short = name.rindex(".") <= _SHORT_NAME
-    if re.search(rf"(?:[\"'`“「《]{'|[一-鿿] ' * is_short}){re.escape(name)}", text):
+    is_quoted = any(quote + name in text for quote in "\"'`“「《")
+    is_spaced = re.search(f"[一-鿿] {re.escape(name)}", text)
+    if is_quoted or (is_spaced and name.rindex(".") <= _SHORT_NAME):
         return [name]
     return [name[at:] for at in range(name.rindex(".")) if at == 0 or not name[at - 1].isascii()] or [name]

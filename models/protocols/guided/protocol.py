@@ -88,7 +88,6 @@ class GuidedProtocol:
         if not reply.answer:
             return replace(reply, calls=[mended(call, view.steps, view.task) for call in reply.calls])
         answer = _before_any_echo(reply.answer, [*view.notes, *_CLOSING.values()])
-        answer = _before_any_apology(answer, view)
         if answer or view.purpose == "close":  # with no answer, the loop gives its own account
             return replace(reply, answer=answer or None, is_dead_end=is_dead_end(view, reply))
         return replace(reply, answer=None, problem="Answer the task itself.")
@@ -154,18 +153,10 @@ def _before_any_echo(answer: str, notes: Sequence[str]) -> str:
         if len(sentence) >= _ECHO_CHARS and sentence in answer:
             answer = answer.partition(sentence)[0]
     if any(line.startswith("Reason:") for line in lines):
-        answer = answer.partition("\nReason:")[0]
+        # It may also retell the refusal in its own words.
+        first, *others = _SENTENCE_END.split(answer.partition("\nReason:")[0])
+        answer = first + "".join(takewhile(lambda other: not _OF_THE_REFUSAL.search(other), others))
     return answer.rstrip()
-
-
-def _before_any_apology(answer: str, view: View) -> str:
-    """After a refusal, it may go on in its own words about that. The user has not seen the refusal."""
-    if not any("\nReason: " in note for note in view.notes):
-        return answer
-    first, *others = _SENTENCE_END.split(answer)
-    return "".join(
-        [first, *takewhile(lambda sentence: not _OF_THE_REFUSAL.search(sentence), others)]
-    ).rstrip()
 
 
 def _standing_text(view: View) -> str:
